@@ -15,7 +15,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 
 from cautious import PreorderClassifier, u65, u80
-from cautious.rivals import expected_utility_sets, standard_rivals
+from cautious.evaluation.rivals import standard_rivals
+from cautious.metrics import expected_utility_sets
 
 from .common import (
     PAPER_SETS,

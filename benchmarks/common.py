@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cautious.threads import one_thread
+from cautious._native.threads import one_thread
 
 from .published import TABLE
 

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from cautious import PreorderClassifier
-from cautious.rivals import standard_rivals
+from cautious.evaluation.rivals import standard_rivals
 
 from .common import (
     PAPER_SETS,
@@ -24,7 +24,7 @@ from .common import (
 )
 
 HIDDEN_CLASS_SETS = ("vehicle", "vowel", "segment", "optdigits", "pendigits")
-MOST_ROWS = 3_000
+MAX_ROWS = 3_000
 MOVE = 10
 
 
@@ -37,7 +37,7 @@ def hidden_classes(folder: Path) -> list[Figure]:
         train, test = split(len(X), [2 / 3])
         areas = []
         for hidden in np.unique(y):
-            rows = train[:MOST_ROWS][y[train[:MOST_ROWS]] != hidden]
+            rows = train[:MAX_ROWS][y[train[:MAX_ROWS]] != hidden]
             ours = PreorderClassifier().fit(X[rows], y[rows]).predict_frame(X[test])["epistemic"]
             forest = standard_rivals()["forest"].fit(X[rows], y[rows])
             theirs = 1 - forest.predict_proba(X[test]).max(axis=1)

@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cautious.decisions import Decisions
-from cautious.features.schema import Schema
-from cautious.fitting import fit_model
-from cautious.model import Model
-from cautious.report.drift import Drift, judge_drift
-from cautious.report.tally import tally_piece
-from cautious.settings import Settings
-from cautious.threads import one_thread
+from cautious._native.threads import one_thread
+from cautious.columns.rows import Rows
+from cautious.columns.schema import Schema
+from cautious.drift.detection import Drift, judge_drift
+from cautious.drift.tally import tally_piece
+from cautious.model.decisions import Decisions
+from cautious.model.fitted import Model
+from cautious.model.fitting import fit_model
+from cautious.model.settings import Settings
 
 from .common import folder_parser, load
 
@@ -34,12 +35,12 @@ INCH = 2.54
 
 def judge(model: Model, values: np.ndarray, decisions: Decisions | None = None) -> Drift:
     """Drift as `score` would judge it for a night of these rows."""
-    decisions = decisions or model.decide(values, "sets")
+    decisions = decisions or model.decide(Rows(values), "sets")
     rows = np.arange(len(values))
     origin = pa.table({"row_id": rows, "source_file": ["night"] * len(rows), "source_row": rows})
     predictions = origin.append_column("prediction", pa.array(decisions.prediction))
     rejected = origin.slice(0, 0).append_column("error", pa.array([], pa.string()))
-    return judge_drift(model, tally_piece(model, values, decisions, predictions, rejected))
+    return judge_drift(model, tally_piece(model, Rows(values), decisions, predictions, rejected))
 
 
 def trials(
@@ -94,9 +95,9 @@ def measure(folder: Path, preset: str) -> pd.DataFrame:
                 )
                 classes, codes = np.unique(labels[training], return_inverse=True)
                 schema = Schema.of_array(values.shape[1])
-                model = fit_model(schema, values[training], classes, codes, Settings(preset))
+                model = fit_model(schema, Rows(values[training]), classes, codes, Settings(preset))
                 usual, new = values[rest[:POOL_ROWS]], values[labels == hidden]
-                decided = model.decide(usual, "sets")
+                decided = model.decide(Rows(usual), "sets")
                 for size in NIGHT_ROWS:
                     found = trials(model, usual, decided, new, size, rng)
                     for kind, passed in found.items():

@@ -22,7 +22,7 @@ import pyarrow as pa
 from sklearn.datasets import load_digits, load_iris, load_wine
 
 from cautious.errors import InputError
-from cautious.locations import Location
+from cautious.io.locations import Location
 
 REPOSITORY = "https://archive.ics.uci.edu"
 TIMEOUT_SECONDS = 60

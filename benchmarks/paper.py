@@ -16,12 +16,13 @@ from matplotlib.figure import Figure
 from sklearn.model_selection import KFold
 
 from cautious import VoteClassifier
-from cautious.baselines import fitted_strengths, vote_winners
+from cautious.columns.rows import Rows
+from cautious.estimators.baselines import fitted_strengths, vote_winners
+from cautious.evaluation.findings import SCORES, Findings, p_text
+from cautious.evaluation.significance import rank_methods
+from cautious.io.locations import Location
 from cautious.jobs.evaluation import evaluate, read_findings
-from cautious.locations import Location
-from cautious.ranks import rank_methods
 from cautious.report import evaluation_plots as plots
-from cautious.report.evaluation_findings import SCORES, Findings, p_text
 from cautious.report.figures import figure_style
 from cautious.storage.results import read_manifest
 
@@ -84,7 +85,7 @@ def print_votes(folder: Path) -> None:
             model = VoteClassifier.paper().fit(values[train], labels[train])._model
             fitted = fitted_strengths(model)
             for place, strengths in enumerate([fitted, np.ones_like(fitted)]):
-                winners = model.classes[vote_winners(model, strengths, values[test])]
+                winners = model.classes[vote_winners(model, strengths, Rows(values[test]))]
                 n_right[place] += (winners == labels[test]).sum()
         rows.append([name, *(f"{100 * count / len(labels):.1f}" for count in n_right)])
     _print_table(["data set", "fitted strengths", "equal strengths"], rows)

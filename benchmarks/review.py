@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from cautious import u65
-from cautious.features.schema import Schema
-from cautious.fitting import fit_model
-from cautious.model import Model
-from cautious.report.selection import Pool
-from cautious.settings import Settings
-from cautious.threads import one_thread
+from cautious._native.threads import one_thread
+from cautious.columns.rows import Rows
+from cautious.columns.schema import Schema
+from cautious.model.fitted import Model
+from cautious.model.fitting import fit_model
+from cautious.model.settings import Settings
+from cautious.review.selection import Pool
 
 from .common import folder_parser, load
 
@@ -29,14 +30,14 @@ Picker = Callable[[Model, np.ndarray], np.ndarray]
 
 def by_review(model: Model, values: np.ndarray) -> np.ndarray:
     pool = Pool(model, BUDGET)
-    decisions, rows = model.decide(values, "sets"), np.arange(len(values))
+    decisions, rows = model.decide(Rows(values), "sets"), np.arange(len(values))
     probabilities = decisions.probabilities[rows, decisions.prediction]
-    pool.offer(rows, decisions.epistemic, probabilities, values)
+    pool.offer(rows, decisions.epistemic, probabilities, Rows(values))
     return pool.pick()
 
 
 def by_least_confidence(model: Model, values: np.ndarray) -> np.ndarray:
-    return np.argsort(model.probabilities(values).max(axis=1))[:BUDGET]
+    return np.argsort(model.probabilities(Rows(values)).max(axis=1))[:BUDGET]
 
 
 def losses(values: np.ndarray, labels: np.ndarray, seed: int) -> dict[str, float]:
@@ -46,10 +47,10 @@ def losses(values: np.ndarray, labels: np.ndarray, seed: int) -> dict[str, float
     def fit(rows: np.ndarray) -> Model:
         classes, codes = np.unique(labels[rows], return_inverse=True)
         schema, settings = Schema.of_array(values.shape[1]), Settings(random_state=seed)
-        return fit_model(schema, values[rows], classes, codes, settings, validate=False)
+        return fit_model(schema, Rows(values[rows]), classes, codes, settings, validate=False)
 
     def loss(model: Model) -> float:
-        return 1 - u65(labels[test], model.sets(values[test]), model.classes)
+        return 1 - u65(labels[test], model.sets(Rows(values[test])), model.classes)
 
     def after_rounds(pick: Picker) -> Model:
         model, known, rest = first, start, unlabelled

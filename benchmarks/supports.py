@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import numpy as np
 
 from cautious import PreorderClassifier
-from cautious.rivals import standard_rivals
+from cautious.evaluation.rivals import standard_rivals
 
 from .common import (
     BATCH_ROWS,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cautious import PreorderClassifier, most_probable_preorder
-from cautious.lanes import LANES
+from cautious._native.simd import LANES
 from cautious.pairs.row_pass import BLOCK, visit_rows
 
 from .common import batch_of, folder_parser, load, print_header, print_row, split, timed

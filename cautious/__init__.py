@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .baselines import NondetClassifier, VoteClassifier
-    from .classifier import PreorderClassifier
+    from .estimators.baselines import NondetClassifier, VoteClassifier
+    from .estimators.preorder import PreorderClassifier
+    from .metrics import u65, u65_scorer, u80, u80_scorer
     from .preorder import most_probable_preorder
-    from .scores import u65, u65_scorer, u80, u80_scorer
 
 __all__ = [
     "NondetClassifier",
@@ -22,14 +22,14 @@ __all__ = [
 
 # Imported on first use, so that `cautious --help` waits for neither scikit-learn nor numba.
 _MODULES = {
-    "NondetClassifier": "baselines",
-    "PreorderClassifier": "classifier",
-    "VoteClassifier": "baselines",
+    "NondetClassifier": "estimators.baselines",
+    "PreorderClassifier": "estimators.preorder",
+    "VoteClassifier": "estimators.baselines",
     "most_probable_preorder": "preorder",
-    "u65": "scores",
-    "u65_scorer": "scores",
-    "u80": "scores",
-    "u80_scorer": "scores",
+    "u65": "metrics",
+    "u65_scorer": "metrics",
+    "u80": "metrics",
+    "u80_scorer": "metrics",
 }
 
 

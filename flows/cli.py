@@ -11,9 +11,9 @@ from typing import Any
 
 import typer
 
+from cautious.cluster.faults import is_bad_input
+from cautious.cluster.progress import supervised_by
 from cautious.errors import GateError
-from cautious.jobs.faults import is_bad_input
-from cautious.jobs.supervision import supervised_by
 
 COMMANDS = (
     "demo",

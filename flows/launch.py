@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from cautious.jobs.loading import loading_modules
-from cautious.locations import Location
+from cautious.cluster.startup import loading_modules
+from cautious.io.locations import Location
 
 PATH_OPTIONS = ("data", "model", "out", "labels")
 # Prefect keeps the name `wait_for` for itself.

@@ -24,9 +24,8 @@ from prefect.client.orchestration import get_client
 from prefect.context import FlowRunContext
 from prefect.settings import get_current_settings
 
-from cautious.errors import InputError
-from cautious.jobs.faults import is_passing
-from cautious.jobs.supervision import (
+from cautious.cluster.faults import is_transient
+from cautious.cluster.progress import (
     Advance,
     Result,
     Supervisor,
@@ -35,6 +34,7 @@ from cautious.jobs.supervision import (
     supervised_by,
     throttled,
 )
+from cautious.errors import InputError
 
 from .launch import PARAMETER_NAMES, PATH_OPTIONS, with_full_paths
 
@@ -101,7 +101,7 @@ class FlowSupervisor(Supervisor):
             try:
                 return work()
             except OSError as error:
-                if is_passing(error):
+                if is_transient(error):
                     self.warn(f"The step '{name}' met a fault that may pass: {error}")
                 raise
 
@@ -170,7 +170,7 @@ def _optional() -> suppress:
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
     error = state.result(raise_on_failure=False)
-    return isinstance(error, BaseException) and is_passing(error)
+    return isinstance(error, BaseException) and is_transient(error)
 
 
 def _markdown(table: Table) -> str:

@@ -21,12 +21,14 @@ def pytest_configure(config):
         DASK_TEMPORARY_DIRECTORY=home.name,
         AWS_EC2_METADATA_DISABLED="true",
     )
+    for fixtures in ("site", "scored"):
+        config.pluginmanager.import_plugin(f"tests.support.{fixtures}")
 
 
 @pytest.fixture(scope="session")
 def client():
     """The client of two worker processes, to pass to a job as `client=`."""
-    from cautious.jobs.cluster import Cluster
+    from cautious.cluster.connection import Cluster
 
     with Cluster(workers=2) as cluster:
         yield cluster.client()

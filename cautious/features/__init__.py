@@ -1,1 +1,1 @@
-"""Table to numeric matrix."""
+"""From values to class scores, with one file for each source; and novelty."""

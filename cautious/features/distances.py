@@ -6,8 +6,8 @@ the absolute differences if `taxicab`, and else the sum of their squares.
 
 import numpy as np
 
-from ..compiled import kernel
-from ..lanes import (
+from .._native.jit import jit
+from .._native.simd import (
     LANES,
     STRIP,
     absolute,
@@ -20,7 +20,7 @@ from ..lanes import (
     splat,
     splat_at,
 )
-from ..vectors import minimum, store
+from .._native.vector_type import minimum, store
 
 
 def pad_anchors(anchors: np.ndarray) -> np.ndarray:
@@ -28,7 +28,7 @@ def pad_anchors(anchors: np.ndarray) -> np.ndarray:
     return np.pad(anchors, ((0, -len(anchors) % STRIP), (0, 0)), mode="edge")
 
 
-@kernel
+@jit
 def distances(rows: np.ndarray, anchors: np.ndarray, count: int, taxicab: bool) -> np.ndarray:
     """(n, count): the distances to the first `count` anchors."""
     result = np.empty((len(rows), count))
@@ -40,7 +40,7 @@ def distances(rows: np.ndarray, anchors: np.ndarray, count: int, taxicab: bool) 
     return result
 
 
-@kernel
+@jit
 def nearest(rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """(n, 1): the squared distance to the nearest anchor."""
     result = np.empty((len(rows), 1))
@@ -56,7 +56,7 @@ def nearest(rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     return result
 
 
-@kernel
+@jit
 def kernel_sums(
     rows: np.ndarray, anchors: np.ndarray, taxicab: bool, coefficients: np.ndarray
 ) -> np.ndarray:
@@ -74,7 +74,7 @@ def kernel_sums(
     return result
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _measure(tile: np.ndarray, anchors: np.ndarray, taxicab: bool, out: np.ndarray) -> None:
     size = anchors.shape[1]
     for anchor in range(0, len(anchors), STRIP):

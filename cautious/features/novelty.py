@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from .._native.named_arrays import NamedArrays, stored
 from .distances import distances, nearest, pad_anchors
 
 # The share of ordinary rows that get no widening at all.
@@ -21,13 +22,13 @@ UNSEEN_CATEGORY_WIDTH = 2.0
 
 
 @dataclass(frozen=True)
-class Novelty:
+class Novelty(NamedArrays):
     """Distances are to the nearest anchor, in standard deviations."""
 
-    stretch: np.ndarray  # (width,): from scaled values to standard deviations
-    anchors: np.ndarray  # positions among the training rows
-    edge: float  # where the widening starts
-    far: float
+    stretch: np.ndarray = stored("stretch")  # (width,): from scaled values to standard deviations
+    anchors: np.ndarray = stored("anchors")  # positions among the training rows
+    edge: float = stored("edge")  # where the widening starts
+    far: float = stored("far")
 
     @classmethod
     def fit(

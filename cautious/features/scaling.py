@@ -6,24 +6,27 @@ from typing import Self
 
 import numpy as np
 
-from .schema import UNSEEN
+from .._native.named_arrays import NamedArrays, stored
+from ..columns.schema import UNSEEN
 
 # Rarer categories get no column of their own.
-MOST_LEVELS, MOST_LEVELS_IN_ALL = 64, 512
+MAX_LEVELS, MAX_LEVELS_IN_ALL = 64, 512
 # Scaled values stop here, so that their squares stay finite.
 FARTHEST = 1e30
 
 
 @dataclass(frozen=True)
-class Scaling:
+class Scaling(NamedArrays):
     """The output has (value − offset) / scale for each number, then a 0 or 1 for each level."""
 
-    numbers: np.ndarray  # the input columns that are numbers
-    fills: np.ndarray
-    offsets: np.ndarray
-    scales: np.ndarray
-    level_columns: np.ndarray  # for each level, its input column
-    levels: np.ndarray  # and the category code that sets it, or NaN if a null does
+    numbers: np.ndarray = stored("numbers")  # the input columns that are numbers
+    fills: np.ndarray = stored("fills")
+    offsets: np.ndarray = stored("offsets")
+    scales: np.ndarray = stored("scales")
+    level_columns: np.ndarray = stored("level_columns")  # for each level, its input column
+    levels: np.ndarray = stored(
+        "levels"
+    )  # and the category code that sets it, or NaN if a null does
 
     @classmethod
     def min_max(cls, values: np.ndarray, category_counts: np.ndarray) -> Self:
@@ -98,7 +101,7 @@ def _common_levels(values: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray,
     found = []
     for place, column in enumerate(columns):
         levels, counts = np.unique(values[:, column], return_counts=True)
-        common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+        common = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
         found += [(rank, place, level) for rank, level in enumerate(levels[common])]
-    kept = np.array(sorted(found)[: max(MOST_LEVELS_IN_ALL, 2 * len(columns))]).reshape(-1, 3)
+    kept = np.array(sorted(found)[: max(MAX_LEVELS_IN_ALL, 2 * len(columns))]).reshape(-1, 3)
     return columns[kept[:, 1].astype(np.int64)], kept[:, 2].copy()

@@ -5,25 +5,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..compiled import kernel
+from .._native.jit import jit
+from .._native.named_arrays import NamedArrays, stored
 
 LEAF = -1
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(NamedArrays):
     """The nodes of all trees in one list.
 
     A row goes to `children[node, 1]` if its value in `columns[node]` is above the threshold, and
     else to `children[node, 0]`. For a leaf those two numbers are its range in the two leaf arrays.
     """
 
-    roots: np.ndarray
-    columns: np.ndarray  # LEAF at a leaf
-    thresholds: np.ndarray  # float32, as the trees see the rows
-    children: np.ndarray  # (nodes, 2)
-    leaf_classes: np.ndarray
-    leaf_shares: np.ndarray
+    roots: np.ndarray = stored("roots")
+    columns: np.ndarray = stored("columns")  # LEAF at a leaf
+    thresholds: np.ndarray = stored("thresholds")  # float32, as the trees see the rows
+    children: np.ndarray = stored("children")  # (nodes, 2)
+    leaf_classes: np.ndarray = stored("leaf_classes")
+    leaf_shares: np.ndarray = stored("leaf_shares")
 
     @classmethod
     def of_tree(cls, tree: Any) -> Self:
@@ -80,7 +81,7 @@ def scores_of_votes(votes: np.ndarray) -> np.ndarray:
     return np.sqrt(votes / np.maximum(votes.sum(axis=1, keepdims=True), 0.5))
 
 
-@kernel
+@jit
 def _add_votes(
     roots: np.ndarray,
     columns: np.ndarray,

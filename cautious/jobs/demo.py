@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sklearn.datasets import load_digits
 
+from ..cluster.connection import Cluster
+from ..cluster.progress import Table, say, show
 from ..errors import InputError
-from ..locations import Location
-from .cluster import Cluster
+from ..io.locations import Location
 from .scoring import score
-from .supervision import Table, say, show
 from .training import train
 
 _TRAINING_FILE, _NEW_FILE = "digits-train.parquet", "digits-new.parquet"

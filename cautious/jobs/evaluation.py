@@ -8,21 +8,21 @@ from typing import Any
 import pyarrow as pa
 from distributed import Client
 
+from ..cluster.connection import Cluster
+from ..cluster.progress import Table, progress, say, show, step, warn
 from ..errors import InputError
-from ..locations import Location
+from ..evaluation.findings import Findings
+from ..evaluation.plan import Protocol, named_rivals, named_sources
+from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
+from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.training import TrainingData
+from ..model.settings import Settings
 from ..report.evaluation import evaluation_page
-from ..report.evaluation_findings import Findings
-from ..settings import Settings
 from ..storage.results import REPORT, ResultFolder, make_run_id
-from ..tables.files import SourceFile, describe_change, find_files, refuse_result_in_input
-from ..tables.options import TextOptions
-from ..tables.training import TrainingData
 from . import evaluation_tables as tables
-from .cluster import Cluster
-from .evaluation_plan import Protocol, named_rivals, named_sources
-from .evaluation_tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
 from .options import as_names
-from .supervision import Table, progress, say, show, step, warn
 from .training import check_conformal
 
 _FILES = ("results.parquet", "folds.parquet", "tests.parquet", REPORT)
@@ -159,7 +159,7 @@ def _read(
 def _cross_validate(experiment: Experiment, cluster: Cluster) -> None:
     work, datasets = experiment.work, experiment.datasets
     # The largest sets go first, so that no worker is left alone with one at the end.
-    order = sorted(range(len(datasets)), key=lambda dataset: -datasets[dataset].values.size)
+    order = sorted(range(len(datasets)), key=lambda dataset: -datasets[dataset].rows.values.size)
     keys = [key for dataset in order for key in experiment.keys(dataset)]
     noted = set(work.note(FOLD_NOTES).files())
     to_do = [key for key in keys if key.note(work) not in noted]
@@ -176,7 +176,7 @@ def _gather_predictions(experiment: Experiment, cluster: Cluster) -> list[str]:
         (f"predictions/{dataset:06}.parquet", experiment.keys(dataset))
         for dataset in range(len(experiment.datasets))
     ]
-    cluster.spread(gather_predictions, experiment.work, items, "Writing predictions")
+    cluster.map(gather_predictions, experiment.work, items, "Writing predictions")
     return [name for name, _ in items]
 
 

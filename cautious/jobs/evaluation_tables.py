@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..report.evaluation_findings import SCORES, Findings, p_text, with_error
-from ..report.wording import percent
-from ..scores import measures
+from ..cluster.progress import Table
+from ..columns.wording import percent
+from ..evaluation.findings import SCORES, Findings, p_text, with_error
+from ..evaluation.tasks import FoldKey
+from ..io.training import TrainingData
+from ..metrics import measures
 from ..storage.summaries import MEASURE_FIELDS
-from ..tables.training import TrainingData
-from .evaluation_tasks import FoldKey
 from .overviews import score_text
-from .supervision import Table
 
 Row = dict[str, Any]
 Notes = dict[FoldKey, dict[str, Any]]
@@ -91,7 +91,7 @@ def overviews(findings: Findings) -> list[Table]:
 
 
 def _pooled(counts: list[list[float]]) -> Row:
-    return measures(np.sum(counts, axis=0))
+    return dict(measures(np.sum(counts, axis=0)))
 
 
 def _standard_error(folds: list[Row], score: str, mean: float, n_folds: int) -> float:

@@ -10,20 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..cluster.progress import Table, show, warn
+from ..columns import cells
+from ..columns.encoding import encode
+from ..columns.names import find_column
+from ..columns.numbers import decimal_mark
+from ..columns.passthrough import convert
+from ..columns.wording import clip, listing
 from ..errors import InputError
-from ..features import cells
-from ..features.encoding import encode
-from ..features.names import find_column
-from ..features.numbers import decimal_mark
-from ..locations import Location
+from ..io.locations import Location
+from ..io.request import ORIGIN
 from ..report.drawing import draw_preorder
-from ..report.explanation import Explanation
-from ..report.wording import clip, listing
+from ..review.explanation import Explanation
 from ..storage.row_tables import DEGREES
-from ..tables.carried import convert
-from ..tables.request import ORIGIN
 from .finished import FinishedResult
-from .supervision import Table, show, warn
 
 _REASONS = {
     "confident": "this class is preferred to every other",
@@ -33,8 +33,8 @@ _REASONS = {
 }
 _RELATIONS = ("first preferred", "second preferred", "incomparable", "indifferent")
 # Past this many classes, only the pairs that touch the set are listed.
-_MOST_CLASSES_FOR_ALL_PAIRS = 8
-_MOST_PAIRS = 300
+_MAX_CLASSES_FOR_ALL_PAIRS = 8
+_MAX_PAIRS = 300
 _MATCHES_NAMED = 5
 
 
@@ -106,7 +106,7 @@ def _searched_rows(result: FinishedResult, name: str) -> Iterator[pa.Table]:
 
 
 def _equals(table: pa.Table, value: str) -> pa.Array:
-    column, mark = cells.plain(table.column(table.num_columns - 1)), decimal_mark(table.schema[-1])
+    column, mark = cells.flat(table.column(table.num_columns - 1)), decimal_mark(table.schema[-1])
     wanted = pa.array([value])
     if mark is not None:
         column, wanted = cells.category_key(column, mark), cells.category_key(wanted, mark)
@@ -201,7 +201,7 @@ def _relation(words: list[str], n_classes: int) -> np.ndarray:
 
 def _recompute(result: FinishedResult, found: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     [(_, stored)] = result.reread([found.select(ORIGIN.names)])
-    values = encode(result.model.schema, stored).values
+    values = encode(result.model.schema, stored).rows
     decisions = result.model.decide(
         values, "pairs", result.manifest["options"]["prove_optimal"] or None
     )
@@ -212,8 +212,8 @@ def _recompute(result: FinishedResult, found: pa.Table) -> tuple[np.ndarray, np.
 def _quadruples(explanation: Explanation) -> Table:
     pairs = list(combinations(explanation.order, 2))
     total = len(pairs)
-    if len(explanation.names) > _MOST_CLASSES_FOR_ALL_PAIRS:
-        pairs = [pair for pair in pairs if pair[0] in explanation.members][:_MOST_PAIRS]
+    if len(explanation.names) > _MAX_CLASSES_FOR_ALL_PAIRS:
+        pairs = [pair for pair in pairs if pair[0] in explanation.members][:_MAX_PAIRS]
     rows = [
         [
             *(clip(explanation.names[i], 40) for i in pair),

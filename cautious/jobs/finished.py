@@ -12,20 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..columns.cells import flat
+from ..columns.names import locate
 from ..errors import InputError
-from ..features.cells import plain
-from ..features.names import locate
-from ..locations import Location
-from ..model import Model
+from ..io.batches import Batch
+from ..io.files import SourceFile
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.reading import InputTable, open_table
+from ..io.request import ORIGIN
+from ..model.fitted import Model
 from ..report.night import STORED_NIGHT, Night
 from ..storage.models import load_model
 from ..storage.results import read_manifest
 from ..storage.summaries import Stamp
-from ..tables.batches import Batch
-from ..tables.files import SourceFile
-from ..tables.options import TextOptions
-from ..tables.reading import InputTable, open_table
-from ..tables.request import ORIGIN
 
 
 class FinishedResult:
@@ -136,7 +136,7 @@ def _pair(
 
 def _take(table: pa.Table, rows: np.ndarray) -> pa.Table:
     """Arrow cannot take rows from every layout. A field's metadata holds its decimal mark."""
-    columns = [plain(column).take(rows) for column in table.columns]
+    columns = [flat(column).take(rows) for column in table.columns]
     fields = [f.with_type(column.type) for f, column in zip(table.schema, columns, strict=True)]
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from ..cluster.progress import say
+from ..columns.wording import counted, listing, percent
 from ..errors import GateError, InputError
-from ..locations import Location
-from ..report.wording import counted, listing, percent
+from ..io.locations import Location
 from ..storage.results import REPORT
-from .supervision import say
 
 _LONGEST_PAUSE_SECONDS = 10.0
 

@@ -8,25 +8,25 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..cluster.progress import Table, progress, show, step, warn
+from ..columns import cells
+from ..columns.labels import class_codes
+from ..columns.names import require
+from ..columns.numbers import decimal_mark
+from ..columns.passthrough import convert
+from ..columns.wording import count, counted, percent
 from ..errors import InputError
-from ..features import cells
-from ..features.names import require
-from ..features.numbers import decimal_mark
-from ..locations import Location
-from ..report.buckets import KEY
-from ..report.joining import ANSWER_COLUMNS, LABELS_SCHEMA, Join, join_labels
-from ..report.wording import count, counted, percent
-from ..scores import UNLABELLED, measures
+from ..io.files import find_files
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.reading import open_table
+from ..metrics import UNLABELLED, measures
+from ..review.buckets import KEY
+from ..review.joining import ANSWER_COLUMNS, LABELS_SCHEMA, Join, join_labels
 from ..storage.results import REPORT, ResultFolder
 from ..storage.summaries import by_class_table, summary_row, summary_table
-from ..tables.carried import convert
-from ..tables.files import find_files
-from ..tables.labels import class_codes
-from ..tables.options import TextOptions
-from ..tables.reading import open_table
 from .finished import FinishedResult
 from .overviews import score_text
-from .supervision import Table, progress, show, step, warn
 
 LABELLED = "labelled"
 # How the labels were joined, kept in the metadata of labelled/summary.parquet.
@@ -158,10 +158,11 @@ def _notes(join: Join, summary: dict[str, Any], on: str) -> list[str]:
     notes = []
     if missing := summary["n_rows"] - summary["n_labelled"]:
         labelled = measures(join.counts[:UNLABELLED, :-1].sum(axis=0))
+        single = labelled["single_share"] or 0.0
         notes.append(
             f"{counted(missing, 'scored row has', 'scored rows have')} no label. Labels from "
             "reviewed rows alone are a biased sample, since those are the hard ones. Here "
-            f"{percent(1 - labelled['single_share'])} of the labelled rows had a short list, "
+            f"{percent(1 - single)} of the labelled rows had a short list, "
             f"against {percent(1 - summary['single_share'])} of all rows."
         )
     if join.n_unmatched:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 
 from ..errors import InputError
-from ..locations import Location
+from ..io.locations import Location
 
 PLACEHOLDER = "{day}"
 

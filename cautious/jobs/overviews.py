@@ -1,16 +1,17 @@
 """The short tables that `train`, `score` and `models` show at their end."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..cluster.progress import Table, warn
+from ..columns.wording import NO_VALUE, count, counted, listing, number, percent
 from ..errors import InputError
-from ..locations import Location
-from ..report.wording import NO_VALUE, count, counted, listing, number, percent
+from ..io.locations import Location
 from ..storage.models import current_model_id, list_model_ids, read_version
 from ..storage.results import REPORT
-from .supervision import Table, warn
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.fitted import Model
 
 _HELD_OUT = ("u65", "u80", "coverage", "single_share", "single_accuracy")
 
@@ -20,7 +21,7 @@ def training_overview(
 ) -> Table:
     columns = [column.name for column in model.schema.columns]
     rows = [
-        ("Rows", count(len(model.codes))),
+        ("Rows", count(model.profile.n_rows)),
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
         ("Classes", f"{len(model.classes):,}: {listing(list(map(str, model.classes)))}"),
         ("Chose", model.choice["description"]),
@@ -37,7 +38,7 @@ def training_overview(
     return Table("Trained", rows)
 
 
-def held_out_overview(held_out: list[dict[str, Any]], caution: float) -> Table:
+def held_out_overview(held_out: Sequence[Mapping[str, Any]], caution: float) -> Table:
     rows = [
         [
             f"{figures['caution']:g}" + " (this model)" * (figures["caution"] == caution),

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..locations import Location
-from ..model import Model
-from ..report.tally import merge_tallies, tally_piece
+from ..drift.tally import merge_tallies, tally_piece
+from ..io.locations import Location
+from ..io.pieces import read_piece
+from ..io.request import Request
+from ..io.spreadsheet import write_csv
+from ..model.fitted import Model
 from ..storage.results import Workspace
 from ..storage.row_tables import predictions_table, write_relations
 from ..storage.summaries import Stamp, count_by_class
-from ..tables.pieces import read_piece
-from ..tables.request import Request
-from ..tables.spreadsheet import write_csv
 
 CSV_NAME = "predictions.csv"
 OUTCOMES = "outcomes"
@@ -80,9 +80,9 @@ def _earlier_outcome(note: Location, work: Workspace) -> Outcome | None:
 
 def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcome:
     model, classes, stamp = assignment.model, assignment.request.classes, assignment.stamp
-    rows = read_piece(piece, assignment.request)
-    decisions = model.decide(rows.values, assignment.detail, assignment.prove_optimal or None)
-    predictions = predictions_table(rows.carried, rows.codes, decisions, classes, stamp)
+    read = read_piece(piece, assignment.request)
+    decisions = model.decide(read.rows, assignment.detail, assignment.prove_optimal or None)
+    predictions = predictions_table(read.carried, read.codes, decisions, classes, stamp)
     files: dict[str, Location] = {}
 
     def file_of(table: str) -> Location:
@@ -96,18 +96,18 @@ def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcom
         if assignment.detail != "sets":
             row_ids = predictions["row_id"].to_numpy()
             write_relations(file_of("relations"), row_ids, decisions, classes, stamp.run_id)
-    if is_first or len(rows.rejected):
-        file_of("rejected").write_table(rows.rejected)
+    if is_first or len(read.rejected):
+        file_of("rejected").write_table(read.rejected)
 
-    counts = count_by_class(rows.codes, decisions.prediction, decisions.sets, decisions.reason)
-    causes = rows.rejected.select(["source_file", "source_row", "error"]).slice(0, 1).to_pylist()
+    counts = count_by_class(read.codes, decisions.prediction, decisions.sets, decisions.reason)
+    causes = read.rejected.select(["source_file", "source_row", "error"]).slice(0, 1).to_pylist()
     return Outcome(
         files={name: file.info().size for name, file in files.items()},
         counts=counts.tolist(),
-        n_rejected=len(rows.rejected),
+        n_rejected=len(read.rejected),
         first_rejection="{source_file}, row {source_row}: {error}".format(**causes[0])
         if causes
         else None,
         n_unproven=int(np.count_nonzero(decisions.optimality_gap)),
-        tally=tally_piece(model, rows.values, decisions, predictions, rows.rejected),
+        tally=tally_piece(model, read.rows, decisions, predictions, read.rejected),
     )

@@ -2,32 +2,32 @@
 
 from contextlib import suppress
 
-from ..locations import Location
+from ..cluster.connection import Cluster
+from ..cluster.progress import progress
+from ..io.files import SourceFile
+from ..io.locations import Location
+from ..io.plan import Plan, plan_pieces
+from ..io.request import Request
+from ..io.survey import survey_files
 from ..storage.results import Workspace
-from ..tables.files import SourceFile
-from ..tables.plan import Plan, plan_pieces
-from ..tables.request import Request
-from ..tables.survey import survey_files
-from .cluster import Cluster
 from .piece_scoring import Assignment
-from .supervision import progress
 
 # Enough pieces to keep the workers busy to the end, where the limits below allow.
 _PIECES = 64
-_MOST_ROWS = 1 << 16
-_MOST_CELLS = 1 << 22
+_MAX_ROWS = 1 << 16
+_MAX_CELLS = 1 << 22
 # Rows times pairs: the most bounds a piece's memory, and the least outweighs a task's overhead.
-_MOST_PAIRS = {"sets": 1 << 23, "preorder": 1 << 23, "pairs": 1 << 20}
+_MAX_PAIRS = {"sets": 1 << 23, "preorder": 1 << 23, "pairs": 1 << 20}
 _LEAST_PAIRS = 1 << 15
 _LEAST_ROWS_AT_MOST = 4096
 
 _SURVEYS = 64
-_MOST_FILES_PER_SURVEY = 500
+_MAX_FILES_PER_SURVEY = 500
 
 
 def rows_per_piece(n_rows: int, n_pairs: int, width: int, detail: str) -> int:
     least = min(_LEAST_PAIRS // n_pairs, _LEAST_ROWS_AT_MOST)
-    most = min(_MOST_ROWS, _MOST_PAIRS[detail] // n_pairs, _MOST_CELLS // width)
+    most = min(_MAX_ROWS, _MAX_PAIRS[detail] // n_pairs, _MAX_CELLS // width)
     return max(min(max(-(-n_rows // _PIECES), least), most), 1)
 
 
@@ -47,7 +47,7 @@ def make_plan(cluster: Cluster, assignment: Assignment, files: list[SourceFile])
 def _survey(
     cluster: Cluster, work: Workspace, files: list[SourceFile], request: Request
 ) -> list[dict]:
-    size = min(-(-len(files) // _SURVEYS), _MOST_FILES_PER_SURVEY)
+    size = min(-(-len(files) // _SURVEYS), _MAX_FILES_PER_SURVEY)
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     results: dict[int, list[dict]] = {}
     with progress("Checking files", len(files)) as advance:

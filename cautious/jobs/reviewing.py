@@ -7,27 +7,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..cluster.progress import Table, progress, show, warn
+from ..columns import cells
+from ..columns.encoding import encode
+from ..columns.names import locate, name_key
+from ..columns.numbers import decimal_mark, read_numbers
+from ..columns.passthrough import common_type, convert, own_type
+from ..columns.schema import Column
+from ..columns.wording import counted
 from ..errors import InputError
-from ..features import cells
-from ..features.encoding import encode
-from ..features.names import locate, name_key
-from ..features.numbers import decimal_mark, read_numbers
-from ..features.schema import Column
-from ..locations import Location
-from ..report.selection import MOST_PICKS, Pool
-from ..report.wording import counted
-from ..tables.carried import common_type, convert, own_type
-from ..tables.request import ORIGIN, Request
-from ..tables.spreadsheet import REVIEW_COLUMN, write_csv
+from ..io.locations import Location
+from ..io.request import ORIGIN, Request
+from ..io.spreadsheet import REVIEW_COLUMN, write_csv
+from ..review.selection import MAX_PICKS, Pool
 from .finished import FinishedResult
-from .supervision import Table, progress, show, warn
 
 
 def review(out: str | os.PathLike[str], budget: int, to: str | os.PathLike[str]) -> None:
     """The options are those of `cautious review`."""
     target = _check_target(Location.parse(to))
-    if not 1 <= budget <= MOST_PICKS:
-        raise InputError(f"--budget must be from 1 to {MOST_PICKS:,} rows, not {budget:,}.")
+    if not 1 <= budget <= MAX_PICKS:
+        raise InputError(f"--budget must be from 1 to {MAX_PICKS:,} rows, not {budget:,}.")
     result = FinishedResult(out)
     if not result.manifest["summary"]["n_rows"]:
         raise InputError(f"{result.out} holds no scored row, so there is nothing to review.")
@@ -79,7 +79,7 @@ def _pick(result: FinishedResult, budget: int, new_only: bool) -> np.ndarray:
                 advance(len(table))
 
     for rows, stored in result.reread(candidates()):
-        values = encode(result.model.schema, stored).values
+        values = encode(result.model.schema, stored).rows
         row_ids, doubts, probabilities = (
             rows[name].to_numpy() for name in ("row_id", "epistemic", "probability")
         )
@@ -130,7 +130,7 @@ def _typed(table: pa.Table, request: Request) -> dict[str, tuple[str, pa.Array]]
 
 def _cells(single: pa.Table, feature: Column | None) -> pa.Array:
     """Text from a CSV file takes a form that means the same under any decimal mark."""
-    column, mark = cells.plain(single.column(0)), decimal_mark(single.field(0))
+    column, mark = cells.flat(single.column(0)), decimal_mark(single.field(0))
     if mark is None:
         return column
     if feature is not None and feature.kind == "number":

@@ -7,19 +7,19 @@ from typing import Any
 
 from distributed import Client
 
+from ..cluster.connection import Cluster
+from ..cluster.progress import show, step, warn
 from ..errors import InputError
-from ..locations import Location
+from ..io.locations import Location
+from ..io.options import TextOptions
 from ..storage.results import ResultFolder
-from ..tables.options import TextOptions
-from .cluster import Cluster
 from .gates import Gates, await_marker
 from .options import as_names, fill_day, parse_day
 from .overviews import scoring_overview
 from .scoring_run import Order, ScoringRun
-from .supervision import show, step, warn
 
 DETAILS = ("sets", "preorder", "pairs")
-_MOST_FINDINGS = 5  # the report has them all
+_MAX_FINDINGS = 5  # the report has them all
 
 
 def score(
@@ -63,7 +63,7 @@ def score(
         with ResultFolder(order.out, overwrite) as folder:
             manifest = ScoringRun(order, gates, cluster, folder, marker).run()
     show(scoring_overview(order.out, manifest))
-    for finding in manifest["drift_findings"][:_MOST_FINDINGS]:
+    for finding in manifest["drift_findings"][:_MAX_FINDINGS]:
         warn(finding)
     summary = manifest["summary"]
     gates.check_size(order.data, summary["n_rows"] + summary["n_rejected"])

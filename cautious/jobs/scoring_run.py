@@ -10,20 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from ..cluster.connection import Cluster
+from ..cluster.faults import ClusterSetupError
+from ..cluster.progress import Arguments, Result, progress, say, step, warn
 from ..errors import InputError
-from ..locations import Location
+from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.plan import Plan
+from ..io.request import Request
 from ..report.night import STORED_NIGHT, Night
 from ..storage.formats import FORMAT
 from ..storage.models import current_model_id, list_model_ids, load_model
 from ..storage.results import REPORT, ResultFolder, make_run_id
 from ..storage.row_tables import RESERVED_COLUMNS
 from ..storage.summaries import Stamp, by_class_table, summary_row, summary_table
-from ..tables.files import SourceFile, describe_change, find_files, refuse_result_in_input
-from ..tables.options import TextOptions
-from ..tables.plan import Plan
-from ..tables.request import Request
-from .cluster import Cluster
-from .faults import ClusterSetupError
 from .gates import Gates
 from .piece_scoring import (
     CSV_NAME,
@@ -34,7 +35,6 @@ from .piece_scoring import (
     write_predictions_csv,
 )
 from .planning import make_plan
-from .supervision import Arguments, Result, progress, say, step, warn
 
 _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
 _SUMMARIES = ("summary.parquet", "by_class.parquet", REPORT, STORED_NIGHT)
@@ -212,7 +212,7 @@ class ScoringRun:
         work.staged(REPORT).write_bytes(page.encode())
         if self._order.csv:
             parts = sorted(name for name in outcome.files if name.startswith("predictions/"))
-            self._cluster.spread(write_predictions_csv, work, [parts], f"Writing {CSV_NAME}")
+            self._cluster.map(write_predictions_csv, work, [parts], f"Writing {CSV_NAME}")
         return {"summary": summary, "drift_findings": night.drift.findings}
 
     def _details(

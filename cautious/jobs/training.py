@@ -6,17 +6,17 @@ from typing import Any
 
 from distributed import Client
 
+from ..cluster.connection import Cluster
+from ..cluster.progress import say, show, step, warn
 from ..errors import InputError
-from ..fitting import fit_model
-from ..locations import Location
-from ..settings import Settings
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.training import read_training
+from ..model.fitting import fit_model
+from ..model.settings import Settings
 from ..storage.models import check_model_folder, save_model
-from ..tables.options import TextOptions
-from ..tables.training import read_training
-from .cluster import Cluster
 from .options import as_names
 from .overviews import held_out_overview, training_overview
-from .supervision import say, show, step, warn
 
 
 def train(
@@ -64,16 +64,16 @@ def train(
             "fit",
             fit_model,
             rows.schema,
-            rows.values,
+            rows.rows,
             rows.classes,
             rows.codes,
             settings,
             groups=rows.groups,
             conformal=conformal,
             per_class=per_class,
-            spread=cluster.spread,
+            executor=cluster.map,
         )
-    fitted.notes["input"] = rows.notes
+    fitted.roles = rows.roles
     model_id = step("save", save_model, fitted, folder, not no_promote, str(source))
     show(training_overview(fitted, model_id, folder, not no_promote, time.monotonic() - started))
     if fitted.held_out:

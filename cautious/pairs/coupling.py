@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from .._native.jit import jit
 
 CLIP = 1e-7
 
 
-@kernel
+@jit
 def couple(margins: np.ndarray, n_classes: int) -> np.ndarray:
     """Probabilities p (n, M) that minimise pᵀQp with Σp = 1, from pairwise margins (n, P).
 
@@ -30,7 +30,7 @@ def couple(margins: np.ndarray, n_classes: int) -> np.ndarray:
     return probabilities
 
 
-@kernel
+@jit
 def _solve_for_ones(upper: np.ndarray, p: np.ndarray) -> None:
     """Eliminate in the upper triangle of a positive definite system, and normalise the answer."""
     size = len(p)

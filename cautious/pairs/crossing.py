@@ -5,10 +5,10 @@ A support is tanh(t/2) at the margin t where the drop G(t) equals level(t) = −
 
 import math
 
-from ..compiled import kernel
+from .._native.jit import jit
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def level(margin: float) -> float:
     """−log tanh(margin / 2). The function is its own inverse."""
     if margin < 1e-5:
@@ -17,7 +17,7 @@ def level(margin: float) -> float:
     return 2.0 * small if small < 1e-5 else math.log((1.0 + small) / (1.0 - small))
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def degree(margin: float) -> float:
     """tanh(margin / 2) for a margin of 0 or more."""
     if margin < 1e-5:
@@ -26,13 +26,13 @@ def degree(margin: float) -> float:
     return (1.0 - small) / (1.0 + small)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def margin_of(support: float) -> float:
     """The inverse of `degree`."""
     return math.log((1.0 + support) / (1.0 - support))
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def crossing(floor: float, peak: float, width: float) -> float:
     """The margin t ≥ max(peak, 0) at which floor + ½((t − peak) / width)² = level(t).
 

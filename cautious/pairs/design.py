@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
-from ..lanes import pad_rows, transform
+from .._native.jit import jit
+from .._native.simd import pad_rows, transform
 
 
 class Design(NamedTuple):
@@ -50,7 +50,7 @@ def pair_positions(n_classes: int) -> np.ndarray:
     return positions + positions.T
 
 
-@kernel
+@jit
 def _add_leads(shared: np.ndarray, scores: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     margins = np.empty((len(scores), len(coefficients)))
     for row in range(len(scores)):

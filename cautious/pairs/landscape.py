@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit
 
-from ..lanes import STRIP, pad_rows
+from .._native.simd import STRIP, pad_rows
 from .likelihood import information
 
 RADII = np.array([0.0, 0.4, 1.0, 2.0, 3.0, 4.0, 6.0, 9.0, 14.0])

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..spread import Spread, in_process
-from ..threads import one_thread
+from .._native.executor import Executor, in_process
+from .._native.threads import one_thread
 from .design import Design, class_pairs
 from .likelihood import maximise
 from .pair import Pair
@@ -30,11 +30,13 @@ class TrainingRows:
         return rows
 
 
-def fit_pairs(training: TrainingRows, penalty: float, spread: Spread = in_process) -> np.ndarray:
+def fit_pairs(
+    training: TrainingRows, penalty: float, executor: Executor = in_process
+) -> np.ndarray:
     """The coefficients (P, d) that maximise each pair's likelihood."""
     pairs = class_pairs(training.design.n_classes)
     batches = np.array_split(pairs, min(len(pairs), MAX_TASKS))
-    return np.vstack(spread(_fit_batch, (training, penalty), batches, "Fitting the pairs"))
+    return np.vstack(executor(_fit_batch, (training, penalty), batches, "Fitting the pairs"))
 
 
 def _fit_batch(shared: tuple[TrainingRows, float], pairs: np.ndarray) -> np.ndarray:

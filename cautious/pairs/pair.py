@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..lanes import transform
+from .._native.simd import transform
 from .landscape import Rows, survey, whiten
 from .plain_solvers import grid_support, newton_support
 from .search import OPEN, PROVEN, Queries, settle_by_bounds, settle_by_rows

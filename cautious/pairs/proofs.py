@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
+from .._native.jit import jit
 from .crossing import margin_of
 from .landscape import RADII
 
@@ -25,7 +25,7 @@ class Visit(NamedTuple):
     largest_change: float  # max |aₙ·z|
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def stage_error(errors: np.ndarray, stage: int, radius: float) -> float:
     """The most that f can differ from a stage's stand-in within `radius`."""
     if stage == len(errors) - 1:
@@ -38,7 +38,7 @@ def stage_error(errors: np.ndarray, stage: int, radius: float) -> float:
     return math.inf
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def radius_of(curvature: np.ndarray, drop: float) -> float:
     """A radius at and beyond which f is at least `drop`: the least curvature, integrated twice."""
     value = slope = 0.0
@@ -52,7 +52,7 @@ def radius_of(curvature: np.ndarray, drop: float) -> float:
     return RADII[-1] + (drop - value) / slope
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def at_least_unread(errors: np.ndarray, peak: float, width: float, value: float) -> bool:
     """From the bounds alone, for a query with ‖q‖ = width."""
     if value <= 0.0:
@@ -61,7 +61,7 @@ def at_least_unread(errors: np.ndarray, peak: float, width: float, value: float)
     return radius <= 0.0 or 0.5 * radius**2 + stage_error(errors, 0, radius) <= -math.log(value)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def at_most_unread(
     curvature: np.ndarray, errors: np.ndarray, peak: float, width: float, value: float
 ) -> bool:
@@ -77,7 +77,7 @@ def at_most_unread(
     )
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def at_least(errors: np.ndarray, stage: int, visit: Visit, peak: float, value: float) -> bool:
     """By stretching the visited point to the margin needed, with a bound on f along that ray."""
     if value <= 0.0:
@@ -95,7 +95,7 @@ def at_least(errors: np.ndarray, stage: int, visit: Visit, peak: float, value: f
     return drop + stage_error(errors, stage, (1.0 + stretch) * visit.radius) <= allowed
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract", "arcp"})
+@jit(_nrt=False, fastmath={"reassoc", "contract", "arcp"})
 def at_most(
     penalty: np.ndarray,
     curvature: np.ndarray,

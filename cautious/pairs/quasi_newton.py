@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from .._native.jit import jit
 
 MEMORY = 12
 _IN_VECTORS = {"reassoc", "contract"}
 
 
-@kernel(_nrt=False, fastmath=_IN_VECTORS)
+@jit(_nrt=False, fastmath=_IN_VECTORS)
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for k in range(len(a)):
@@ -16,14 +16,14 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel(_nrt=False, fastmath=_IN_VECTORS)
+@jit(_nrt=False, fastmath=_IN_VECTORS)
 def combine(out: np.ndarray, a: float, x: np.ndarray, b: float, y: np.ndarray) -> None:
     """out = a x + b y."""
     for k in range(len(out)):
         out[k] = a * x[k] + b * y[k]
 
 
-@kernel(_nrt=False, fastmath=_IN_VECTORS)
+@jit(_nrt=False, fastmath=_IN_VECTORS)
 def apply_inverse(
     moves: np.ndarray, turns: np.ndarray, count: int, vectors: np.ndarray, scratch: np.ndarray
 ) -> None:

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from ..compiled import kernel
-from ..lanes import LANES, exp, fma, load, multiply, splat, splat_at
-from ..vectors import maximum, store
+from .._native.jit import jit
+from .._native.simd import LANES, exp, fma, load, multiply, splat, splat_at
+from .._native.vector_type import maximum, store
 
 # Rows that stay in the first-level cache between the two products, and share one logarithm.
 BLOCK = 128
 DROP, BEND, LARGEST_SQUARE, PRODUCT = range(4)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def visit_rows(
     directions: np.ndarray,
     terms: np.ndarray,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
-from ..lanes import LANES
+from .._native.jit import jit
+from .._native.simd import LANES
 from .crossing import crossing, degree
 from .landscape import Bounds, Rows
 from .proofs import Visit, at_least, at_least_unread, at_most, at_most_unread, stage_error
@@ -56,13 +56,13 @@ class _Lane(NamedTuple):
 _BASE_DROP, _REMEMBERED, _VISITS = range(3)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _far_enough(ceiling: float, tolerance: float) -> float:
     """The drop beyond which a search has nothing more to learn."""
     return -1.5 * math.log(ceiling) + 0.2 if ceiling > 0.0 else 1.0 - math.log(tolerance)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def settle_by_bounds(bounds: Bounds, queries: Queries) -> None:
     """Solve the quadratic model. Accept its answer where that is proven, else start from it."""
     slack = PROVEN_SHARE * queries.tolerance
@@ -86,7 +86,7 @@ def settle_by_bounds(bounds: Bounds, queries: Queries) -> None:
         combine(queries.points[n], radius / width, q, 0.0, q)
 
 
-@kernel
+@jit
 def settle_by_rows(bounds: Bounds, rows: Rows, queries: Queries) -> None:
     """Search on ever more of the training rows, for the queries that are still open."""
     for stage in range(1, len(bounds.heads)):
@@ -99,7 +99,7 @@ def settle_by_rows(bounds: Bounds, rows: Rows, queries: Queries) -> None:
         _search_stage(bounds, rows, stage, queries, waiting[:count])
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bool:
     """Whether the stage's own error is likely to leave room for a proof."""
     radius = math.sqrt(dot(queries.points[n], queries.points[n]))
@@ -112,7 +112,7 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
     return error * response <= queries.tolerance
 
 
-@kernel
+@jit
 def _search_stage(
     bounds: Bounds, rows: Rows, stage: int, queries: Queries, waiting: np.ndarray
 ) -> None:
@@ -158,7 +158,7 @@ def _search_stage(
                 ended += 1
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _advance(
     bounds: Bounds,
     stage: int,
@@ -185,7 +185,7 @@ def _advance(
     return GIVEN_UP if stage == last or queries.ceilings[n] else _NEXT_STAGE
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _is_proven(
     bounds: Bounds, stage: int, queries: Queries, n: int, visit: Visit, gradient: np.ndarray
 ) -> bool:
@@ -198,7 +198,7 @@ def _is_proven(
     return at_most(penalty, curvature, errors, stage, visit, queries.q[n], gradient, peak, top)
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _back_off(queries: Queries, n: int, visit: Visit, lane: _Lane) -> bool:
     """If the step raised the Lagrangian f − pull · q·z, retreat towards the base."""
     z, base, pull = queries.points[n], lane.base[0], queries.pulls[n]
@@ -212,7 +212,7 @@ def _back_off(queries: Queries, n: int, visit: Visit, lane: _Lane) -> bool:
     return True
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _remember(z: np.ndarray, visit: Visit, lane: _Lane) -> None:
     """Make z the base. Memory slot 0 holds the exact curvature along z, and the rest past steps."""
     count = int(lane.numbers[_REMEMBERED])
@@ -230,7 +230,7 @@ def _remember(z: np.ndarray, visit: Visit, lane: _Lane) -> None:
     lane.numbers[_BASE_DROP], lane.numbers[_REMEMBERED] = visit.drop, count + 1
 
 
-@kernel(_nrt=False)
+@jit(_nrt=False)
 def _step(
     queries: Queries, n: int, visit: Visit, lane: _Lane, vectors: np.ndarray, scratch: np.ndarray
 ) -> None:

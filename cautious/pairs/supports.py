@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..threads import one_thread
+from .._native.threads import one_thread
 from .design import Design, pair_positions
 from .models import PairModels
 

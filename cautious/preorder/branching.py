@@ -8,7 +8,7 @@ import numpy as np
 
 from .bound import RULED_OUT
 from .costs import STEP
-from .jit import helper
+from .inlining import helper
 from .triples import PAIRS
 
 # A relation is a contender while its reduced cost is under this fraction of the slack.

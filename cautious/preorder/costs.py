@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import helper
+from .inlining import helper
 
 # Numbered in the order that the tie rule prefers them.
 INCOMPARABLE, INDIFFERENT, ABOVE, BELOW = range(4)

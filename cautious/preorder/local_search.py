@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from .costs import ABOVE, BELOW, FORBIDDEN, INCOMPARABLE, INDIFFERENT, mirrored, pair_index
-from .jit import helper
+from .inlining import helper
 
 _MAX_ROUNDS = 8
 

@@ -9,7 +9,7 @@ import numpy as np
 from .bound import RULED_OUT, ascend, read_off
 from .branching import choose_branch, is_settled
 from .costs import FORBIDDEN, STEP, total_cost
-from .jit import helper
+from .inlining import helper
 from .local_search import build_preorder
 from .triples import Triples, forget, list_broken, no_triples
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compiled import kernel
+from .._native.jit import jit
 from ..errors import InputError
 from .costs import (
     ABOVE,
@@ -114,7 +114,7 @@ def solve(
     return Preorders(relation, _undominated(relation), gaps / UNITS_PER_NAT)
 
 
-@kernel
+@jit
 def _search_rows(
     quadruples: np.ndarray,
     weights: tuple[float, float],
@@ -161,10 +161,10 @@ def _prove_part(
     relation[np.ix_(members, members)] = (table == ABOVE) | (table == INDIFFERENT)
 
 
-_part_costs = kernel(part_costs)
+_part_costs = jit(part_costs)
 
 
-@kernel
+@jit
 def _undominated(relation: np.ndarray) -> np.ndarray:
     n_rows, n_classes, _ = relation.shape
     sets = np.empty((n_rows, n_classes), np.bool_)

@@ -8,7 +8,7 @@ whole, tie rule included, is made of the optima of the groups.
 import numpy as np
 
 from .costs import ABOVE, BELOW, INCOMPARABLE, at_least
-from .jit import helper
+from .inlining import helper
 
 
 @helper

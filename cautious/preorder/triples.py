@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .costs import at_least, pair_index
-from .jit import helper
+from .inlining import helper
 
 PAIRS, _POSITION, WIDTH = 12, 15, 16
 # A shorter list gives a weaker bound, never a wrong one.

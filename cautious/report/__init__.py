@@ -1,1 +1,1 @@
-"""Pages, drawings and explanations: what a person reads about a result."""
+"""Pages and drawings. They show figures, and compute none."""

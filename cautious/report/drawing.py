@@ -13,9 +13,9 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from ..columns.wording import clip
 from .layout import Layout, Slot, depths, lay_out
 from .page import render
-from .wording import clip
 
 _ROW = 40
 _BOX = 24

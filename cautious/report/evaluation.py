@@ -6,12 +6,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..ranks import SIGNIFICANCE
+from ..columns.wording import clip, listing
+from ..evaluation.findings import SCORES, Findings, p_text, with_error
+from ..evaluation.significance import SIGNIFICANCE
 from . import evaluation_plots as plots
-from .evaluation_findings import SCORES, Findings, p_text, with_error
 from .figures import figure_style, inline_figure
 from .page import render
-from .wording import clip, listing
 
 
 def evaluation_page(findings: Findings) -> str:

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..ranks import Ranking
-from .evaluation_findings import Row
-from .wording import clip
+from ..columns.wording import clip
+from ..evaluation.findings import Row
+from ..evaluation.significance import Ranking
 
 OURS, OTHERS, FAINT = "#3b7dd8", "#1d2733", "#b9c2cc"
 _RIVAL_COLOURS = ("#5a6675", "#e69f00", "#2a9d75", "#b565a7", "#b3261e")

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ..model import Model
-from ..scores import REASONS
+from ..drift.detection import Drift, judge_drift
+from ..drift.tally import GRID_STEPS, Tally
+from ..metrics import REASONS
+from ..model.fitted import Model
 from .drawing import draw_preorder
-from .drift import Drift, judge_drift
 from .page import render
-from .tally import GRID_STEPS, Tally
 
 STORED_NIGHT = "_report.json"
 
 _SHOWN_SUMS = ("reasons", "sizes", "predicted", "accepted", "grid", "unsplit")
-_MOST_PAIRS = 8
-_MOST_SIZES = 6
-_MOST_CHANGES = 40
+_MAX_PAIRS = 8
+_MAX_SIZES = 6
+_MAX_CHANGES = 40
 _LETTERS_DRAWN = 12
 
 Row = dict[str, Any]
@@ -52,10 +52,10 @@ class Night:
         facts = {
             **{name: sums[name] for name in _SHOWN_SUMS},
             "classes": names,
-            "training_rows": np.bincount(model.codes, minlength=len(names)).tolist(),
-            "label": (model.notes.get("input") or {}).get("label"),
+            "training_rows": model.profile.class_counts.tolist(),
+            "label": model.roles and model.roles["label"],
             "weights": [float(weight) * model.settings.caution for weight in model.weights],
-            "held_out": model.held_out_figures,
+            "held_out": model.held_out_figures or {},
             "overlap": _top_pairs(sums["overlap"], len(names)),
             "thin": _top_pairs(sums["thin"], len(names)),
             "samples": tally["samples"],
@@ -84,7 +84,7 @@ class Night:
             summary=summary,
             late=late,
             drift=self.drift,
-            changes=self.drift.column_changes[:_MOST_CHANGES],
+            changes=self.drift.column_changes[:_MAX_CHANGES],
             reasons=dict(zip(REASONS, facts["reasons"], strict=True)),
             sizes=_size_bars(facts["sizes"]),
             cells=_grid_cells(facts["grid"]),
@@ -98,13 +98,13 @@ def _top_pairs(counts: list[int], n_classes: int) -> list[list[int]]:
     """The commonest pairs, as `[first, second, rows]`."""
     pairs = zip(combinations(range(n_classes), 2), counts, strict=True)
     found = [[first, second, rows] for (first, second), rows in pairs if rows]
-    return sorted(found, key=lambda pair: -pair[2])[:_MOST_PAIRS]
+    return sorted(found, key=lambda pair: -pair[2])[:_MAX_PAIRS]
 
 
 def _size_bars(sizes: list[int]) -> list[tuple[str, int]]:
     bars = [(str(size), rows) for size, rows in enumerate(sizes)][1:]
-    if len(bars) > _MOST_SIZES:
-        bars[_MOST_SIZES - 1 :] = [(f"{_MOST_SIZES} or more", sum(sizes[_MOST_SIZES:]))]
+    if len(bars) > _MAX_SIZES:
+        bars[_MAX_SIZES - 1 :] = [(f"{_MAX_SIZES} or more", sum(sizes[_MAX_SIZES:]))]
     return bars
 
 

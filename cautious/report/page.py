@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from . import wording
+from ..columns import wording
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ..errors import InputError
-from ..locations import Location
+from ..io.locations import Location
 
 FORMAT = 1
 
@@ -19,7 +19,9 @@ def damaged(file: Location, cause: str, remedy: str) -> InputError:
     return InputError(f"{file} is damaged: {cause}. {remedy}")
 
 
-def read_document(file: Location, keys: tuple[str, ...], remedy: str) -> dict[str, Any]:
+def read_document(
+    file: Location, keys: tuple[str, ...], remedy: str, newest: int = FORMAT
+) -> dict[str, Any]:
     """Read a JSON object that has our format number and `keys`."""
     try:
         document = file.read_json()
@@ -29,10 +31,10 @@ def read_document(file: Location, keys: tuple[str, ...], remedy: str) -> dict[st
         raise damaged(file, "it is not valid JSON", remedy) from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise damaged(file, "it has no format number", remedy)
-    if document["format"] > FORMAT:
+    if document["format"] > newest:
         raise InputError(
             f"{file} has format {document['format']}, but cautious {package_version()} reads "
-            f"formats up to {FORMAT}. Upgrade cautious."
+            f"formats up to {newest}. Upgrade cautious."
         )
     for key in keys:
         if key not in document:

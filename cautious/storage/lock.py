@@ -19,7 +19,7 @@ from typing import Any
 
 import psutil
 
-from ..locations import Location
+from ..io.locations import Location
 
 HEARTBEAT_SECONDS = 5.0
 LEASE_SECONDS = 60.0

@@ -1,6 +1,6 @@
 """The model folder: versions that never change, and a pointer to the one in use.
 
-versions/<model_id>/arrays.npz    plain arrays, the training rows among them
+versions/<model_id>/arrays.npz    plain arrays
 versions/<model_id>/model.json    everything else; written last, so it marks a whole version
 current.json
 """
@@ -12,50 +12,64 @@ import io
 import json
 import os
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from pydantic import BaseModel, JsonValue, ValidationError
+from typing_extensions import TypedDict
 
 from ..errors import InputError
-from ..locations import Location
+from ..io.locations import Location
 from .formats import FORMAT, damaged, package_version, read_document
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.fitted import Model
 
 Folder = str | os.PathLike[str] | Location
+
+MODEL_FORMAT = 2
 
 _MODEL_ID = re.compile(r"[0-9a-f]{16}")
 _REMEDY = "Restore it from a backup, train again, or pick another with `cautious models --use`."
 
 
-@dataclass(frozen=True)
-class Version:
-    """What `model.json` says of a version. `facts` are for people, and no part of the id."""
+class Facts(TypedDict):
+    """For people, and no part of a version's id."""
 
+    data: str | None
+    n_rows: int
+    choice: str
+    u65: float | None
+
+
+class Version(BaseModel):
+    """What `model.json` says of a version. The reader of its format makes sense of `state`."""
+
+    format: Literal[1, 2]
     model_id: str
     created: str
-    state: dict[str, Any]
-    facts: dict[str, Any]
+    state: JsonValue
+    facts: Facts
 
 
 def save_model(model: Model, folder: Folder, promote: bool = True, data: str | None = None) -> str:
     """Add the model as a version, unless the folder has it already, and return its id."""
     root = Location.parse(folder)
     check_model_folder(root)
-    state, arrays = model.to_state()
+    state, arrays = _format(MODEL_FORMAT).write(model)
     state = json.loads(json.dumps(state))  # hash what a reader will see
     model_id = _content_id(state, arrays)
     if not _is_whole(root, model_id):
         version = root / "versions" / model_id
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
+        np.savez_compressed(buffer, allow_pickle=False, **arrays)
         (version / "arrays.npz").write_bytes(buffer.getbuffer())
         (version / "model.json").write_json(
             {
-                "format": FORMAT,
+                "format": MODEL_FORMAT,
                 "model_id": model_id,
                 "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
                 "cautious": package_version(),
@@ -70,10 +84,13 @@ def save_model(model: Model, folder: Folder, promote: bool = True, data: str | N
 
 def load_model(folder: Folder, model_id: str | None = None) -> Model:
     """Load a version, by default the current one, and check it against its id."""
-    from ..model import Model
-
     root = Location.parse(folder)
-    return Model.from_state(*_read_state(root, model_id or current_model_id(root)))
+    version, arrays = _read_whole(root, model_id or current_model_id(root))
+    try:
+        return _format(version.format).read(version.state, arrays)
+    except (ValidationError, KeyError):
+        file = root / "versions" / version.model_id / "model.json"
+        raise damaged(file, f"it is not a model of format {version.format}", _REMEDY) from None
 
 
 def check_model_folder(root: Location) -> None:
@@ -104,7 +121,7 @@ def current_model_id(folder: Folder) -> str:
 def use_model(folder: Folder, model_id: str) -> None:
     """Make a version the current one, if it is whole."""
     root = Location.parse(folder)
-    _read_state(root, model_id)
+    _read_whole(root, model_id)
     _point_at(root, model_id)
 
 
@@ -123,21 +140,30 @@ def read_version(folder: Folder, model_id: str) -> Version:
     if not _MODEL_ID.fullmatch(model_id) or not file.exists():
         known = ", ".join(list_model_ids(root)) or "none"
         raise InputError(f"There is no model '{model_id}' in {root}. It holds {known}.")
-    document = read_document(file, ("created", "state", "facts"), _REMEDY)
-    return Version(model_id, document["created"], document["state"], document["facts"])
+    document = read_document(file, ("created", "state", "facts"), _REMEDY, MODEL_FORMAT)
+    try:
+        return Version.model_validate(document | {"model_id": model_id})
+    except ValidationError as error:
+        raise damaged(file, f"its '{error.errors()[0]['loc'][0]}' is malformed", _REMEDY) from None
 
 
-def _facts(model: Model, data: str | None) -> dict[str, Any]:
+def _format(number: int) -> ModuleType:
+    """Imported late, since it loads the whole model and listing the versions needs none."""
+    return import_module(f".model_format_{number}", __package__)
+
+
+def _facts(model: Model, data: str | None) -> Facts:
+    figures = model.held_out_figures
     return {
         "data": data,
-        "n_rows": len(model.codes),
+        "n_rows": model.profile.n_rows,
         "choice": model.choice["description"],
-        "u65": model.held_out_figures.get("u65"),
+        "u65": figures["u65"] if figures else None,
     }
 
 
-def _read_state(root: Location, model_id: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    state = read_version(root, model_id).state
+def _read_whole(root: Location, model_id: str) -> tuple[Version, dict[str, np.ndarray]]:
+    version = read_version(root, model_id)
     file = root / "versions" / model_id / "arrays.npz"
     try:
         content = file.read_bytes()
@@ -150,14 +176,14 @@ def _read_state(root: Location, model_id: str) -> tuple[dict[str, Any], dict[str
         raise
     except Exception:  # zipfile and NumPy raise a dozen kinds of error for damage
         raise damaged(file, "its arrays cannot be read", _REMEDY) from None
-    if _content_id(state, arrays) != model_id:
+    if _content_id(version.state, arrays) != model_id:
         raise damaged(file.parent, "its content does not match its id", _REMEDY)
-    return state, arrays
+    return version, arrays
 
 
 def _is_whole(root: Location, model_id: str) -> bool:
     try:
-        _read_state(root, model_id)
+        _read_whole(root, model_id)
     except InputError:
         return False
     return True
@@ -167,7 +193,7 @@ def _point_at(root: Location, model_id: str) -> None:
     (root / "current.json").write_json({"format": FORMAT, "model_id": model_id})
 
 
-def _content_id(state: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:
+def _content_id(state: JsonValue, arrays: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256(json.dumps(state, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
         digest.update(json.dumps([name, array.dtype.str, array.shape]).encode())

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ..errors import InputError
-from ..locations import Location
+from ..io.locations import Location
 from .formats import FORMAT, damaged, package_version, read_document
 from .lock import Lock
 

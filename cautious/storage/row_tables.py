@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..decisions import Decisions
-from ..locations import Location
-from ..scores import UNLABELLED, row_utility
+from ..io.locations import Location
+from ..metrics import UNLABELLED, row_utility
+from ..model.decisions import Decisions
+from ..preorder.relations import Relation, relations_of
 from .summaries import Stamp
 
 # An input column with one of these names comes out as input_<name>.
@@ -33,7 +34,7 @@ RESERVED_COLUMNS = (
     "error",
 )
 # By whether first is at least as good as second (1), plus whether the reverse holds (2).
-_RELATIONS = ("incomparable", "first_preferred", "second_preferred", "indifferent")
+_RELATIONS = [relation.name.lower() for relation in Relation]
 DEGREES = ("first_preferred", "second_preferred", "epistemic", "aleatoric")
 _PAIRS_PER_ROW_GROUP = 1 << 18
 
@@ -85,8 +86,8 @@ def _relation_groups(
     step = max(_PAIRS_PER_ROW_GROUP // len(first), 1)
     for start in range(0, max(len(row_ids), 1), step):
         rows = slice(start, start + step)
-        relation = decisions.relation[rows].astype(np.int8)
-        codes = (relation[:, first, second] + 2 * relation[:, second, first]).ravel()
+        relation = decisions.relation[rows]
+        codes = relations_of(relation[:, first, second], relation[:, second, first]).ravel()
         columns = {
             "row_id": pa.array(np.repeat(row_ids[rows], len(first))),
             "run_id": _coded(np.zeros_like(codes), pa.array([run_id])),

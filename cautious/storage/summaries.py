@@ -1,13 +1,14 @@
 """`summary.parquet` and `by_class.parquet`, from counts that add up over pieces."""
 
 import datetime
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..scores import MEASURES, UNKNOWN, UNLABELLED, count_outcomes, measures
+from ..metrics import MEASURES, UNKNOWN, UNLABELLED, count_outcomes, measures
 
 MEASURE_FIELDS = [
     (name, pa.int64() if name.startswith("n_") else pa.float64()) for name in MEASURES
@@ -79,5 +80,5 @@ def by_class_table(counts: np.ndarray, classes: pa.Array, stamp: Stamp) -> pa.Ta
     )
 
 
-def _columns(rows: list[dict[str, Any]], schema: pa.Schema) -> dict[str, pa.Array]:
+def _columns(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> dict[str, pa.Array]:
     return {field.name: pa.array([row[field.name] for row in rows], field.type) for field in schema}

@@ -10,9 +10,9 @@ def models(
     ] = None,
 ) -> None:
     """List the versions in a model folder, or go back to one."""
+    from cautious.cluster.progress import show
+    from cautious.io.locations import Location
     from cautious.jobs.overviews import versions_overview
-    from cautious.jobs.supervision import show
-    from cautious.locations import Location
     from cautious.storage.models import use_model
 
     root = Location.parse(folder)

@@ -4,13 +4,13 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
+from cautious.columns.schema import UNSEEN
 from cautious.errors import CautiousWarning
-from cautious.features.schema import UNSEEN
+from cautious.evaluation.methods import cut_fold
+from cautious.io.locations import Location
+from cautious.io.training import read_training
 from cautious.jobs import evaluate
-from cautious.jobs.evaluation_methods import cut_fold
-from cautious.locations import Location
 from cautious.storage.results import read_manifest
-from cautious.tables.training import read_training
 
 from .conftest import labelled
 
@@ -81,9 +81,9 @@ def test_a_category_that_only_test_rows_have_is_unseen(tmp_path):
     table = labelled(load_iris).assign(site=["east", None] + ["north", "south"] * 74)
     table.to_parquet(tmp_path / "sites.parquet")
     fold = cut_fold(read_training(tmp_path / "sites.parquet", "label"), np.arange(150) < 3)
-    assert fold.queries[0, -1] == UNSEEN
-    assert np.isnan(fold.queries[1, -1])
-    assert fold.queries[2, -1] in fold.values[:, -1]
+    assert fold.queries.values[0, -1] == UNSEEN
+    assert np.isnan(fold.queries.values[1, -1])
+    assert fold.queries.values[2, -1] in fold.rows.values[:, -1]
 
 
 def test_conformal_sets_are_calibrated_inside_each_fold(run, tmp_path):

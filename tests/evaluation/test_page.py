@@ -1,7 +1,7 @@
 import pytest
 
 from cautious.jobs import evaluate
-from tests.report.browser import DESKTOP, PHONE, open_page  # noqa: F401
+from tests.support.browser import DESKTOP, PHONE, open_page  # noqa: F401
 
 from .conftest import MARKUP
 

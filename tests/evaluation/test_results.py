@@ -7,10 +7,9 @@ from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
 from cautious import NondetClassifier, PreorderClassifier, VoteClassifier
+from cautious.io.locations import Location
 from cautious.jobs import evaluate
-from cautious.locations import Location
-from cautious.rivals import expected_utility_sets
-from cautious.scores import MEASURES
+from cautious.metrics import MEASURES, expected_utility_sets
 from cautious.storage.results import read_manifest
 
 METHODS = ["preorder", "vote", "nondet", "_<b>bayes"]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
-from cautious.rivals import expected_utility_sets, standard_rivals
+from cautious.evaluation.rivals import standard_rivals
+from cautious.metrics import expected_utility_sets
 
 
 @pytest.mark.parametrize(("utility", "a", "b"), [("u65", 1.6, 0.6), ("u80", 2.2, 1.2)])

@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from cautious.errors import InputError
+from cautious.evaluation.plan import named_sources
 from cautious.jobs import evaluate
-from cautious.jobs.evaluation_plan import named_sources
 
 from .conftest import labelled
 

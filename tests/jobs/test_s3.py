@@ -7,10 +7,9 @@ import pytest
 from pyarrow import fs
 
 from cautious import PreorderClassifier
-from cautious.locations import Location
-
-from .nights import LATE_PIECE, assert_same_result, read, snapshot, write_night
-from .processes import Processes, find_tool, free_ports, wait_until
+from cautious.io.locations import Location
+from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot, write_night
+from tests.support.processes import Processes, find_tool, free_ports, wait_until
 
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
 PORT_OPTIONS = [

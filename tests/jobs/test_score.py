@@ -13,11 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from cautious import PreorderClassifier, jobs, u65, u80
+from cautious.cluster.progress import Supervisor, supervised_by
 from cautious.errors import CautiousWarning, GateError, InputError
 from cautious.jobs import planning
-from cautious.jobs.supervision import Supervisor, supervised_by
-
-from .nights import (
+from tests.support.job_nights import (
     CLASSES,
     NIGHT_ROWS,
     TABLES,
@@ -104,7 +103,7 @@ def test_relations_spell_out_the_librarys_preorders_and_quadruples(score, site, 
 
 def test_the_size_of_the_pieces_changes_no_row(score, tmp_path, out, monkeypatch):
     score(out=tmp_path / "whole")
-    monkeypatch.setattr(planning, "_MOST_ROWS", 17)
+    monkeypatch.setattr(planning, "_MAX_ROWS", 17)
     score()
     assert len(list((out / "predictions").iterdir())) == 12
     for table in ("predictions", "relations"):

@@ -5,11 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from cautious import PreorderClassifier, jobs
+from cautious.cluster.progress import Supervisor, supervised_by
 from cautious.errors import InputError
-from cautious.jobs.supervision import Supervisor, supervised_by
 from cautious.storage.models import current_model_id, load_model, use_model
-
-from .nights import FEATURES, make_rows, read, snapshot
+from tests.support.job_nights import FEATURES, make_rows, read, snapshot
 
 
 class Audience(Supervisor):

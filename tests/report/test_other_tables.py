@@ -9,8 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cautious import PreorderClassifier, jobs
-
-from .nights import run
+from tests.support.report_nights import run
 
 
 def make_table(n, seed, shift=0.0):

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from cautious import jobs
-from cautious.report import wording
-
-from .browser import DESKTOP, PHONE
-from .nights import CLASSES, LENGTH, make_rows, run
+from cautious.columns import wording
+from tests.support.browser import DESKTOP, PHONE
+from tests.support.report_nights import CLASSES, LENGTH, make_rows, run
 
 WIDTHS = pytest.mark.parametrize("width", [DESKTOP, PHONE])
 INJECTED = "script, img, i, foreignObject, iframe"

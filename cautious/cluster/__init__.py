@@ -1,0 +1,1 @@
+"""Running work on Dask, which no other folder imports."""

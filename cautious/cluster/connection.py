@@ -1,0 +1,217 @@
+"""The cluster that a job runs on: reaching it, checking it, and handing it work."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from importlib import metadata
+from typing import Any, Self
+
+import dask
+from dask.system import CPU_COUNT
+from dask.utils import parse_timedelta
+from distributed import Client, Security
+
+from .._native.executor import Item, Result
+from ..errors import InputError
+from ..io.locations import Location
+from ..storage.formats import package_version
+from .dispatch import dispatch
+from .faults import ClusterError, ClusterSetupError, is_transient
+from .local import LocalWorkers
+from .progress import progress, say
+from .tasks import first_unseen, version_error
+
+# Python may be slow to start on a busy machine; a local worker that fails is noticed at once.
+_SECONDS_FOR_LOCAL_WORKERS = 300
+
+
+class Cluster:
+    """The caller's client, an outside scheduler, or else a local cluster.
+
+    It connects on first use, and again after a fault, so a job with nothing to do starts nothing.
+    """
+
+    def __init__(
+        self, workers: int | None = None, scheduler: str | None = None, client: Client | None = None
+    ) -> None:
+        scheduler = scheduler or None
+        if sum(choice is not None for choice in (workers, scheduler, client)) > 1:
+            raise InputError(
+                "--workers starts a local cluster and --scheduler (or client=) joins one. "
+                "Give only one of them."
+            )
+        if workers is not None and workers < 1:
+            raise InputError(f"--workers must be at least 1, not {workers}.")
+        if workers is None and client is None:
+            scheduler = scheduler or dask.config.get("scheduler-address", None)
+        if scheduler and "@" in scheduler:
+            raise InputError("--scheduler takes an address such as tcp://HOST:8786, with no login.")
+        self._workers, self._address, self._given = workers or CPU_COUNT, scheduler, client
+        self._client: Client | None = None
+        self._local: LocalWorkers | None = None
+        self._must_see: list[Location] = []
+        self._checked = False
+        self._timeout = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        client, local, self._client, self._local = self._client, self._local, None, None
+        self._checked = False
+        try:
+            if client is not None and client is not self._given:
+                with suppress(OSError):
+                    client.close(timeout=5)
+        finally:
+            if local is not None:
+                local.close()
+
+    def warm_up(self) -> None:
+        """Start any local workers now, so that they load while the driver prepares their work."""
+        if self._given is None and not self._address and self._local is None:
+            self._local = LocalWorkers(self._workers)
+
+    def require_visible(self, *locations: Location) -> None:
+        """Refuse to hand out work unless every worker finds these files."""
+        self._must_see.extend(locations)
+        self._checked = False
+
+    def map(
+        self,
+        function: Callable[[Any, Item], Result],
+        shared: Any,
+        items: Sequence[Item],
+        title: str,
+    ) -> list[Result]:
+        """The `Executor` of this cluster."""
+        results: dict[int, Result] = {}
+        with progress(title, len(items)) as advance:
+            for index, result in self.as_completed(function, shared, items):
+                results[index] = result
+                advance(1)
+        return [results[index] for index in range(len(items))]
+
+    def as_completed(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Sequence[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield `(index, function(shared, items[index]))` in any order, holding none of them."""
+        if not len(items):
+            return
+        try:
+            yield from dispatch(self.client(), self._await_workers, function, shared, items)
+        except ClusterError:
+            self.close()
+            raise
+
+    def client(self) -> Client:
+        """The client of a cluster that has workers fit for the job."""
+        if self._client is None:
+            self._client = self._connect()
+        if not self._checked:
+            self._await_workers()
+            if self._local is None:
+                self._check_workers(self._client)
+            self._checked = True
+        return self._client
+
+    def _connect(self) -> Client:
+        if self._given is not None:
+            return self._given
+        self.warm_up()
+        if self._local is not None:
+            address, plain = self._local.start_scheduler(), Security(require_encryption=False)
+            return Client(address, set_as_default=False, security=plain, direct_to_workers=True)
+        say(f"Joining the Dask scheduler at {self._address}")
+        try:
+            return Client(self._address, set_as_default=False, timeout=self._timeout)
+        except OSError as error:
+            raise ClusterError(
+                f"Cannot reach the Dask scheduler at {self._address}: {error}. Check the address, "
+                "that the scheduler runs, and for tls:// Dask's TLS settings."
+            ) from None
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise ClusterSetupError(
+                f"Cannot use the Dask scheduler at {self._address}: {error}. Give an address such "
+                "as tcp://HOST:8786, or tls://HOST:8786 with Dask's TLS settings."
+            ) from None
+
+    def _await_workers(self) -> int:
+        """Return the cluster's number of threads, after a bounded wait if it has none."""
+        limit = _SECONDS_FOR_LOCAL_WORKERS if self._local else 2 * self._timeout
+        deadline = time.monotonic() + limit
+        # Local workers start together, and the first would otherwise get the first tasks of all.
+        wanted = self._local.count if self._local and not self._checked else 1
+        assert self._client is not None
+        demand = None
+        while len(threads := self._threads()) < wanted:
+            if time.monotonic() > deadline:
+                raise ClusterError(
+                    f"The Dask cluster at {self._where} has had no workers for {limit:.0f} "
+                    f"seconds. Start some with `dask worker {self._where}`."
+                )
+            if demand is None and self._local is None:
+                say(f"Waiting for workers at {self._where}")
+                demand = self._client.submit(int, pure=False)  # an adaptive cluster grows for it
+            time.sleep(0.05 if self._local else 0.5)
+        return sum(threads.values())
+
+    def _threads(self) -> dict[str, int]:
+        if self._local is not None:
+            self._local.replace_dead()
+        client = self._client
+        assert client is not None
+        if client.status == "running":
+            with suppress(OSError):
+                return client.nthreads(callback_timeout=2 * self._timeout)
+        raise ClusterError(
+            f"Lost the Dask scheduler at {self._where}. Run again when it is back: "
+            "finished work is kept."
+        )
+
+    @property
+    def _where(self) -> str:
+        scheduler = self._client and self._client.scheduler
+        return self._address or (scheduler.address if scheduler else "the given client")
+
+    def _check_workers(self, client: Client) -> None:
+        def on_workers(function: Callable[..., Any], argument: Any) -> dict[str, Any]:
+            limit = 4 * self._timeout
+            call = client._run  # unlike `run`, it can be given a time limit
+            try:
+                return client.sync(
+                    call, function, argument, on_error="return", callback_timeout=limit
+                )
+            except OSError as error:
+                raise ClusterError(f"The workers at {self._where} do not answer: {error}") from None
+
+        ours = package_version()
+        for worker, theirs in on_workers(metadata.version, "cautious").items():
+            if isinstance(theirs, metadata.PackageNotFoundError):
+                raise version_error(f"The worker at {worker}", None, ours)
+            if isinstance(theirs, str) and theirs != ours:
+                raise version_error(f"The worker at {worker}", theirs, ours)
+        try:
+            client.run_on_scheduler(metadata.version, "cautious")
+        except metadata.PackageNotFoundError:
+            raise version_error(f"The scheduler at {self._where}", None, ours) from None
+        if self._must_see:
+            for worker, unseen in on_workers(first_unseen, self._must_see).items():
+                if isinstance(unseen, tuple):  # else it sees all, or is just leaving
+                    _refuse_blind_worker(worker, *unseen)
+
+
+def _refuse_blind_worker(worker: str, location: Location, error: OSError | None) -> None:
+    if not location.exists():  # then the file is gone, which the job itself will report
+        return
+    kind = ClusterError if error and is_transient(error) else ClusterSetupError
+    raise kind(
+        f"The worker at {worker} cannot see {location}{f' ({error})' if error else ''}. Workers "
+        "read the input and write the result themselves: mount the same folders on all of them, "
+        "or use s3:// addresses and give them the same AWS variables."
+    )

@@ -1,0 +1,112 @@
+"""Feeding tasks to a Dask client, a few at a time, through the loss of workers."""
+
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import cloudpickle
+from distributed import Client, Future, KilledWorker
+
+from .._native.executor import Item, Result
+from ..storage.formats import package_version
+from .faults import ClusterError
+from .tasks import Box, run_task
+
+# More than two a thread, or Dask would assign them all at once instead of queueing them.
+_TASKS_PER_THREAD = 4
+_SECONDS_BETWEEN_CHECKS = 2.0
+_SECONDS_FOR_A_TRANSFER = 600
+_MAX_SENDS = 5
+
+
+def dispatch(
+    client: Client,
+    await_workers: Callable[[], int],
+    function: Callable[[Any, Item], Result],
+    shared: Any,
+    items: Sequence[Item],
+) -> Iterator[tuple[int, Result]]:
+    """Yield `(index, function(shared, items[index]))` as the results come.
+
+    `await_workers` gives the number of threads, and raises if the cluster is gone. Dask itself
+    repeats the tasks of a lost worker, unless the last copy of `shared` went with it.
+    """
+    name = "cautious-" + getattr(function, "__name__", "task").strip("_<>")
+    waiting = deque(range(len(items)))
+    running: dict[Future, int] = {}
+    finished: SimpleQueue[Future] = SimpleQueue()
+    sent: Future | None = None
+    sends_in_vain, next_check = 0, 0.0
+    try:
+        while waiting or running:
+            if sent is None or time.monotonic() >= next_check:
+                threads, next_check = await_workers(), time.monotonic() + _SECONDS_BETWEEN_CHECKS
+            if sent is None:
+                if (sends_in_vain := sends_in_vain + 1) > _MAX_SENDS:
+                    raise _workers_keep_dying()
+                if (sent := _send(client, shared)) is None:
+                    continue
+            while waiting and len(running) < _TASKS_PER_THREAD * threads:
+                call = Box(cloudpickle.dumps((function, items[waiting[0]])))
+                key = f"{name}-{uuid.uuid4().hex}"
+                try:
+                    future = client.submit(run_task, sent, call, package_version(), key=key)
+                except Exception:  # Dask has no class for a closed client
+                    await_workers()
+                    raise
+                running[future] = waiting.popleft()
+                future.add_done_callback(finished.put)
+            try:
+                future = finished.get(timeout=_SECONDS_BETWEEN_CHECKS)
+            except Empty:
+                continue
+            if future not in running:
+                continue
+            if (result := _fetch(future)) is None:
+                waiting.extendleft(sorted(running.values(), reverse=True))
+                _release(running)
+                sent = None
+            else:
+                sends_in_vain = 0
+                yield running.pop(future), result.value
+    finally:
+        _release(running)
+
+
+def _send(client: Client, shared: Any) -> Future | None:
+    """Give every worker its one copy. None if a worker or the scheduler left meanwhile."""
+    with suppress(OSError, CancelledError):
+        return client.scatter(Box(shared), broadcast=True, hash=False)
+    return None
+
+
+def _fetch(future: Future) -> Box | None:
+    """The task's result, or None if the cluster dropped it. The task's own error is raised."""
+    try:
+        return future.result(timeout=_SECONDS_FOR_A_TRANSFER)
+    except KilledWorker:
+        raise _workers_keep_dying() from None
+    except CancelledError:
+        return None
+    except OSError:
+        if future.status == "error":
+            raise
+        return None
+
+
+def _release(running: dict[Future, int]) -> None:
+    for future in running:
+        future.release()
+    running.clear()
+
+
+def _workers_keep_dying() -> ClusterError:
+    return ClusterError(
+        "Workers keep dying on this job, most often for lack of memory. See their logs, and give "
+        "each more memory or start fewer."
+    )

@@ -1,0 +1,1 @@
+"""From Arrow columns to typed values: kinds, spellings of numbers, and labels."""

@@ -1,0 +1,14 @@
+"""What scoring must know of the training input, beyond its features."""
+
+from typing_extensions import TypedDict
+
+
+class Roles(TypedDict):
+    """Names are as the user spelt them, so that results do not follow a file's spelling.
+    Types are Arrow's, as text."""
+
+    label: str
+    label_type: str
+    id: str | None
+    id_type: str | None
+    signatures: list[tuple[int, int, int, str]]  # of the training files

@@ -1,0 +1,57 @@
+"""Encoded rows, as the model takes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`values` is float64 (n, schema.width), with NaN where a value is missing. `texts` has the
+    strings of each text column, whose place in `values` holds their lengths."""
+
+    values: np.ndarray
+    texts: tuple[pa.Array, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, chosen: slice | np.ndarray | list[int]) -> Self:
+        """Some rows: by a slice, a mask or positions."""
+        if isinstance(chosen, slice):
+            return type(self)(self.values[chosen], tuple(text[chosen] for text in self.texts))
+        positions = np.arange(len(self))[chosen]
+        texts = tuple(text.take(positions) for text in self.texts)
+        return type(self)(self.values[positions], texts)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*(part.texts for part in parts), strict=True)
+        texts = tuple(pa.concat_arrays(list(column)) for column in columns)
+        return cls(np.concatenate([part.values for part in parts]), texts)
+
+    def fingerprints(self) -> np.ndarray:
+        """uint64 (n,): equal for equal rows. Models store these, so the hash must never change."""
+        prints = np.zeros(len(self), dtype=np.uint64)
+        for column in self.values.T:
+            bits = np.nan_to_num(column + 0.0, nan=np.inf).view(np.uint64)  # -0.0 becomes 0.0
+            prints = split_mix(prints ^ bits)
+        for text in self.texts:
+            cells = text.fill_null("").to_pylist()
+            digests = b"".join(blake2b(cell.encode(), digest_size=8).digest() for cell in cells)
+            prints = split_mix(prints ^ np.frombuffer(digests, "<u8"))
+        return prints
+
+
+def split_mix(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64: a uint64 that looks random for each uint64."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,1 @@
+"""A night against the training data."""

@@ -1,0 +1,1 @@
+"""The scikit-learn fronts: preorder, vote and nondet."""

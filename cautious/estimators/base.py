@@ -1,0 +1,55 @@
+"""What the scikit-learn estimators share: one way to fit the pairwise models."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ..columns.rows import Rows
+from ..model.fitted import Model
+from ..model.fitting import fit_model
+from ..model.settings import Settings
+from .validation import encode_features, group_codes, learn_features, learn_labels
+
+
+class PairwiseEstimator(ClassifierMixin, BaseEstimator):
+    """A subclass's parameters are fields of `Settings`."""
+
+    random_state: Any
+
+    @classmethod
+    def paper(cls, **parameters: Any) -> Self:
+        """The paper's settings: min-max scaled linear features, a penalty of 1 and no weights."""
+        return cls(preset="paper", **parameters)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit the model. Rows of one group stay in one validation fold."""
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        settings = Settings(**self.get_params() | {"random_state": seed})
+        schema, values = learn_features(self, X)
+        classes, codes = learn_labels(self, y, values)
+        groups = group_codes(groups, values)
+        self._adopt(fit_model(schema, values, classes, codes, settings, groups, validate=False))
+        self._learn_from(values, codes)
+        return self
+
+    def _learn_from(self, rows: Rows, codes: np.ndarray) -> None:
+        """For a subclass that takes more than the model from the training rows."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self.classes_, self.pairs_ = model, model.classes, model.pairs
+        return self
+
+    def _values(self, X: Any) -> Rows:
+        check_is_fitted(self, "classes_")
+        return encode_features(self, self._model.schema, X)

@@ -1,0 +1,101 @@
+"""What the scikit-learn estimators accept as X, y and groups."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
+
+from ..columns.encoding import TOO_LARGE, encode_frame, learn_frame
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+from ..errors import InputError
+
+
+def learn_features(estimator: Any, X: Any) -> tuple[Schema, Rows]:
+    """The schema and values of training rows. Sets `n_features_in_` and `feature_names_in_`."""
+    frame = _as_frame(X)
+    if frame is None:
+        values = _numbers(estimator, X, reset=True)
+        return Schema.of_array(values.shape[1]), Rows(values)
+    schema, rows = learn_frame(frame)
+    validate_data(estimator, frame, skip_check_array=True)
+    return schema, rows
+
+
+def encode_features(estimator: Any, schema: Schema, X: Any) -> Rows:
+    """The values of query rows. A DataFrame's columns match by name, and an array's by order."""
+    frame = _as_frame(X)
+    if frame is None and not schema.named:
+        return Rows(_numbers(estimator, X, reset=False))
+    if frame is None:
+        names = getattr(estimator, "feature_names_in_", [column.name for column in schema.columns])
+        if np.ndim(X) != 2 or np.shape(X)[1] != len(names):
+            raise InputError(
+                f"X has the shape {np.shape(X)}, but {type(estimator).__name__} is expecting "
+                f"{len(names)} features as input, in the order of training or in a DataFrame."
+            )
+        frame = pd.DataFrame(X, columns=names)
+    return encode_frame(schema, frame)
+
+
+def learn_labels(estimator: Any, y: Any, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them."""
+    if y is None:
+        raise InputError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    labels = checked_labels(y, rows)
+    check_classification_targets(labels)
+    return np.unique(labels, return_inverse=True)
+
+
+def checked_labels(y: Any, rows: Rows) -> np.ndarray:
+    if isinstance(y, pd.Series) and not y.hasnans:
+        y = y.to_numpy()  # scikit-learn would turn nullable integers and booleans into floats.
+    labels = column_or_1d(y, warn=True)
+    check_consistent_length(labels, rows.values)
+    if missing := int(pd.isna(labels).sum()):
+        raise InputError(f"y contains NaN or None in {missing:,} rows. Leave those rows out.")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise InputError("y contains infinity. Labels must be classes.")
+    return labels
+
+
+def group_codes(groups: Any, rows: Rows) -> np.ndarray | None:
+    """A row with no group is a group of its own."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (len(rows),):
+        raise InputError(
+            f"groups must hold one value for each of the {len(rows):,} rows, "
+            f"but has the shape {np.shape(groups)}."
+        )
+    codes, names = pd.factorize(pd.Series(np.asarray(groups)))
+    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+
+
+def _as_frame(X: Any) -> pd.DataFrame | None:
+    if isinstance(X, pd.DataFrame):
+        return X
+    return X.to_pandas() if hasattr(X, "to_pandas") else None  # Arrow and Polars tables
+
+
+def _numbers(estimator: Any, X: Any, reset: bool) -> np.ndarray:
+    # A training matrix is copied, since the model keeps it.
+    values = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        dtype=np.float64,
+        order="C",
+        copy=reset,
+        ensure_all_finite="allow-nan",
+    )
+    if (huge := np.argwhere(np.abs(values) > TOO_LARGE)).size:
+        raise InputError(
+            f"X holds {values[tuple(huge[0])]:g} in row {huge[0, 0]}, column {huge[0, 1]}, and the "
+            f"limit is {TOO_LARGE:g}. If that stands for a missing value, make it NaN."
+        )
+    return values

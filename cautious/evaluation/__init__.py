@@ -1,0 +1,1 @@
+"""Cross-validation against rivals, significance tests, and comparing models."""

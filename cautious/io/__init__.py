@@ -1,0 +1,1 @@
+"""From addresses and files to Arrow batches. It knows no model."""

@@ -1,0 +1,230 @@
+"""Read a training input: its features, its classes, and what the user should know about it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ..columns import cells, numbers, passthrough
+from ..columns.encoding import encode
+from ..columns.kinds import Part, learn_schema
+from ..columns.labels import learn_labels
+from ..columns.leakage import leak_warnings, serial_date_warnings
+from ..columns.names import name_key
+from ..columns.roles import Roles
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+from ..errors import InputError
+from ..metrics import UNLABELLED
+from .files import SourceFile, find_files
+from .gathering import Gathered, gather
+from .locations import Location
+from .options import TextOptions
+from .reading import few
+from .signatures import sign
+
+MAX_BAD_SHARE = 0.1
+_BAD_ROWS_ALLOWED = 3  # however small the table is
+_BAD_ROWS_SHOWN = 10
+_FILES_SIGNED = 100
+
+
+@dataclass
+class TrainingData:
+    """The usable rows. `row_ids` are their positions in the whole input."""
+
+    schema: Schema
+    rows: Rows
+    classes: np.ndarray
+    codes: np.ndarray
+    groups: np.ndarray | None
+    row_ids: np.ndarray
+    n_unlabelled: int
+    n_rejected: int
+    warnings: list[str]
+    files: list[SourceFile]
+    roles: Roles
+
+
+def read_training(
+    data: str | os.PathLike[str] | Location,
+    label: str,
+    id: str | None = None,
+    drop: Sequence[str] = (),
+    group: str | None = None,
+    text: TextOptions | None = None,
+) -> TrainingData:
+    """Read and encode the labelled rows of `data`, leaving out and naming the bad ones."""
+    files, where = find_files(data), str(Location.parse(data))
+    roles = _roles(label, id, group, drop)
+    gathered = gather(files, roles, drop, text or TextOptions())
+    _require_rows(gathered, len(gathered.tables), label, where)
+    for name in drop:
+        gathered.spelling(name, where, "--drop")
+    stored = {option: gathered.spelling(name, where, option) for option, name in roles.items()}
+
+    schema, warnings = _learn_features(gathered, where)
+    values, row_ids, tables = _encode_rows(gathered, schema, list(dict.fromkeys(stored.values())))
+    _require_rows(gathered, len(values), label, where)
+    # What was typed into a review file follows the types of the first training data.
+    starts = np.cumsum([0, *map(len, tables[:-1])])
+    reviewed = [gathered.file_of(row_id).is_review for row_id in row_ids[starts]]
+    first = [table for table, later in zip(tables, reviewed, strict=True) if not later] or tables
+    classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
+    groups = None if group is None else _group_codes(tables, stored["--group"])
+    labelled = codes != UNLABELLED  # NA among integers, say
+    if not labelled.all():
+        gathered.n_unlabelled += int((~labelled).sum())
+        values, row_ids, codes = values[labelled], row_ids[labelled], codes[labelled]
+        groups = None if groups is None else groups[labelled]
+
+    warnings += label_warnings + leak_warnings(schema, values, codes)
+    warnings += serial_date_warnings(schema, values) + _row_warnings(gathered)
+    kept: Roles = {
+        "label": label,
+        "label_type": passthrough.type_to_text(classes.type),
+        "id": id,
+        "id_type": None
+        if id is None
+        else passthrough.type_to_text(_id_type(first, stored["--id"])),
+        "signatures": _signatures(gathered, row_ids, values),
+    }
+    return TrainingData(
+        schema,
+        Rows(values),
+        classes.to_numpy(zero_copy_only=False),
+        codes,
+        groups,
+        row_ids,
+        gathered.n_unlabelled,
+        len(gathered.errors),
+        few(gathered.warnings) + warnings,
+        files,
+        kept,
+    )
+
+
+def _roles(label: str, id: str | None, group: str | None, drop: Sequence[str]) -> dict[str, str]:
+    others = {"--id": id, "--group": group}
+    for option, name in [*others.items(), *(("--drop", name) for name in drop)]:
+        if name is not None and name_key(name) == name_key(label):
+            raise InputError(f"Column {cells.quote(label)} cannot be both --label and {option}.")
+    return {"--label": label} | {option: n for option, n in others.items() if n is not None}
+
+
+def _require_rows(gathered: Gathered, n_usable: int, label: str, where: str) -> None:
+    n_bad, n_rows = len(gathered.errors), gathered.n_rows - gathered.n_unlabelled
+    if n_bad > max(MAX_BAD_SHARE * n_rows, _BAD_ROWS_ALLOWED) or (n_bad and not n_usable):
+        raise InputError(
+            f"{where}: {n_bad:,} of {'the first ' * gathered.gave_up}{n_rows:,} rows cannot be "
+            "used, which is too many to leave out. Correct them, or leave out the column at fault "
+            f"with --drop.{_bad_rows(gathered)}"
+        )
+    if not gathered.n_rows:
+        raise InputError(f"{where} has no rows. Training needs labelled rows.")
+    if not n_usable:
+        raise InputError(
+            f"{where} has no labelled rows: column {cells.quote(label)} is empty. "
+            "Fill it in, or choose another --label."
+        )
+
+
+def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
+    # A review file holds every column of a night's input, which may be more than training had.
+    files = [file for file in gathered.files if not file.is_review] or gathered.files
+    rows_with: dict[str, int] = {}
+    for file in files:
+        for name in file.names:
+            rows_with[name] = rows_with.get(name, 0) + file.n_rows
+    n_rows = sum(file.n_rows for file in files)
+    extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
+    parts: dict[str, list[Part]] = {name: [] for name in rows_with if name not in extra}
+    for table in gathered.tables:
+        for field, column in zip(table.schema, table.columns, strict=True):
+            if field.name in parts:
+                is_category = field.name in gathered.categorical
+                parts[field.name].append(Part(column, numbers.decimal_mark(field), is_category))
+    schema, warnings = learn_schema(parts, where, "leave it out with --drop")
+    features = {column.name for column in schema.columns}
+    for file in gathered.files:
+        if absent := sorted(features.difference(file.names)):
+            raise InputError(
+                f"{file.file.path} has no column {cells.quote_all(absent)}, though other files "
+                "do. Add it to this file, or leave it out of all with --drop."
+            )
+    if extra:
+        warnings.append(f"Left out, since only some files have it: {cells.quote_all(extra)}.")
+    return schema, warnings
+
+
+def _encode_rows(
+    gathered: Gathered, schema: Schema, carry: list[str]
+) -> tuple[np.ndarray, np.ndarray, list[pa.Table]]:
+    """The good rows' values, ids and `carry` columns. Each table is freed once it is encoded."""
+    values = np.empty((sum(map(len, gathered.tables)), schema.width))
+    row_ids, tables, n_done = [], [], 0
+    while gathered.tables:
+        table, ids = gathered.tables.pop(0), gathered.row_ids.pop(0)
+        encoded, errors = encode(schema, table)
+        block = encoded.values
+        gathered.errors |= {int(ids[row]): cause for row, cause in errors.items()}
+        good = np.delete(np.arange(len(block)), list(errors))
+        values[n_done : n_done + len(good)] = block[good] if errors else block
+        n_done += len(good)
+        row_ids.append(ids[good])
+        tables += [table.select(carry).take(good)] if len(good) else []
+        pa.default_memory_pool().release_unused()
+    return values[:n_done], np.concatenate(row_ids), tables
+
+
+def _id_type(tables: list[pa.Table], name: str) -> pa.DataType:
+    kinds = []
+    for table in tables:
+        kind = passthrough.own_type(table, name, whole_as_integer=True)
+        is_text = numbers.decimal_mark(table.field(name)) is not None
+        kinds.append(pa.string() if is_text and kind == pa.float64() else kind)  # 1.10 is not 1.1
+    kind = passthrough.common_type(kinds)
+    return pa.string() if kind == pa.null() else kind
+
+
+def _group_codes(tables: list[pa.Table], name: str) -> np.ndarray:
+    """Number the groups in the order of their first rows. A row with no group is one of its own."""
+    keys = [cells.category_key(t[name], numbers.decimal_mark(t.field(name))) for t in tables]
+    groups, index = cells.distinct(pa.concat_arrays(keys))
+    alone = cells.is_blank(groups, cells.BLANKS)[index]
+    codes = np.where(alone, len(groups) + np.cumsum(alone), index)
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def _signatures(
+    gathered: Gathered, row_ids: np.ndarray, values: np.ndarray
+) -> list[tuple[int, int, int, str]]:
+    signatures: list[tuple[int, int, int, str]] = []
+    for file in gathered.files[:_FILES_SIGNED]:
+        rows = slice(
+            *np.searchsorted(row_ids, [file.first_row_id, file.first_row_id + file.n_rows])
+        )
+        if len(source_rows := row_ids[rows] - file.first_row_id):
+            signatures.append(sign(file.n_rows, source_rows, values[rows]))
+    return signatures
+
+
+def _row_warnings(gathered: Gathered) -> list[str]:
+    warnings = []
+    if count := gathered.n_unlabelled:
+        warnings.append(f"Left out {count:,} unlabelled row{'s' * (count > 1)}.")
+    if count := len(gathered.errors):
+        warnings.append(f"Left out {count:,} bad row{'s' * (count > 1)}:{_bad_rows(gathered)}")
+    return warnings
+
+
+def _bad_rows(gathered: Gathered) -> str:
+    lines = []
+    for row_id in sorted(gathered.errors)[:_BAD_ROWS_SHOWN]:
+        file = gathered.file_of(row_id)
+        place = f"{file.file.path}, source_row {row_id - file.first_row_id}"
+        lines.append(f"\n  {place}: {gathered.errors[row_id]}")
+    more = len(gathered.errors) - _BAD_ROWS_SHOWN
+    return "".join(lines) + (f"\n  and {more:,} more" if more > 0 else "")

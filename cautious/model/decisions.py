@@ -1,0 +1,77 @@
+"""What the model says about a batch of rows, and its form as table columns."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Arrays for n rows, M classes and P pairs. Classes are positions in the model's classes."""
+
+    sets: np.ndarray  # bool (n, M)
+    probabilities: np.ndarray  # (n, M)
+    prediction: np.ndarray  # (n,)
+    reason: np.ndarray  # (n,), positions in REASONS
+    epistemic: np.ndarray  # (n,)
+    aleatoric: np.ndarray  # (n,)
+    optimality_gap: np.ndarray  # (n,)
+    conformal_sets: np.ndarray | None = None  # bool (n, M)
+    relation: np.ndarray | None = None  # bool (n, M, M)
+    quadruples: np.ndarray | None = None  # (n, P, 4)
+
+    @classmethod
+    def concatenate(cls, blocks: list["Decisions"]) -> "Decisions":
+        joined: dict[str, Any] = {
+            field.name: np.concatenate([getattr(block, field.name) for block in blocks])
+            for field in fields(cls)
+            if getattr(blocks[0], field.name) is not None
+        }
+        return cls(**joined)
+
+    def columns(self, classes: pa.Array) -> dict[str, pa.Array]:
+        """The columns from `prediction` to `optimality_gap`, and `conformal_set` if any."""
+        rows = np.arange(len(self.sets))
+        columns = {
+            "prediction": classes.take(self.prediction),
+            "probability": pa.array(self.probabilities[rows, self.prediction]),
+            "prediction_set": class_lists(self.sets, self.probabilities, classes),
+            "set_size": pa.array(self.sets.sum(axis=1), pa.int32()),
+            "reason": pa.array(REASONS).take(self.reason),
+            "epistemic": pa.array(self.epistemic),
+            "aleatoric": pa.array(self.aleatoric),
+            "optimality_gap": pa.array(self.optimality_gap),
+        }
+        if self.conformal_sets is not None:
+            columns["conformal_set"] = class_lists(self.conformal_sets, self.probabilities, classes)
+        return columns
+
+
+def class_lists(sets: np.ndarray, probabilities: np.ndarray, classes: pa.Array) -> pa.Array:
+    """Each row's members, most probable first."""
+    rows, members = np.nonzero(sets)
+    order = np.lexsort((-probabilities[rows, members], rows))
+    offsets = np.concatenate([[0], np.cumsum(sets.sum(axis=1))]).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, classes.take(members[order]))
+
+
+def most_probable_member(sets: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return np.where(sets, probabilities, -1.0).argmax(axis=1)
+
+
+def reasons(sets: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """Why each set (n, M) has the size it has. Reads `relation` only among the set's members."""
+    size = sets.sum(axis=1)
+    reason = np.full(len(sets), CONFIDENT, dtype=np.int8)
+    several = np.flatnonzero(size > 1)
+    members, size = sets[several], size[several]
+    # No member is preferred to another, so two related members are indifferent.
+    related = (relation[several] & members[:, :, None] & members[:, None, :]).sum(axis=(1, 2))
+    reason[several] = np.select(
+        [related == size**2, related == size], [ALEATORIC, EPISTEMIC], MIXED
+    )
+    return reason

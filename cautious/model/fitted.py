@@ -1,0 +1,123 @@
+"""A fitted model, as the estimator and the jobs share it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ..columns.roles import Roles
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+from ..metrics import Measures
+from ..pairs.design import class_pairs
+from .conformal import Calibration
+from .decisions import Decisions, most_probable_member
+from .predictor import Evidence, Predictor, Weights
+from .profile import TrainingProfile
+from .settings import Settings
+
+
+class Choice(TypedDict):
+    """What tuning chose."""
+
+    features: str
+    penalty: float
+    description: str
+
+
+class HeldOut(Measures):
+    """The measures on held-out rows, at one caution."""
+
+    caution: float
+
+
+@dataclass(eq=False)
+class Model:
+    schema: Schema
+    classes: np.ndarray
+    settings: Settings
+    predictor: Predictor
+    weights: Weights  # before `caution`
+    choice: Choice
+    profile: TrainingProfile
+    held_out: list[HeldOut] = field(default_factory=list)
+    held_out_doubt: np.ndarray = field(default_factory=lambda: np.empty(0))
+    calibration: Calibration | None = None
+    conformal: tuple[float, bool] | None = None  # the coverage of `decide`, and whether per class
+    roles: Roles | None = None
+
+    @property
+    def pairs(self) -> np.ndarray:
+        return class_pairs(len(self.classes))
+
+    @property
+    def held_out_figures(self) -> HeldOut | None:
+        """The measures on rows held out at training, at the caution in use."""
+        return next((row for row in self.held_out if row["caution"] == self.settings.caution), None)
+
+    def with_settings(self, **changes: Any) -> Self:
+        """The same fit under settings that need no refit."""
+        settings = replace(self.settings, **changes)
+        return self if settings == self.settings else replace(self, settings=settings)
+
+    def margins(self, rows: Rows) -> np.ndarray:
+        """x·β̂ (n, P)."""
+        return np.concatenate([block.margins for block in self._evidence(rows, every_pair=True)])
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return np.concatenate([self.predictor.probabilities(block) for block in self._blocks(rows)])
+
+    def supports(self, rows: Rows) -> np.ndarray:
+        return np.concatenate([block.supports() for block in self._evidence(rows, every_pair=True)])
+
+    def sets(self, rows: Rows) -> np.ndarray:
+        rule = self._weights(), self.settings.prove_optimal
+        return np.concatenate([block.sets(*rule) for block in self._evidence(rows)])
+
+    def predictions(self, rows: Rows) -> np.ndarray:
+        """The code of each set's most probable member."""
+        rule = self._weights(), self.settings.prove_optimal
+        blocks = self._evidence(rows)
+        return np.concatenate(
+            [most_probable_member(b.sets(*rule), b.probabilities) for b in blocks]
+        )
+
+    def decide(
+        self, rows: Rows, detail: str = "preorder", prove_optimal: bool | None = None
+    ) -> Decisions:
+        """Everything that a result holds at this level of detail: "sets", "preorder" or "pairs"."""
+        prove = self.settings.prove_optimal if prove_optimal is None else prove_optimal
+        blocks = self._evidence(rows, every_pair=detail != "sets")
+        return Decisions.concatenate([self._decide(block, detail, prove) for block in blocks])
+
+    def decide_by_caution(self, rows: Rows, cautions: Sequence[float]) -> list[Decisions]:
+        """`decide(rows, "sets")` under each caution, scoring each row only once."""
+        models = [self.with_settings(caution=caution) for caution in cautions]
+        prove = self.settings.prove_optimal
+        blocks = [
+            [model._decide(block, "sets", prove) for model in models]
+            for block in self._evidence(rows)
+        ]
+        return [Decisions.concatenate(list(parts)) for parts in zip(*blocks, strict=True)]
+
+    def _decide(self, evidence: Evidence, detail: str, prove_optimal: bool) -> Decisions:
+        decisions = evidence.decide(self._weights(), detail, prove_optimal)
+        if self.calibration and self.conformal:
+            sets = self.calibration.sets(decisions.probabilities, *self.conformal)
+            decisions = replace(decisions, conformal_sets=sets)
+        return decisions
+
+    def _weights(self) -> Weights:
+        return self.weights[0] * self.settings.caution, self.weights[1] * self.settings.caution
+
+    def _evidence(self, rows: Rows, every_pair: bool = False) -> Iterator[Evidence]:
+        for block in self._blocks(rows, every_pair):
+            yield self.predictor.evidence(block, self.settings)
+
+    def _blocks(self, rows: Rows, every_pair: bool = False) -> Iterator[Rows]:
+        """At least one block, so that no rows give empty arrays of the right shape."""
+        size = self.predictor.block_rows(every_pair)
+        for start in range(0, max(len(rows), 1), size):
+            yield rows[start : start + size]

@@ -1,0 +1,76 @@
+"""What a model remembers of its training rows, for drift, `explain`, `review` and `compare`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._native.named_arrays import NamedArrays, stored
+from ..columns.rows import Rows
+from ..columns.schema import Schema
+
+SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000
+MAX_FINGERPRINTS = 250_000
+
+
+@dataclass(frozen=True)
+class TrainingProfile(NamedArrays):
+    class_counts: np.ndarray = stored("class_counts")
+    # A uniform sample of the rows, without their texts and labels, and its groups if any were given
+    values: np.ndarray = stored("values")
+    groups: np.ndarray | None = stored("groups")
+    # Sorted and distinct. Of a large table, only the smallest.
+    fingerprints: np.ndarray = stored("fingerprints")
+    has_all_fingerprints: bool = stored("has_all_fingerprints")
+    # For each category column in turn, the number of rows at each level
+    level_counts: tuple[np.ndarray, ...] = stored("level_counts")
+    # For each column of the schema, its share of what the model learnt; None if not measured
+    importances: np.ndarray | None = stored("importances", None)
+
+    @classmethod
+    def learn(
+        cls,
+        schema: Schema,
+        rows: Rows,
+        codes: np.ndarray,
+        groups: np.ndarray | None,
+        whole: bool = False,
+    ) -> Self:
+        """With `whole`, the sample is all the rows."""
+        size = min(SAMPLE_ROWS, SAMPLE_CELLS // schema.width)
+        sample: np.ndarray | slice = slice(None)
+        if len(rows) > size and not whole:
+            sample = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
+        prints = np.unique(rows.fingerprints())
+        counts = tuple(
+            np.bincount(column[column >= 0].astype(np.int64), minlength=n_levels)
+            for column, n_levels in zip(rows.values.T, schema.category_counts, strict=True)
+            if n_levels
+        )
+        return cls(
+            np.bincount(codes),
+            rows.values[sample],
+            None if groups is None else groups[sample],
+            prints[:MAX_FINGERPRINTS],
+            len(prints) <= MAX_FINGERPRINTS,
+            counts,
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.class_counts.sum())
+
+    def contains(self, rows: Rows) -> np.ndarray:
+        """bool (n,): which rows are known to be training rows."""
+        return self._contains(rows.fingerprints())
+
+    def seen_share(self, rows: Rows) -> float:
+        """The share of these rows that training saw. For a large table, it is an estimate."""
+        prints = rows.fingerprints()
+        if not self.has_all_fingerprints:
+            prints = prints[prints <= self.fingerprints[-1]]
+        return float(self._contains(prints).mean()) if len(prints) else 0.0
+
+    def _contains(self, prints: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self.fingerprints, prints).clip(max=len(self.fingerprints) - 1)
+        return self.fingerprints[places] == prints

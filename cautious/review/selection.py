@@ -1,0 +1,95 @@
+"""Which rows to label next: high epistemic doubt, spread out, and no near copies.
+
+The most doubtful rows alone would all come from one gap in the training data. So a pool of them is
+clustered, and each cluster gives the row whose prediction is the least probable.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..columns.rows import Rows
+from ..drift.reference import reference_of
+from ..drift.samples import scramble
+from ..drift.space import Matrix, nearest_distance, without_near_copies
+from ..model.fitted import Model
+
+Ids = NDArray[np.int64]
+
+MAX_PICKS = 10_000
+
+_POOL_PER_PICK = 4
+_BLOCK_ROWS = 512
+# k-means++ places one centre at a time, which takes minutes for thousands.
+_MAX_CAREFUL_STARTS = 1_000
+
+
+class Pool:
+    """The most doubtful distinct rows among those offered so far. Its size is bounded.
+
+    With `new_only` it refuses training rows and their near copies, whose labels are known.
+    """
+
+    def __init__(self, model: Model, budget: int, new_only: bool = True) -> None:
+        reference = reference_of(model)
+        self._budget, self._size = budget, _POOL_PER_PICK * budget
+        self._space = reference.space
+        self._radius = reference.near_copy
+        self._known = reference.anchors if new_only else reference.anchors[:0]
+        self._training = model.profile if new_only else None
+        self._points = reference.anchors[:0]
+        self._doubts, self._probabilities = np.empty((2, 0))
+        self.row_ids: Ids = np.empty(0, dtype=np.int64)
+
+    @property
+    def floor(self) -> float:
+        """A row with less doubt cannot enter, so it need not be read."""
+        return float(self._doubts[-1]) if len(self._doubts) == self._size else -np.inf
+
+    def offer(self, row_ids: Ids, doubts: Matrix, probabilities: Matrix, offered: Rows) -> None:
+        """`doubts` and `probabilities` are the columns `epistemic` and `probability`."""
+        order = _by_doubt(row_ids, doubts)
+        for start in range(0, len(order), _BLOCK_ROWS):
+            rows = order[start : start + _BLOCK_ROWS]
+            rows = rows[self._can_enter(row_ids[rows], doubts[rows])]
+            if not len(rows):
+                break
+            points = self._space.place(offered.values[np.ix_(rows, self._space.features)])
+            new = self._are_new(offered[rows], points)
+            rows = rows[new]
+            self._add(row_ids[rows], doubts[rows], probabilities[rows], points[new])
+
+    def pick(self) -> Ids:
+        """At most `budget` row ids, the most doubtful first."""
+        if len(self.row_ids) <= self._budget:
+            return self.row_ids
+        from sklearn.cluster import KMeans
+
+        start = "k-means++" if self._budget <= _MAX_CAREFUL_STARTS else "random"
+        means = KMeans(self._budget, init=start, n_init=1, max_iter=30, random_state=0)
+        clusters = means.fit_predict(self._points)
+        order = np.argsort(self._probabilities, kind="stable")
+        return self.row_ids[np.sort(order[np.unique(clusters[order], return_index=True)[1]])]
+
+    def _can_enter(self, row_ids: Ids, doubts: Matrix) -> NDArray[np.bool_]:
+        wins_tie = scramble(row_ids) < scramble(self.row_ids[-1:]).max(initial=0)
+        return (doubts > self.floor) | ((doubts == self.floor) & wins_tie)
+
+    def _are_new(self, rows: Rows, points: Matrix) -> NDArray[np.bool_]:
+        """No near copy of a known row, of one in the pool, or of an earlier one of these."""
+        new = ~self._training.contains(rows) if self._training else np.ones(len(rows), dtype=bool)
+        for others in (self._points, self._known):
+            new[new] = nearest_distance(points[new], others) > self._radius
+        new[new] = without_near_copies(points[new], self._radius)
+        return new
+
+    def _add(self, row_ids: Ids, doubts: Matrix, probabilities: Matrix, points: Matrix) -> None:
+        row_ids, doubts = np.r_[self.row_ids, row_ids], np.r_[self._doubts, doubts]
+        kept = _by_doubt(row_ids, doubts)[: self._size]
+        self.row_ids, self._doubts = row_ids[kept], doubts[kept]
+        self._probabilities = np.r_[self._probabilities, probabilities][kept]
+        self._points = np.vstack([self._points, points])[kept]
+
+
+def _by_doubt(row_ids: Ids, doubts: Matrix) -> NDArray[np.intp]:
+    """Far rows all have a degree of 1. Drawing lots among them favours no part of the input."""
+    return np.lexsort((scramble(row_ids), -doubts))

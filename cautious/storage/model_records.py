@@ -1,0 +1,96 @@
+"""The records of `model.json` that formats 1 and 2 share. Their names never change."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from .._native.named_arrays import Arrays
+from ..columns.schema import Column, Kind, Schema
+from ..model.settings import Settings
+
+
+class ColumnRecord(BaseModel):
+    name: str
+    kind: Kind
+    categories: tuple[str, ...]
+    width: int
+    unit: str
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        return cls(
+            name=column.name,
+            kind=column.kind,
+            categories=column.categories,
+            width=column.width,
+            unit=column.unit,
+        )
+
+    def column(self) -> Column:
+        return Column(self.name, self.kind, self.categories, self.width, self.unit)
+
+
+class SchemaRecord(BaseModel):
+    columns: list[ColumnRecord]
+    named: bool
+
+    @classmethod
+    def of(cls, schema: Schema) -> Self:
+        return cls(columns=[ColumnRecord.of(c) for c in schema.columns], named=schema.named)
+
+    def restored(self) -> Schema:
+        return Schema(tuple(record.column() for record in self.columns), self.named)
+
+
+class SettingsRecord(BaseModel):
+    preset: str
+    utility: str
+    caution: float
+    tolerance: float
+    support_solver: str
+    prove_optimal: bool
+    random_state: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(
+            preset=settings.preset,
+            utility=settings.utility,
+            caution=settings.caution,
+            tolerance=settings.tolerance,
+            support_solver=settings.support_solver,
+            prove_optimal=settings.prove_optimal,
+            random_state=settings.random_state,
+        )
+
+    def restored(self) -> Settings:
+        return Settings(
+            self.preset,
+            self.utility,
+            self.caution,
+            self.tolerance,
+            self.support_solver,
+            self.prove_optimal,
+            self.random_state,
+        )
+
+
+class ClassArray(BaseModel):
+    """Stands for classes that are among the arrays. Text and other objects are listed instead."""
+
+    array: Literal["classes"] = "classes"
+
+
+Classes = ClassArray | list[str | bool | int | float]
+
+
+def store_classes(classes: np.ndarray, arrays: Arrays) -> Classes:
+    if classes.dtype.kind in "OU":
+        return classes.tolist()
+    arrays["classes"] = classes
+    return ClassArray()
+
+
+def restore_classes(record: Classes, arrays: Arrays) -> np.ndarray:
+    return arrays["classes"] if isinstance(record, ClassArray) else np.array(record, dtype=object)

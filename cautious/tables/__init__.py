@@ -1,1 +1,0 @@
-"""Finding, reading and checking input."""

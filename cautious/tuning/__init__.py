@@ -1,1 +1,0 @@
-"""The choice of features, penalty and weights, and the held-out figures of that choice."""

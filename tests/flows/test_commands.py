@@ -1,0 +1,122 @@
+"""The command line, as real processes."""
+
+import inspect
+import json
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+from cautious.flows.cli import make_app
+from cautious.flows.commands import schedule, score, train
+from typer.testing import CliRunner
+
+from cautious import PreorderClassifier, jobs
+from cautious.storage.models import current_model_id
+from tests.support.job_nights import make_rows, read
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(make_app(), [str(argument) for argument in arguments])
+
+
+def defaults(function, *but):
+    parameters = inspect.signature(function).parameters
+    return {name: each.default for name, each in parameters.items() if name not in but}
+
+
+def test_commands_and_jobs_have_the_same_options_and_defaults():
+    assert defaults(train.train) == defaults(jobs.train, "client")
+    assert defaults(score.score) == defaults(jobs.score, "client")
+    assert defaults(schedule.schedule, "cron", "timezone") == defaults(score.score)
+
+
+def test_help_imports_nothing_heavy(processes):
+    output = processes.run("cautious", "score", "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in output.splitlines()}
+    assert "typer" in imported and "--min-single-share" in output
+    assert not imported & {"numpy", "pandas", "pyarrow", "numba", "dask", "prefect", "sklearn"}
+
+
+def test_the_demo(processes, tmp_path):
+    output = processes.run("cautious", "demo", "--out", tmp_path)
+    (summary,) = read(tmp_path / "result", "summary.parquet").to_pylist()
+    assert summary["u65"] > 0.9
+    assert f"u65 {summary['u65']:.3f}" in output
+    assert " or " in output.partition("Some doubtful rows")[2]
+    assert "Warning" not in output and "\x1b" not in output
+
+
+def test_a_script_needs_neither_a_main_guard_nor_prefect(processes, site, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import sys\n"
+        "from cautious.flows.launch import launch\n"
+        "launch('score', dict(data=sys.argv[1], model=sys.argv[2], out='out', workers=1))\n"
+        "assert 'prefect' not in sys.modules\n"
+    )
+    processes.run(sys.executable, script, site.labelled, site.model, cwd=tmp_path)
+    assert read(tmp_path / "out", "predictions").num_rows == 300
+
+
+@pytest.mark.parametrize(
+    ("data", "label", "message"),
+    [
+        ("absent.parquet", "label", "absent.parquet"),
+        ("rows.parquet", "lable", "lable"),
+        ("one.parquet", "label", "one class"),
+    ],
+)
+def test_bad_training_input_gives_status_2_and_one_message(tmp_path, data, label, message):
+    rows = make_rows(50, seed=9).drop_columns("tag").to_pandas()
+    rows.to_parquet(tmp_path / "rows.parquet")
+    rows.assign(label="ash").to_parquet(tmp_path / "one.parquet")
+    result = invoke("train", tmp_path / data, "--label", label, "--model", tmp_path / "model")
+    assert result.exit_code == 2
+    assert result.stderr.count("Error:") == 1 and message in result.stderr.partition("Error:")[2]
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_missing_feature_gives_status_2_and_no_traceback(processes, site, tmp_path):
+    pq.write_table(make_rows(5, seed=9).drop_columns("x1"), tmp_path / "rows.parquet")
+    arguments = (tmp_path / "rows.parquet", "--model", site.model, "--out", tmp_path / "out")
+    (line,) = processes.run("cautious", "score", *arguments, "--workers", 1, status=2).splitlines()
+    assert "rows.parquet" in line and "x1" in line
+
+
+def test_a_failed_gate_gives_status_3_after_the_summary(site):
+    result = invoke(*site.score(site.clean, "--min-single-share", 1)[1:])
+    assert result.exit_code == 3
+    assert "19,998 scored, 2 rejected" in result.stdout and "single class" in result.stderr
+
+
+def test_models_lists_versions_and_goes_back(site, client, tmp_path):
+    old, new = (
+        jobs.train(site.labelled, "label", tmp_path, id="tag", preset="paper", **more)["model_id"]
+        for more in ({"client": client}, {"client": client, "caution": 2})
+    )
+
+    def marked(result):
+        rows = [line.split() for line in result.stdout.splitlines()]
+        return [row[1] for row in rows if row[:1] == ["*"]]
+
+    assert marked(invoke("models", tmp_path)) == [new]
+    assert marked(invoke("models", tmp_path, "--use", old)) == [old]
+    assert invoke("models", tmp_path, "--use", "0" * 16).exit_code == 2
+    (tmp_path / "versions" / new / "arrays.npz").write_bytes(b"damaged")
+    assert invoke("models", tmp_path, "--use", new).exit_code == 2
+    assert current_model_id(tmp_path) == old
+    assert json.loads((tmp_path / "current.json").read_text())["model_id"] == old
+
+
+def test_a_name_is_neither_markup_nor_an_escape_code(tmp_path):
+    result = invoke("models", tmp_path / "[bold]x[/bold]\x1b[2J")
+    assert r"[bold]x[/bold]\x1b[2J" in result.stderr
+
+
+def test_a_log_that_takes_only_ascii(processes, tmp_path):
+    rows = make_rows(50, seed=9).to_pandas()
+    PreorderClassifier.paper().fit(rows[["x0"]], rows["label"]).save(tmp_path / "café")
+    output = processes.run(
+        "cautious", "models", tmp_path / "café", env={"PYTHONIOENCODING": "ascii"}
+    )
+    assert r"caf\xe9" in output

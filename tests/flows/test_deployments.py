@@ -1,0 +1,205 @@
+"""A real Prefect server, pool and worker, with a separate Dask scheduler and two workers."""
+
+import inspect
+import json
+import subprocess
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from cautious import jobs
+from cautious.storage.models import current_model_id
+from tests.support.compose import COMPOSE_FILE, HURRIED, Api, Stack
+from tests.support.job_nights import LATE_PIECE, assert_same_result, read
+from tests.support.processes import Processes, find_tool, free_ports, is_gone, wait_until
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, injector):
+    with Processes(tmp_path_factory.mktemp("stack"), injector.env) as processes:
+        stack = Stack(processes)
+        stack.nightly = stack.api.get("/deployments/name/score/nightly")
+        # Or it would fire in the middle of a test that runs at that hour.
+        for schedule in stack.nightly["schedules"]:
+            stack.api.send(
+                "DELETE", f"/deployments/{stack.nightly['id']}/schedules/{schedule['id']}"
+            )
+        yield stack
+
+
+def run_deployment(stack, processes, name, *options, status=0, **parameters):
+    pairs = [part for key, value in parameters.items() for part in ("--param", f"{key}={value}")]
+    command = ("prefect", "deployment", "run", name, "--watch", "--watch-interval", 1, *options)
+    processes.run(*command, *pairs, env={"PREFECT_API_URL": stack.api.url}, status=status)
+    return stack.api.newest_run()
+
+
+def steps_of(stack, run, last):
+    """Task runs by name. They reach the server a little after they end."""
+
+    def arrived():
+        steps = {task["name"]: task for task in stack.api.of_run("task_runs", run)}
+        return steps.get(last, {}).get("end_time") and steps
+
+    return wait_until(arrived, f"the step {last}")
+
+
+def day_of(out):
+    return read(out, "summary.parquet")["day"][0].as_py()
+
+
+def test_the_compose_file_is_valid_and_publishes_on_localhost_only():
+    command = [find_tool("docker-compose"), "-f", COMPOSE_FILE, "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(command))["services"]
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert "ports" not in services["dask-worker"]  # or it could not scale
+
+
+def test_the_image_has_its_sources_and_is_not_root():
+    lines = [line.split() for line in COMPOSE_FILE.with_name("Dockerfile").read_text().splitlines()]
+    assert [line[1] for line in lines if line[:1] == ["USER"]] == ["cautious"]
+    copies = [line[1:-1] for line in lines if line[:1] == ["COPY"] and "--from" not in line[1]]
+    assert all((COMPOSE_FILE.parents[1] / source).exists() for each in copies for source in each)
+
+
+def test_nightly_has_a_schedule_a_limit_and_all_of_scores_options(stack):
+    assert stack.nightly["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
+    assert stack.nightly["global_concurrency_limit"]["limit"] == 1
+    offered = stack.nightly["parameter_openapi_schema"]["properties"]
+    options = inspect.signature(jobs.score).parameters.keys()
+    assert offered.keys() == options - {"client", "wait_for"} | {"wait_for_file"}
+    assert stack.api.get("/deployments/name/report/late-labels")["work_pool_name"] == "cautious"
+
+
+def test_train_and_score_through_their_deployments(stack, processes, site, tmp_path):
+    shared = {"model": tmp_path / "model", "scheduler": stack.scheduler}
+    training = {"data": site.labelled, "id": "tag", "preset": "paper"}
+    run = run_deployment(stack, processes, "train/train", **training, **shared)
+    assert current_model_id(tmp_path / "model") == current_model_id(site.model)
+    assert {"read", "fit"} < steps_of(stack, run, "save").keys()
+
+    night = {"data": site.night, "out": tmp_path / "{day}", "day": "2026-12-01"}
+    night["wait_for_file"] = site.labelled
+    run = run_deployment(stack, processes, "score/nightly", **night, **shared)
+    assert_same_result(tmp_path / "2026-12-01", site.clean, ignoring=("day", "run_id"))
+    assert {"wait", "plan", "compute", "summarise"} < steps_of(stack, run, "publish").keys()
+    artifacts = stack.api.of_run("artifacts", run)
+    assert any(each["type"] == "progress" and each["data"] == 100 for each in artifacts)
+    (summary,) = (each for each in artifacts if each["key"] == "score-summary")
+    assert "19,998 scored" in summary["data"]
+
+    late = {"out": tmp_path / "2026-12-01", "labels": site.night / "b.parquet", "on": "tag"}
+    run = run_deployment(stack, processes, "report/late-labels", **late)
+    assert {"join", "publish"} < steps_of(stack, run, "draw page").keys()
+    assert read(late["out"], "labelled/summary.parquet")["n_labelled"].to_pylist() == [7999]
+
+
+def test_a_schedule_fires_and_runs_take_their_planned_day_in_its_zone(
+    stack, processes, site, tmp_path
+):
+    # At any hour, one of these is on another date than UTC.
+    zone = "Pacific/Kiritimati" if datetime.now(UTC).hour >= 11 else "Etc/GMT+12"
+    deployment = f"/deployments/{stack.nightly['id']}"
+    paths = {"data": str(site.labelled), "model": str(site.model), "out": f"{tmp_path}/{{day}}"}
+
+    def plan_soon():
+        """The scheduler plans no run in the past, so on a slow machine this may take two tries."""
+        planned = datetime.now(UTC) + timedelta(seconds=8)
+        daily = {"interval": 86400, "anchor_date": planned.isoformat(), "timezone": zone}
+        body = [{"schedule": daily, "parameters": paths}]
+        (schedule,) = stack.api.send("POST", f"{deployment}/schedules", body)
+        wait_until(lambda: datetime.now(UTC) > planned, "the planned time")
+        due = {"expected_start_time": {"before_": (planned + timedelta(seconds=1)).isoformat()}}
+        runs = stack.api.send("POST", "/flow_runs/filter", {"flow_runs": due})
+        if any(run["auto_scheduled"] for run in runs):
+            return planned
+        stack.api.send("DELETE", f"{deployment}/schedules/{schedule['id']}")
+
+    day = wait_until(plan_soon, "a scheduled run").astimezone(ZoneInfo(zone)).date()
+    wait_until((tmp_path / str(day) / "_SUCCESS").exists, "its result", stack.worker)
+    assert day_of(tmp_path / str(day)) == day
+    wait_until(lambda: stack.api.newest_run()["state_type"] == "COMPLETED", "its end")
+
+    late = datetime(2026, 1, 10, 11, tzinfo=UTC)
+    state = {"type": "SCHEDULED", "state_details": {"scheduled_time": late.isoformat()}}
+    stack.api.send("POST", f"{deployment}/create_flow_run", {"parameters": paths, "state": state})
+    day = date(2026, 1, 11 if zone == "Pacific/Kiritimati" else 9)
+    wait_until((tmp_path / str(day) / "_SUCCESS").exists, "the late result", stack.worker)
+    assert day_of(tmp_path / str(day)) == day
+
+
+@pytest.fixture
+def command(stack, processes, site, tmp_path):
+    """Start `cautious score` with the server configured, which makes it a flow run."""
+
+    def start(*options):
+        env = {**HURRIED, "PREFECT_API_URL": stack.api.url}
+        arguments = site.score(tmp_path / "out", "--scheduler", stack.scheduler, *options)
+        return processes.start(
+            *arguments, env={**env, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "10s"}
+        )
+
+    return start
+
+
+def test_bad_input_fails_the_run_with_no_retry(stack, command):
+    output = command("--min-rows", 10**6).ends_with(2)
+    assert output.count("--min-rows") == 1 and "Traceback" not in output
+    run = stack.api.newest_run()
+    assert run["state_type"] == "FAILED"
+    assert steps_of(stack, run, "plan")["plan"]["run_count"] == 1
+
+
+def test_a_passing_fault_is_retried(stack, command, faults, site, tmp_path):
+    faults.arm("full", r"relations__part-000006")
+    driver = command()
+    driver.await_output("No space left")
+    faults.clear()
+    driver.ends_with(0)
+    assert_same_result(tmp_path / "out", site.clean)
+    assert steps_of(stack, stack.api.newest_run(), "publish")["compute"]["run_count"] > 1
+
+
+def test_evaluate_runs_as_a_flow(stack, processes, site, tmp_path):
+    options = ("--drop", "tag", "--preset", "paper", "--folds", 2, "--repeats", 1)
+    arguments = (site.labelled, "--label", "label", "--out", tmp_path, *options)
+    env = {"PREFECT_API_URL": stack.api.url, "DASK_SCHEDULER_ADDRESS": stack.scheduler}
+    assert stack.scheduler in processes.run("cautious", "evaluate", *arguments, env=env)
+    run = stack.api.newest_run()
+    assert run["state_type"] == "COMPLETED"
+    assert "cross-validate" in steps_of(stack, run, "publish")
+    assert (tmp_path / "_SUCCESS").exists()
+
+
+def test_ctrl_c_and_a_lost_scheduler_end_the_run(stack, command, faults):
+    """It comes last of those that use the cluster, since it kills it."""
+    faults.arm("hold", LATE_PIECE)
+    driver = command()
+    faults.await_held(driver)
+    driver.interrupt()
+    assert "Traceback" not in driver.ends_with(1)
+    assert stack.api.newest_run()["state_type"] in ("CRASHED", "CANCELLED")
+
+    driver = command().await_output("Reusing")
+    stack.dask_scheduler.kill()
+    assert "Traceback" not in driver.ends_with(1)
+    assert stack.api.newest_run()["state_type"] == "FAILED"
+
+
+def test_schedule_starts_its_own_server_and_scores_by_itself(processes, site, tmp_path):
+    (port,) = free_ports()
+    env = {**HURRIED, "PREFECT_HOME": str(tmp_path / "home"), "PREFECT_SERVER_API_PORT": str(port)}
+    arguments = ("cautious", "schedule", site.labelled, "--model", site.model, "--out", "out/{day}")
+    options = ("--cron", "* * * * * */20", "--timezone", "Asia/Tokyo", "--workers", 1)
+    serving = processes.start(*arguments, *options, env=env, cwd=tmp_path)
+    (marker, *_) = wait_until(lambda: list(tmp_path.glob("out/*/_SUCCESS")), "a result", serving)
+    assert str(day_of(marker.parent)) == marker.parent.name
+    nightly = Api(f"http://127.0.0.1:{port}/api").get("/deployments/name/score/nightly")
+    assert nightly["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+
+    started = serving.descendants()
+    serving.interrupt()
+    serving.ends_with(0)
+    wait_until(lambda: all(map(is_gone, started)), "the server end")

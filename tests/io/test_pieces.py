@@ -1,0 +1,185 @@
+"""Scoring input: every row comes back once, with its columns in settled types."""
+
+import datetime
+import os
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_array_equal
+
+from cautious.columns.schema import Column, Schema
+from cautious.errors import InputError
+from cautious.io import lines, survey
+from cautious.io.files import find_files
+from cautious.io.locations import Location
+from cautious.io.pieces import read_piece
+from cautious.io.plan import plan_pieces
+from cautious.io.request import Request
+from cautious.io.training import read_training
+from cautious.metrics import UNKNOWN, UNLABELLED
+from tests.support.files import read_for_scoring, write
+
+REQUEST = Request(Schema((Column("x"),)), pa.array(["a", "b"]))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    columns = {"k": pa.array([1, 2], pa.int32()), "x": [0.5, 1.5], "y": [1, 2]}
+    return read_training(write(tmp_path_factory.mktemp("t") / "t.parquet", columns), "y", id="k")
+
+
+def write_random_file(path, keys, rng):
+    """Each row's x equals its key, or the row is spoilt. Returns the keys of the spoilt rows."""
+    spoilt = {key for key in keys if rng.random() < 0.15}
+    if rng.random() < 0.5:
+        x = pa.array([np.inf if key in spoilt else key for key in keys], pa.float64())
+        table = pa.table({"x": x, "k": pa.array(keys, pa.int64())})
+        pq.write_table(table, path, row_group_size=int(rng.integers(1, 40)))
+        return spoilt
+    faults = ["{0},oops", "{0},-inf", "{0}", "{0},1,2", '{0},"1', "x{0},1"]
+    rows = [(rng.choice(faults) if key in spoilt else "{0},{0}").format(key) for key in keys]
+    endings = rng.choice(["\n", "\r\n", "\n\n", "\n,\n"], len(rows), p=[0.7, 0.1, 0.1, 0.1])
+    write(path, "k,x\n" + "".join(row + end for row, end in zip(rows, endings, strict=True)))
+    return spoilt
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_input_rows_equal_predictions_plus_rejected(tmp_path, monkeypatch, trained, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(survey, "MAX_GROUP_ROWS", 20)
+    monkeypatch.setattr(lines, "BLOCK_LENGTH", int(rng.integers(20, 500)))
+    places, spoilt = [], set()
+    for number, n_rows in enumerate(rng.choice([0, 1, 3, 20, 50], rng.integers(1, 6)).tolist()):
+        path = tmp_path / f"part-{number}"
+        spoilt |= write_random_file(path, list(range(len(places), len(places) + n_rows)), rng)
+        places += [(str(path), row) for row in range(n_rows)]
+
+    night = read_for_scoring(tmp_path, trained, rows_per_piece=int(rng.integers(5, 60)))
+
+    good = [row for row in range(len(places)) if row not in spoilt]
+    assert night.plan.n_rows == len(places)
+    assert night.carried["row_id"].to_pylist() == night.carried["k"].to_pylist() == good
+    assert night.values[:, 0].tolist() == good
+    assert night.rejected["row_id"].to_pylist() == sorted(spoilt)
+    assert all(night.rejected["error"].to_pylist())
+    for row in night.carried.to_pylist() + night.rejected.to_pylist():
+        assert (row["source_file"], row["source_row"]) == places[row["row_id"]]
+
+
+def plan_for(data, staging, rows_per_piece):
+    surveys = survey.survey_files(find_files(data), REQUEST, Location.parse(staging))
+    return plan_pieces(surveys, REQUEST, rows_per_piece)
+
+
+def test_a_huge_row_group_is_staged_and_cut_evenly(tmp_path):
+    x = np.arange(survey.MAX_GROUP_ROWS + 1000.0)
+    path = write(tmp_path / "big.parquet", {"x": x, "unused": x})
+    plan = plan_for(path, tmp_path / "staging", 100_000)
+    assert [piece["rows"] for piece in plan.pieces] == [100_000, 100_000, len(x) - 200_000]
+    for staged in (tmp_path / "staging").iterdir():
+        assert pq.read_metadata(staged).row_group(0).num_rows < 20_000
+        assert "unused" not in pq.read_schema(staged).names
+    assert_array_equal(read_piece(plan.pieces[1], REQUEST).rows.values[:, 0], x[100_000:200_000])
+
+
+def test_small_files_share_pieces_and_are_not_copied(tmp_path):
+    for number in range(300):
+        write(tmp_path / f"in/{number:03d}.parquet", {"x": [number, number]})
+    plan = plan_for(tmp_path / "in", tmp_path / "staging", 100_000)
+    assert len(plan.pieces) == 2 and not (tmp_path / "staging").exists()
+    values = np.concatenate([read_piece(piece, REQUEST).rows.values for piece in plan.pieces])
+    assert_array_equal(values[:, 0], np.repeat(range(300), 2))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda path: os.utime(path, ns=(0, 0)), "has changed"),
+        (lambda path: write(path, {"z": [1]}), "has changed"),
+        (lambda path: write(path, b"PAR1\x15"), "has changed"),
+        (os.unlink, "is gone"),
+    ],
+)
+def test_a_file_that_changes_after_the_plan(tmp_path, change, message):
+    path = write(tmp_path / "a.parquet", {"x": [1.0, 2.0]})
+    plan = plan_for(path, tmp_path / "staging", 10)
+    change(path)
+    with pytest.raises(InputError, match=f"a.parquet {message} since the run began"):
+        read_piece(plan.pieces[0], REQUEST)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keep", "message"),
+    [
+        ({"k": [1], "xx": [1]}, [], r"b\.parquet has no column 'x' \(did you mean 'xx'"),
+        ({"x": [1]}, [], r"b\.parquet has no column 'k'.*--id"),
+        ({"k": [1], "x": [1]}, ["note"], r"b\.parquet has no column 'note'.*--keep"),
+        ({"k": [1], "x": [datetime.date.min]}, [], r"b\.parquet: column 'x' has the type date"),
+    ],
+)
+def test_a_missing_column_in_any_file_stops_the_job(tmp_path, trained, columns, keep, message):
+    write(tmp_path / "a.parquet", {"k": [1], "x": [1], "note": ["hm"]})
+    write(tmp_path / "b.parquet", columns)
+    with pytest.raises(InputError, match=message):
+        read_for_scoring(tmp_path, trained, keep=keep)
+
+
+def test_the_id_and_the_label_take_their_training_types(tmp_path, trained):
+    text = "k,x,y\n1.0,1,2.0\n2,1,3\n3,1,cat\n4,1,NA\n007,1,1\n3000000000,1,1\n"
+    night = read_for_scoring(write(tmp_path / "a.csv", text), trained)
+    assert night.carried["k"].equals(pa.chunked_array([[1, 2, 3, 4]], pa.int32()))
+    assert night.carried["y"].to_pylist() == [2, 3, None, None]
+    assert night.codes.tolist() == [1, UNKNOWN, UNKNOWN, UNLABELLED]
+    assert "column 'k': '007' does not fit int32" in night.rejected["error"][0].as_py()
+    assert night.rejected.num_rows == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "stored", "expected"),
+    [
+        ("007", ["8"], ["007", "8"]),
+        ("7", ["x"], ["7", "x"]),
+        ("7", [1.5], [7.0, 1.5]),
+        ('"1,5"', [2], [1.5, 2.0]),
+        ("NA", [2], [None, 2]),
+        ("NA", pa.nulls(1), ["NA", None]),
+        ("+4930123", [2], ["+4930123", "2"]),
+        ("12345678901234567890123", [2], ["12345678901234567890123", "2"]),
+        ("01/02/2026", pa.nulls(1), ["01/02/2026", None]),
+        ("2026-02-01", [datetime.date.max], [datetime.date(2026, 2, 1), datetime.date.max]),
+        ("", [{"a": [1]}], [None, {"a": [1]}]),
+    ],
+)
+def test_a_kept_column_gets_one_type_that_loses_nothing(tmp_path, trained, text, stored, expected):
+    write(tmp_path / "a.csv", f"k,x,note\n1,1,{text}\n")
+    write(tmp_path / "b.parquet", {"k": [2], "x": [1], "Note": stored})
+    night = read_for_scoring(tmp_path, trained, rows_per_piece=1, keep=["note"])
+    assert night.carried["note"].equals(pa.chunked_array([expected]))
+
+
+def test_an_input_with_no_rows_has_the_same_columns(tmp_path, trained):
+    empty = read_for_scoring(write(tmp_path / "a.csv", "k,x\n"), trained)
+    filled = read_for_scoring(write(tmp_path / "b.csv", "k,x,y\n1,1,1\n"), trained)
+    assert (empty.plan.n_rows, empty.values.shape) == (0, (0, 1))
+    assert empty.carried.schema == filled.carried.schema
+    assert empty.rejected.schema == filled.rejected.schema
+
+
+def test_clashing_names_are_prefixed(tmp_path, trained):
+    keep = ["row_id", "input_row_id", "Reason", "error", "x", "K"]
+    path = write(tmp_path / "a.parquet", {name: [1] for name in keep})
+    night = read_for_scoring(path, trained, keep=keep, reserved=["reason"])
+    names = ["k", "input_input_row_id", "input_row_id", "input_Reason", "input_error", "x", "y"]
+    assert night.carried.column_names[3:] == names
+
+
+def test_scoring_a_training_file_or_its_copy_gives_a_warning(tmp_path, trained):
+    assert (
+        "t.parquet is a training file" in read_for_scoring(trained.files[0].path, trained).warnings
+    )
+    copy = write(tmp_path / "copy.csv", "x,k\n0.5,1\n1.5,2\n")
+    assert "copy.csv is a training file" in read_for_scoring(copy, trained).warnings
+    other = write(tmp_path / "other.parquet", {"k": [1, 2], "x": [0.5, 2.5], "y": [1, 2]})
+    assert not read_for_scoring(other, trained).warnings

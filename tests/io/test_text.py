@@ -1,0 +1,178 @@
+"""What is ambiguous or faulty in a text file is named, and never guessed at."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from cautious.errors import InputError
+from cautious.io import lines
+from cautious.io.files import find_files
+from cautious.io.options import TextOptions
+from cautious.io.reading import open_table
+from cautious.io.training import read_training
+from tests.support.files import write
+
+
+@pytest.fixture
+def train(tmp_path):
+    def train(text, label="y", **options):
+        return read_training(write(tmp_path / "t.csv", text), label, text=TextOptions(**options))
+
+    return train
+
+
+def read_cells(path, **options):
+    """Each row's cells, or its error."""
+    with open_table(find_files(path)[0], TextOptions(**options)) as table:
+        return [
+            batch.errors.get(at, list(row.values()))
+            for batch in table.batches(range(len(table.names)))
+            for at, row in enumerate(batch.table.to_pylist())
+        ]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("1.5,2,a\n2.5,3,b\n3.5,1,a\n", "y"),
+        ("1.5,2,a\n2.5,3,b\n3.5,1,a\n", "a"),
+        ("1.5,2,a\n2.5,3,b\n3.5,1,a\n", "column_2"),
+        ("1.5,2,\n2.5,3,b\n3.5,1,a\n", "column_2"),
+        ("red,big,a\nblue,big,b\nred,small,a\n", "y"),
+    ],
+)
+def test_a_file_with_no_header_says_so(train, text, label):
+    with pytest.raises(InputError, match=r"t\.csv seems to have no header.*--no-header.*column_2"):
+        train(text, label)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,2,a\n2.5,3,b\n3.5,1,a\n",
+        "1,5;2;a\n2,5;3;b\n3,5;1;a\n",
+        " 1.5   2 a\n 2.5\t3 b \n 3.5   1 a\n",
+        "1.5\t2\ta\n2.5\t\t3\tb\n3.5\t1\ta\n",
+        "# x, z, y\n\n1.5,2,a\n2.5,3,b\n3.5,1,a\n",
+    ],
+)
+def test_no_header(train, text):
+    data = train(text, "column_2", no_header=True)
+    assert data.schema.names == ["column_0", "column_1"]
+    assert data.rows.values.tolist() == [[1.5, 2], [2.5, 3], [3.5, 1]]
+
+
+def test_empty_cells_between_tabs_keep_their_place(train):
+    text = "1\t\t2\tNew York\n" + "1\t3\t2\tOslo\n" * 8 + "\t3\t2\tOslo\n"
+    data = train(text, "column_3", no_header=True)
+    assert_array_equal(data.rows.values[[0, -1]], [[1, np.nan, 2], [np.nan, 3, 2]])
+
+
+def test_a_ragged_first_line_is_no_title(train):
+    data = train("1.5,2\n" + "2.5,3,b\n3.5,1,a\n" * 3, "column_2", no_header=True)
+    assert "line 1 has 2 cells in place of 3" in data.warnings[-1]
+
+
+@pytest.mark.parametrize(("header", "label"), [("0,1,2", "2"), ("400.5,401.0,y", "y")])
+def test_numbers_can_be_names(train, header, label):
+    assert train(f"{header}\n1.5,2,0\n2.5,3,1\n", label).rows.values.tolist() == [
+        [1.5, 2],
+        [2.5, 3],
+    ]
+
+
+def test_a_label_with_no_name_in_the_header(train):
+    text = ";;; comment\n\nx,z\n\nsky,1.5,2\ngrass,2.5,3\nsky,3.5,1\n"
+    with pytest.raises(InputError, match="pass --label column_0"):
+        train(text)
+    data = train(text, "column_0")
+    assert (data.schema.names, data.classes.tolist()) == (["x", "z"], ["grass", "sky"])
+
+
+def test_unquoted_decimal_commas_do_not_shift_the_cells(train):
+    with pytest.raises(InputError, match="line 2 has 3 cells in place of 2"):
+        train("x,y\n" + "".join(f"{n},5,a\n" for n in range(5, 11)))
+
+
+def test_data_above_the_header_is_not_dropped(train):
+    text = "1.5,2,a\n2.5,3,b\n3.5,1,a\nx,z,y\n4.5,2,a\n5.5,3,b\n"
+    with pytest.raises(InputError, match="above its header on line 4.*--skip-rows 3"):
+        train(text)
+    assert train(text, skip_rows=3).rows.values.tolist() == [[4.5, 2], [5.5, 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "as_point", "as_comma"),
+    [("x;y\n1.234;a\n2.500;b\n", 1.234, 1234), ('x,y\n"1,234",a\n"2,500",b\n', 1234, 1.234)],
+)
+def test_an_ambiguous_number_asks_for_the_decimal_mark(train, text, as_point, as_comma):
+    with pytest.raises(InputError, match=r"t\.csv.*column 'x': '1.234'.*--decimal"):
+        train(text)
+    assert train(text, decimal=".").rows.values[0, 0] == as_point
+    assert train(text, decimal=",").rows.values[0, 0] == as_comma
+
+
+@pytest.mark.parametrize(("other", "value"), [("0,5", 1234), ("0.5", 1.234)])
+def test_another_column_can_settle_the_decimal_mark(train, other, value):
+    assert train(f"x;z;y\n1.234;{other};a\n2.500;1;b\n").rows.values[0].tolist() == [value, 0.5]
+
+
+def test_options_settle_the_delimiter_and_the_encoding(train):
+    text = "x:y\n1.5:кот\n2.5:пёс\n".encode("cp1251")
+    assert train(text, delimiter=":", encoding="cp1251").classes.tolist() == ["кот", "пёс"]
+    assert "read as Windows-1252" in train(text, delimiter=":").warnings[0]
+    with pytest.raises(InputError, match=r"t\.csv cannot be decoded"):
+        train(text, delimiter=":", encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"delimiter": "::"}, {"decimal": ";"}, {"skip_rows": -1}, {"encoding": "rot13"}],
+)
+def test_bad_options(options):
+    with pytest.raises(InputError, match="--" + next(iter(options)).replace("_", "-")):
+        TextOptions(**options)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('1,"open,a\n2,x,b\n3,"y",c\n', ["line 2 has a quote", ["2", "x", "b"], ["3", "y", "c"]]),
+        ('1,",a\n2,x,b\n3,",c\n', ["line 2 has a quote", ["2", "x", "b"], "line 4 has a quote"]),
+        ('1,5" pipe,a\n2,x,"cut', [["1", '5" pipe', "a"], "line 3 has a quote"]),
+        (
+            '1,"two\nlines",a\n2,b\n3,x,c',
+            [["1", "two\nlines", "a"], "line 4 has 2", ["3", "x", "c"]],
+        ),
+        ("-,,---\n1,x,a\n", ["the row under the header", ["1", "x", "a"]]),
+        ("1,x,a\nn,t,y\n2,x,b\n", [["1", "x", "a"], "the row repeats", ["2", "x", "b"]]),
+        ("1,x,a\n2,x,b\nTotal,,\n", [["1", "x", "a"], ["2", "x", "b"], "the last row begins"]),
+        ("1,x,a\n1,5,x,\n2,x,b\n", [["1", "x", "a"], "line 3 has 4", ["2", "x", "b"]]),
+    ],
+)
+def test_a_faulty_line_costs_only_itself(tmp_path, body, expected):
+    rows = read_cells(write(tmp_path / "t.csv", "n,t,y\n" + body))
+    assert [row[: len(want)] for row, want in zip(rows, expected, strict=True)] == expected
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_cells_come_back_wherever_the_blocks_end(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(lines, "BLOCK_LENGTH", int(rng.integers(1, 200)))
+    words = ["a", "é", "", "1,5", "x;y", '"', 'q"q', "\t", "C:\\", "up\n\ndown"][
+        : rng.integers(3, 11)
+    ]
+    rows = [[str(n), *map(str, rng.choice(words, 2))] for n in range(40)]
+    text = io.StringIO()
+    delimiter, ending = str(rng.choice(list(",;\t"))), str(rng.choice(["\n", "\r\n"]))
+    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerows([list("nab"), *rows])
+    assert read_cells(write(tmp_path / "t.csv", text.getvalue()), delimiter=delimiter) == rows
+
+
+def test_windows_1252_that_shows_late(train, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_LENGTH", 100)
+    data = train(("x,y\n" + "1.5,a\n" * 100 + "2.5,€ é\n").encode("cp1252"))
+    assert data.classes.tolist() == ["a", "€ é"]

@@ -1,0 +1,95 @@
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+from cautious import PreorderClassifier
+from tests.support.report_nights import CLASSES, run
+from tests.support.scored import REJECTED_ROW
+
+
+def body(output):
+    """What follows the lines that name the row's file."""
+    return output[output.index("Why each other class") :]
+
+
+@pytest.mark.parametrize("reason", ["confident", "aleatoric", "epistemic"])
+def test_a_row_is_explained_with_the_librarys_quadruples(scored, reason):
+    predictions = pd.read_parquet(scored.out / "predictions")
+    row = predictions[predictions.reason == reason].iloc[-1]
+    output = run("explain", scored.out, "--row", row.row_id)
+    assert " | ".join(row.prediction_set) in output and f"{reason}: " in output
+    for name in set(CLASSES) - {row.prediction}:
+        assert f"“{name}” is {'in' if name in row.prediction_set else 'out'}: " in output
+
+    model = PreorderClassifier.load(scored.model)
+    lines = [" ".join(line.split()) for line in output.splitlines()]
+    quadruples = model.predict_quadruples(scored.rows.iloc[[row.row_id]])[0]
+    for (i, j), (p, q, e, a) in zip([(0, 1), (0, 2), (1, 2)], quadruples, strict=True):
+        doubt = f"{e:.3f} {a:.3f}"
+        either_way = (
+            f"{CLASSES[i]} {CLASSES[j]} {p:.3f} {q:.3f} {doubt}",
+            f"{CLASSES[j]} {CLASSES[i]} {q:.3f} {p:.3f} {doubt}",
+        )
+        assert sum(line.startswith(either_way) for line in lines) == 1
+
+
+@pytest.mark.parametrize("detail", ["sets", "pairs"])
+def test_every_detail_gives_the_same_explanation(scored, own, detail):
+    other = own(detail=detail).out
+    for row in (50, 200, 399):
+        expected = body(run("explain", scored.out, "--row", row))
+        assert body(run("explain", other, "--row", row)) == expected
+
+
+@pytest.mark.parametrize("where", ["tag=<b>2-0230", "TAG=<b>2-0230", "note=<script>230</script>"])
+def test_where_finds_a_row_by_a_column_of_the_result_or_of_the_input(scored, where):
+    assert "Row 230\n" in run("explain", scored.out, "--where", where)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "either --row"),
+        (("--row", 1, "--where", "a=b"), "either --row"),
+        (("--row", 400), "from 0 to 399"),
+        (("--row", REJECTED_ROW), "was rejected.*not a number"),
+        (("--where", f"tag=<b>2-000{REJECTED_ROW}"), "was rejected"),
+        (("--where", "tag"), "COL=VALUE"),
+        (("--where", "tag=nobody"), "No row"),
+        (("--where", "row_id=seven"), "No row"),
+        (("--where", "notes=1"), "did you mean 'note'"),
+        (("--where", "site=north"), "Several rows.*--row"),
+        (("--row", 1, "--draw", "row.png"), r"\.svg"),
+    ],
+)
+def test_a_row_that_cannot_be_found_gets_one_clear_message(scored, options, message):
+    assert re.search(message, run("explain", scored.out, *options, status=2))
+
+
+def test_without_model_or_input_it_tells_what_the_result_holds_and_what_is_missing(own, tmp_path):
+    mine = own()
+    with (mine.night / "a.csv").open("a") as file:
+        file.write("\n")
+    output = run("explain", mine.out, "--row", 0, "--draw", tmp_path / "row.svg", status=2)
+    assert "a.csv has changed" in output and " is out: " in output and "Quadruples" not in output
+    assert (tmp_path / "row.svg").exists()
+    assert "Quadruples" in run("explain", mine.out, "--row", 300)
+
+    (mine.night / "b.parquet").unlink()
+    assert "b.parquet is gone" in run("explain", mine.out, "--row", 300, status=2)
+
+
+def test_a_missing_model_is_named(own):
+    mine = own(detail="sets")
+    shutil.rmtree(mine.model)
+    output = run("explain", mine.out, "--row", 0, status=2)
+    assert "Reason" in output and f"The model that made {mine.out} is gone" in output
+
+
+def test_detail_pairs_needs_neither_model_nor_input(own):
+    mine = own(detail="pairs")
+    shutil.rmtree(mine.model)
+    shutil.rmtree(mine.night)
+    assert "Quadruples" in run("explain", mine.out, "--row", 0)

@@ -1,0 +1,100 @@
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+from cautious import jobs
+from cautious.io.locations import Location
+from cautious.storage.results import ResultFolder
+from tests.support.report_nights import CLASSES, run
+from tests.support.scored import REJECTED_ROW
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def join(out, labels, on="tag", status=0):
+    file = out.parent / "late.csv"
+    labels.to_csv(file, index=False)
+    return run("report", out, "--labels", file, "--on", on, status=status)
+
+
+def test_late_labels_score_as_if_they_had_come_with_the_night(scored, out, client, tmp_path):
+    rows = scored.rows.drop(index=REJECTED_ROW)
+    rows.loc[::3, "kind"] = None
+    rows.loc[[1, 2], "kind"] = "newcomer"
+    rows.to_parquet(tmp_path / "labelled.parquet")
+    jobs.score(tmp_path / "labelled.parquet", scored.model, tmp_path / "direct", client=client)
+
+    before = contents(out)
+    join(out, rows[["kind", "tag"]].sample(frac=1, random_state=0))
+    for name in ("summary.parquet", "by_class.parquet"):
+        late, direct = (pd.read_parquet(f / name) for f in (out / "labelled", tmp_path / "direct"))
+        same = [name for name in direct if name not in ("run_id", "n_rejected")]
+        assert list(late) == list(direct)
+        pd.testing.assert_frame_equal(late[same], direct[same])
+    changed = {file.name for file, content in before.items() if file.read_bytes() != content}
+    assert changed == {"report.html"}
+
+
+def test_what_does_not_match_is_counted_and_a_partial_sample_is_called_biased(scored, out):
+    strangers = pd.DataFrame({"tag": ["x", "y", None], "kind": CLASSES})
+    some = scored.rows[["tag", "kind"]][10:60]
+    output = " ".join(join(out, pd.concat([some, some[:4], strangers])).split())
+    for fact in ("50 of 399", "no label 349", "no row 3", "4 exact repeats", "biased sample"):
+        assert fact in output
+    assert "biased" not in join(out, scored.rows[["tag", "kind"]])
+
+
+def test_a_refresh_keeps_the_labels_and_needs_neither_model_nor_input(own):
+    mine = own()
+    first = (mine.out / "report.html").read_bytes()
+    shutil.rmtree(mine.model)
+    shutil.rmtree(mine.night)
+    run("report", mine.out)
+    assert (mine.out / "report.html").read_bytes() == first
+
+    join(mine.out, mine.rows[["kind"]].assign(row_id=range(400))[:99], on="row_id")
+    labelled = (mine.out / "report.html").read_bytes()
+    (mine.out / "report.html").unlink()
+    run("report", mine.out)
+    assert (mine.out / "report.html").read_bytes() == labelled != first
+
+
+@pytest.mark.parametrize(
+    ("labels", "on", "message"),
+    [
+        ({"tag": ["<b>2-0001"] * 2, "kind": CLASSES[:2]}, "tag", "'<b>2-0001' more than once"),
+        ({"tag": ["x", "y"], "kind": CLASSES[:2]}, "tag", "none of its 2 labels"),
+        ({"tag": ["<b>2-0001"], "kind": [None]}, "tag", "'kind' is empty"),
+        ({"tag": ["<b>2-0001"], "kinds": CLASSES[:1]}, "tag", "no column 'kind'"),
+        ({"note": ["x"], "kind": CLASSES[:1]}, "note", "no column 'note' to join on.*--keep"),
+        ({"kind": CLASSES[:1]}, "kind", "no column 'kind' to join on"),
+    ],
+)
+def test_bad_labels_are_refused_and_the_earlier_join_stays(scored, out, labels, on, message):
+    join(out, scored.rows[["tag", "kind"]])
+    before = contents(out)
+    assert re.search(message, join(out, pd.DataFrame(labels), on, status=2))
+    assert contents(out) == before
+
+
+def test_usage_errors_and_a_folder_that_is_no_result(out, tmp_path):
+    assert "go together" in run("report", out, "--on", "tag", status=2)
+    assert "no finished result" in run("report", tmp_path / "nothing", status=2)
+    assert not (tmp_path / "nothing").exists()
+
+
+def test_it_keeps_out_of_a_folder_that_another_run_holds(out, monkeypatch):
+    monkeypatch.setattr("cautious.storage.lock.HEARTBEAT_SECONDS", 0.05)
+    with ResultFolder(Location.parse(out)) as other:
+        other.claim()
+        assert "Another run" in run("report", out, status=1)
+
+
+def test_overwriting_a_result_drops_its_late_labels(scored, out, client):
+    join(out, scored.rows[["tag", "kind"]])
+    jobs.score(scored.night, scored.model, out, detail="sets", overwrite=True, client=client)
+    assert not (out / "labelled").exists()

@@ -1,0 +1,28 @@
+import io
+
+import pandas as pd
+
+from cautious import jobs
+from cautious.io.locations import Location
+from tests.jobs.test_s3 import s3  # noqa: F401
+from tests.support.report_nights import run
+
+
+def test_explain_review_and_late_labels_work_on_s3(s3, scored):  # noqa: F811
+    root = Location.parse("s3://nights/loop")
+    for name, folder in (("model", scored.model), ("night", scored.night)):
+        for file in filter(lambda path: path.is_file(), folder.rglob("*")):
+            (root / name / file.relative_to(folder).as_posix()).write_bytes(file.read_bytes())
+    out = root / "out"
+    jobs.score(str(root / "night"), str(root / "model"), str(out), workers=1)
+
+    assert "Quadruples" in run("explain", out, "--where", "tag=<b>2-0007", "--draw", root / "7.svg")
+    assert (root / "7.svg").read_bytes().startswith(b"<svg")
+
+    run("review", out, "--budget", 10, "--to", root / "review.csv")
+    picked = pd.read_csv(io.BytesIO((root / "review.csv").read_bytes())).tag
+    labels = scored.rows[scored.rows.tag.isin(picked)]
+    (root / "late.csv").write_bytes(labels.to_csv(index=False).encode())
+    run("report", out, "--labels", root / "late.csv", "--on", "tag")
+    assert (out / "labelled" / "summary.parquet").read_table()["n_labelled"].to_pylist() == [10]
+    assert b"biased sample" in (out / "report.html").read_bytes()

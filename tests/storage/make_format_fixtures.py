@@ -1,0 +1,74 @@
+"""Write the stored models and result of the current format, which later versions must open.
+
+    python -m tests.storage.make_format_fixtures
+
+Once a format is released, its folder is never written again: raise `FORMAT` instead.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cautious import PreorderClassifier, jobs
+from cautious.cluster.connection import Cluster
+from cautious.storage.formats import FORMAT
+
+# A result records where its input and model were. Under this name, that tells of no machine.
+NEUTRAL_FOLDER = Path("/tmp/cautious-fixtures")
+MODELS = {
+    "paper": {"preset": "paper", "drop": "soil"},
+    "tuned": {"conformal": 0.8},
+}
+
+
+def make_rows(n_rows, seed):
+    """Thresholds and a curve, so that tuning has a use for more than linear features."""
+    rng = np.random.default_rng(seed)
+    height, width = rng.uniform(-2, 2, size=(2, n_rows)).round(2)
+    soil = rng.choice(["clay", "loam", "sand"], size=n_rows)
+    kind = np.where(height**2 + width**2 < 2, "fern", np.where(soil == "sand", "pine", "reed"))
+    width[rng.random(n_rows) < 0.05] = np.nan
+    return pd.DataFrame({"height": height, "width": width, "soil": soil, "kind": kind})
+
+
+def answers(model, rows):
+    return {
+        "classes": model.classes_.tolist(),
+        "sets": model.predict_set(rows).tolist(),
+        "quadruples": model.predict_quadruples(rows).round(5).tolist(),
+        "probabilities": model.predict_proba(rows).round(7).tolist(),
+    }
+
+
+def write_fixtures(folder):
+    make_rows(120, seed=0).to_parquet(folder / "train.parquet")
+    night = make_rows(12, seed=1)
+    night.to_parquet(folder / "night.parquet")
+    expected = {}
+    with Cluster(workers=1) as cluster:
+        client = cluster.client()
+        for name, options in MODELS.items():
+            jobs.train(folder / "train.parquet", "kind", folder / name, client=client, **options)
+            expected[name] = answers(PreorderClassifier.load(folder / name), night)
+        inputs = (folder / "night.parquet", folder / "tuned", folder / "result")
+        jobs.score(*inputs, day="2026-12-01", client=client)
+    (folder / "train.parquet").unlink()
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+def main():
+    target = Path(__file__).with_name(f"format_{FORMAT}")
+    NEUTRAL_FOLDER.mkdir()
+    try:
+        write_fixtures(NEUTRAL_FOLDER)
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(NEUTRAL_FOLDER, target)
+    finally:
+        shutil.rmtree(NEUTRAL_FOLDER)
+
+
+if __name__ == "__main__":
+    main()

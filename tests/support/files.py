@@ -1,0 +1,75 @@
+"""Run the table side of training and scoring, with no model and no cluster."""
+
+import json
+import tempfile
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cautious.io.files import find_files
+from cautious.io.locations import Location
+from cautious.io.pieces import read_piece
+from cautious.io.plan import plan_pieces
+from cautious.io.request import Request
+from cautious.io.survey import survey_files
+
+
+def through_json(value):
+    return json.loads(json.dumps(value))
+
+
+def read_for_scoring(data, trained, rows_per_piece=1000, **options):
+    """All the rows of `data`, as the pieces of a model with `trained`'s schema give them."""
+    roles = through_json(trained.roles)
+    model = SimpleNamespace(schema=trained.schema, classes=trained.classes, roles=roles)
+    request = Request.for_model(model, **options)
+    with tempfile.TemporaryDirectory() as staging:
+        surveys = through_json(survey_files(find_files(data), request, Location.parse(staging)))
+        plan = plan_pieces(surveys, request, rows_per_piece)
+        pieces = [read_piece(piece, request) for piece in through_json(plan.pieces)]
+    return SimpleNamespace(
+        plan=plan,
+        warnings="\n".join(plan.warnings),
+        values=np.concatenate([piece.rows.values for piece in pieces]),
+        codes=np.concatenate([piece.codes for piece in pieces]),
+        carried=pa.concat_tables(piece.carried for piece in pieces),
+        rejected=pa.concat_tables(piece.rejected for piece in pieces),
+    )
+
+
+def sample(n_rows=60, seed=0):
+    """Numbers, categories, dates and an id, with a few missing values."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "id": [f"{row:03d}" for row in range(n_rows)],
+            "amount": np.where(
+                rng.random(n_rows) < 0.1, np.nan, rng.normal(0, 3000, n_rows).round(2)
+            ),
+            "visits": rng.integers(0, 9, n_rows),
+            "town": rng.choice(["Zürich", "Le Havre", "Cork, City", 'the "Rock"', None], n_rows),
+            "member": rng.random(n_rows) < 0.5,
+            "joined": pd.date_range("2026-01-01", periods=n_rows),
+            "label": rng.choice(["NA", "None", "café"], n_rows),
+        }
+    )
+
+
+def sample_values(frame):
+    """The matrix of `sample`, worked out without the code under test."""
+    towns = sorted(frame["town"].dropna().unique())
+    codes = frame["town"].map({town: code for code, town in enumerate(towns)})
+    return np.column_stack([frame["amount"], frame["visits"], codes, frame["member"]]).astype(float)
+
+
+def write(path, content):
+    """Write text, bytes, or columns as Parquet, and return the path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, str | bytes):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    else:
+        pq.write_table(pa.table(content), path)
+    return path

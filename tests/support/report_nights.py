@@ -1,0 +1,63 @@
+"""Small inputs for the tests of this folder, and short ways to run the product on them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from cautious.flows.cli import make_app
+from typer.testing import CliRunner
+
+from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.drift.tally import tally_piece
+from cautious.model.fitting import fit_model
+from cautious.model.settings import Settings
+
+CLASSES = ["<img src=x onerror=alert(1)>", "=cmd|' /C calc'!A0", "fern & </svg>"]
+LENGTH = "length <i>cm</i>"
+CENTRES = np.array([[10.0, 0.0], [12.0, 0.0], [11.0, 4.0], [18.0, -6.0]])
+NEW_CLASS = 3
+
+
+def make_rows(n, seed, kinds=None):
+    """Two classes that overlap and one apart, with a sparse, a patchy and a category column."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(0, 3, n) if kinds is None else np.asarray(kinds)
+    length, width = (CENTRES[kinds] + rng.normal(size=(n, 2))).round(3).T
+    return pd.DataFrame(
+        {
+            "tag": [f"<b>{seed}-{row:04}" for row in range(n)],
+            LENGTH: length,
+            "width": width,
+            "refund": np.where(rng.random(n) < 0.85, 0, rng.lognormal(3, 1, n).round(2)),
+            "age": np.where(rng.random(n) < 0.1, np.nan, rng.integers(18, 90, n)),
+            "site": rng.choice(["north", "south", "east"], n, p=[0.6, 0.3, 0.1]),
+            "kind": np.array([*CLASSES, "newcomer"])[kinds],
+        }
+    )
+
+
+def features(frame):
+    return frame.drop(columns=["tag", "kind"])
+
+
+def fit(frame, preset="paper", groups=None):
+    schema, values = learn_frame(features(frame))
+    classes, codes = np.unique(frame["kind"].to_numpy(), return_inverse=True)
+    return fit_model(schema, values, classes, codes, Settings(preset), groups)
+
+
+def tally(model, frame, first_row=0, detail="preorder"):
+    values = encode_frame(model.schema, frame)
+    decisions = model.decide(values, detail)
+    rows = first_row + np.arange(len(frame))
+    files = pa.repeat("night.csv", len(rows))
+    origin = pa.table({"row_id": rows, "source_file": files, "source_row": rows})
+    predictions = origin.append_column("prediction", pa.array(decisions.prediction))
+    rejected = origin.slice(0, 0).append_column("error", pa.array([], pa.string()))
+    return tally_piece(model, values, decisions, predictions, rejected)
+
+
+def run(*arguments, status=0):
+    """What the command printed."""
+    result = CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
