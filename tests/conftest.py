@@ -4,6 +4,20 @@ import os
 import tempfile
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# Each starts processes, a browser or a service, also for the fixtures that are built on it.
+SLOW_FIXTURES = {"client", "open_page", "processes", "s3", "scored", "site", "stack"}
+
+settings.register_profile(
+    "seeded",
+    max_examples=50,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
 
 
 def pytest_configure(config):
@@ -23,6 +37,31 @@ def pytest_configure(config):
     )
     for fixtures in ("site", "scored"):
         config.pluginmanager.import_plugin(f"tests.support.{fixtures}")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+def fail_if_skipped_in_ci(report):
+    """CI installs every tool and service, so a skip there would hide a test that never runs."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")
