@@ -13,7 +13,7 @@ from ..io.request import ORIGIN
 from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
 from ..model.decisions import Decisions
 from ..model.fitted import Model
-from ..report.drawing import best_classes
+from ..preorder.levels import best_classes
 
 Row = dict[str, Any]
 

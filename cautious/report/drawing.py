@@ -14,7 +14,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from ..columns.wording import clip
-from .layout import Layout, Slot, depths, lay_out
+from .layout import Layout, Slot, lay_out
 from .page import render
 
 _ROW = 40
@@ -62,18 +62,6 @@ def draw_preorder(relation: NDArray[np.bool_], names: Sequence[str], letters: in
         arrows=[arrow for route in layout.routes for arrow in _arrows(route, spans, boxes)],
     )
     return Markup(drawing)
-
-
-def best_classes(
-    relation: NDArray[np.bool_], probabilities: NDArray[np.float64], limit: int, columns: int
-) -> NDArray[np.intp]:
-    """The classes to draw where there is little room, best first.
-
-    With each class come all that are preferred to it, so their drawing is a part of the full one.
-    """
-    depth = depths(relation)
-    order = np.lexsort((-probabilities, depth))
-    return order[depth[order] < columns][:limit]
 
 
 def _column_spans(layout: Layout, texts: Sequence[str]) -> dict[Slot, tuple[float, float]]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ..preorder.levels import depths
+
 _SWEEPS = 4
 
 
@@ -28,16 +30,6 @@ class Layout:
     columns: list[list[Slot]]
     # Each runs from a group, through one empty slot in every column on its way, to a worse group.
     routes: list[list[Slot]]
-
-
-def depths(relation: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """For each class, the length of the longest chain of classes that are preferred to it."""
-    strict = relation & ~relation.T
-    depth = np.zeros(len(relation), dtype=np.int64)
-    # By transitivity a class has more classes above it than any of those have.
-    for worse in np.argsort(strict.sum(axis=0)):
-        depth[worse] = depth[strict[:, worse]].max(initial=-1) + 1
-    return depth
 
 
 def lay_out(relation: NDArray[np.bool_]) -> Layout:
@@ -71,11 +63,11 @@ def _untangle(columns: list[list[Slot]]) -> None:
     for sweep in range(2 * _SWEEPS + 1):
         forwards = sweep % 2 == 0
         for column in columns if forwards else columns[::-1]:
-            column.sort(key=lambda slot: _pull(slot, slot.before if forwards else slot.after))
+            column.sort(key=lambda slot: _barycentre(slot, slot.before if forwards else slot.after))
             _stack(column)
 
 
-def _pull(slot: Slot, neighbours: list[Slot]) -> float:
+def _barycentre(slot: Slot, neighbours: list[Slot]) -> float:
     return (
         sum(other.middle for other in neighbours) / len(neighbours) if neighbours else slot.middle
     )

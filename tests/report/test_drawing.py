@@ -3,7 +3,8 @@ import xml.etree.ElementTree as ElementTree
 import numpy as np
 import pytest
 
-from cautious.report.drawing import best_classes, draw_preorder
+from cautious.preorder.levels import best_classes
+from cautious.report.drawing import draw_preorder
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -87,6 +88,6 @@ def test_markup_and_control_characters_in_names_leave_valid_xml():
 def test_a_cut_drawing_keeps_every_class_above_those_it_shows(seed):
     rng = np.random.default_rng(seed)
     relation = random_preorder(rng)
-    shown = best_classes(relation, rng.random(len(relation)), limit=4, columns=3)
+    shown = best_classes(relation, rng.random(len(relation)), limit=4, levels=3)
     above = np.flatnonzero((relation & ~relation.T)[:, shown].any(axis=1))
     assert 1 <= len(shown) <= 4 and set(above) <= set(shown)
