@@ -6,6 +6,7 @@ schema as Parquet, as CSV and as a DataFrame.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,18 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import cells, numbers, patterns
-from .names import MAX_COLUMNS
+from . import cells, dates, numbers, patterns
+from .names import MAX_COLUMNS, require
 from .schema import Column, Schema
 
-MAX_CATEGORIES = 10_000
+FORCED_KINDS = ("number", "category", "text", "date")
 PADDED_CODE = r"0\d+"  # as in 007, which a number would not keep
 
-_DATES = "holds dates or times, and every new night would lie outside the training range"
 _ID = "looks like an id"
 _COUNTER = "looks like an id or a row number"
+_NO_TEXT = pa.array([], pa.string())
 _FAULTY_SHARE = 0.05
 _SAMPLE_ROWS = 100_000
+# With this many rows, values that mostly differ may still recur enough to learn from.
+_ROWS_TO_FIND_REPEATS, _ID_SHARE = 1_000, 0.8
+_LEVELS_WITH_WORDS, _MANY_LEVELS = 50, 10_000
 
 
 class Part(NamedTuple):
@@ -36,10 +40,24 @@ class Part(NamedTuple):
 
 
 def learn_schema(
-    columns: Mapping[str, Sequence[Part]], where: str, how_to_drop: str
+    columns: Mapping[str, Sequence[Part]],
+    where: str,
+    how_to_drop: str,
+    kinds: Mapping[str, str] | None = None,
+    texts: bool = True,
 ) -> tuple[Schema, list[str]]:
-    """The schema of the columns that can be features, and warnings for the user."""
-    verdicts = {name: _judge(name, parts) for name, parts in columns.items()}
+    """The schema of the columns that can be features, and warnings for the user.
+
+    `kinds` overrides the guess for some columns. Without `texts`, as under the paper's preset,
+    a column becomes text or a date only where `kinds` says so.
+    """
+    forced = _forced_kinds(list(columns), kinds or {}, where)
+    verdicts = {
+        name: _force(name, parts, forced[name]) if name in forced else _judge(name, parts)
+        for name, parts in columns.items()
+    }
+    if not texts:
+        verdicts |= {n: _without_text(v) for n, v in verdicts.items() if n not in forced}
     if not any(isinstance(verdict, Column) for verdict in verdicts.values()):
         # With nothing else to learn from, evenly spread whole numbers are meant as a feature.
         verdicts |= {name: Column(name) for name in verdicts if verdicts[name] == _COUNTER}
@@ -49,7 +67,7 @@ def learn_schema(
         why = "".join(f" Column {cells.quote(n)} {r}." for n, r in list(reasons.items())[:8])
         raise InputError(
             f"{where} has no column that can be a feature.{why} "
-            "Add columns of numbers, categories or booleans."
+            "Add columns of numbers, categories, booleans or text."
         )
     schema = Schema(tuple(features))
     _check_limits(schema, where, how_to_drop)
@@ -57,7 +75,9 @@ def learn_schema(
         f"Column {cells.quote(name)} is left out of the features: it {reason}."
         for name, reason in reasons.items()
     ]
-    return schema, warnings + [note for column in features for note in _category_notes(column)]
+    return schema, warnings + [
+        n for c in features if c.name not in forced for n in _category_notes(c)
+    ]
 
 
 def near_twins(names: Sequence[str]) -> list[list[str]]:
@@ -70,13 +90,6 @@ def near_twins(names: Sequence[str]) -> list[list[str]]:
 
 
 def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:
-    for column in schema.columns:
-        if len(column.categories) > MAX_CATEGORIES:
-            raise InputError(
-                f"{where}: column {cells.quote(column.name)} has {len(column.categories):,} "
-                f"categories, and the limit is {MAX_CATEGORIES:,}. "
-                f"Merge the rare ones, or {how_to_drop}."
-            )
     if schema.width > MAX_COLUMNS:
         widest = max(schema.columns, key=lambda column: column.width)
         raise InputError(
@@ -87,14 +100,15 @@ def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:
 
 def _category_notes(column: Column) -> list[str]:
     name, notes = cells.quote(column.name), []
-    if twins := near_twins(column.categories):
+    if not column.has_words and (twins := near_twins(column.categories)):
         notes.append(
             f"Column {name} has categories that differ only in case, spaces or the like, such as "
             f"{cells.quote_all(twins[0])}. They stay apart; spell them alike if they are one."
         )
-    text = pa.array(column.categories, pa.string())
-    words = text.filter(numbers.read_numbers(text).bad).to_pylist()
-    if 0 < len(words) < len(text) / 2:
+    text = column.levels
+    is_word = numbers.read_numbers(text).bad
+    words = text.filter(is_word & ~patterns.is_code(text)).to_pylist()
+    if words and is_word.mean() < 0.5:
         notes.append(
             f"Column {name} is read as categories, since it has {cells.quote_all(words, 3)} "
             "among its numbers. Empty those cells if it is a column of numbers."
@@ -107,7 +121,7 @@ def _judge(name: str, parts: Sequence[Part]) -> Column | str:
     parts = [part for part in parts if part.array.null_count < len(part.array)]
     kinds = {cells.flat_type(part.array.type) for part in parts}
     if any(pa.types.is_temporal(kind) and not pa.types.is_duration(kind) for kind in kinds):
-        return _DATES
+        return _judge_dates(name, parts)
     if any(cells.is_list(kind) for kind in kinds):
         return _judge_lists(name, parts)
     if nested := [kind for kind in kinds if pa.types.is_nested(kind)]:
@@ -131,6 +145,8 @@ def _plainly_numbers(parts: Sequence[Part]) -> bool:
             if cells.matches(text.filter(pc.starts_with(text, "0")), PADDED_CODE).any():
                 return False
         values, bad, _ = numbers.read_numbers(array, decimal)
+        if bad.any() and patterns.is_code(cells.tidy(array.filter(bad))).any():
+            return False
         n_bad, n_numbers = n_bad + bad.sum(), n_numbers + np.isfinite(values).sum()
         n_truths += ((values == 0) | (values == 1)).sum()
     return n_truths < 0.9 * n_numbers and n_bad <= _FAULTY_SHARE * n_numbers
@@ -143,9 +159,13 @@ def _judge_numbers(name: str, parts: Sequence[Part], unit: str = "") -> Column |
     if not len(values):
         return Column(name, unit=unit) if any(p.bad.any() for p in read) else "has no values"
     if patterns.is_date_number(name, values):
-        return _DATES
+        return _judge_dates(name, parts)
     if not unit and patterns.is_id_number(name, values):
-        return _ID if patterns.has_id_name(name) else _COUNTER
+        if not patterns.has_id_name(name):
+            return _COUNTER
+        if not _recurs(len(np.unique(values)), len(values)):
+            return _ID
+        return _force(name, parts, "category", optional=True)
     return Column(name, unit=unit)
 
 
@@ -172,11 +192,14 @@ def _judge_text(name: str, parts: Sequence[Part]) -> Column | str:
     if share(cells.matches(text, "true|false")) >= 0.95:
         return Column(name, "boolean")
     if share(patterns.is_date_text(text)) >= 0.8:
-        return _DATES
+        return _judge_dates(name, parts)
     if share(cells.matches(text, r"[\[{][-+\d.,e\sna]*\d[-+\d.,e\sna]*[\]}]")) >= 0.9:
         return _judge_lists(name, parts)
     fractions = (~is_word & ~cells.matches(text, r"[+-]?\d+")).sum()
     is_code = cells.matches(text, PADDED_CODE).any() and not fractions
+    # Letters before digits, as in V57 beside 401.9, are no slip of the hand if they recur.
+    lettered = is_word & patterns.is_code(text)
+    is_code |= text_counts[lettered].sum() >= 3 and share(lettered) > share(is_word) / 2
     if is_code or (any(part.categorical for part in parts) and fractions <= patterns.MIN_ROWS):
         return _judge_categories(name, keys, counts)
     # A few words among numbers are faults. Among a few whole numbers, "5+" is one more category.
@@ -204,19 +227,90 @@ def _count_keys(parts: Sequence[Part]) -> tuple[pa.Array, np.ndarray, np.ndarray
 
 
 def _judge_categories(name: str, keys: pa.Array, counts: np.ndarray) -> Column | str:
+    names, rows = _levels(keys, counts)
+    if not len(names):
+        return "has no values"
+    mostly_different = len(names) > rows / 2 and len(names) >= patterns.MIN_ROWS
+    all_different = len(names) == rows and rows >= 10
+    is_prose = len(names) > patterns.MIN_ROWS and patterns.is_prose(names)
+    if is_prose and len(names) > rows / 10:
+        return Column(name, "text", optional=True)
+    if mostly_different or all_different:
+        if patterns.is_language(names):
+            return Column(name, "text", optional=True)
+        if not _recurs(len(names), rows):
+            return _ID
+    is_id = mostly_different or (len(names) > _MANY_LEVELS and patterns.has_id_name(name))
+    # Words add nothing where each level has rows enough to speak for itself.
+    is_sparse = len(names) > max(_LEVELS_WITH_WORDS, rows / 200)
+    has_words = is_prose or (is_sparse and patterns.has_phrases(names))
+    return Column(name, "category", tuple(names.to_pylist()), has_words=has_words, optional=is_id)
+
+
+def _recurs(n_different: int, n_rows: int) -> bool:
+    return n_rows >= _ROWS_TO_FIND_REPEATS and n_different <= _ID_SHARE * n_rows
+
+
+def _levels(keys: pa.Array, counts: np.ndarray) -> tuple[pa.Array, int]:
+    """The keys that are values, and the number of rows that have one."""
     blank = cells.is_blank(keys, cells.BLANKS)
     # NA is how R writes a missing value. Among codes such as EU and AS, it is one more code.
     others = keys.filter(~blank & ~cells.flags(pc.equal(keys, "NA")))
     if not cells.flags(pc.match_substring_regex(others, "^[A-Z]{2,5}$")).any():
         blank = blank | cells.flags(pc.equal(keys, "NA"))
-    names, rows = keys.filter(~blank), counts[~blank].sum()
-    if not len(names):
+    return keys.filter(~blank), int(counts[~blank].sum())
+
+
+def _judge_dates(name: str, parts: Sequence[Part]) -> Column | str:
+    spelt = [part for part in parts if cells.flat_type(part.array.type) == pa.string()]
+    text = pa.concat_arrays([cells.tidy(cells.distinct(p.array)[0]) for p in spelt] or [_NO_TEXT])
+    order = dates.learn_order(text)
+    read = [dates.read_moments(part.array, order, part.decimal) for part in parts]
+    seconds = np.concatenate([np.empty(0)] + [moments.seconds for moments in read])
+    if sum(moments.bad.sum() for moments in read) > np.isfinite(seconds).sum() / 4:
+        return (
+            "holds dates or times that cannot be read in only one way, as 01/02/2026 cannot. "
+            "Write them as 2026-02-01"
+        )
+    if not (covered := dates.covered_parts(seconds)):
+        return (
+            "holds dates or times that cover no whole day, week or year, so a night's would be new"
+        )
+    return Column(name, "date", width=len(covered), parts=covered, date_order=order, optional=True)
+
+
+def _forced_kinds(names: list[str], kinds: Mapping[str, str], where: str) -> dict[str, str]:
+    """`kinds` under the table's own spelling of each name."""
+    for name, kind in kinds.items():
+        if kind not in FORCED_KINDS:
+            raise InputError(
+                f"Column {cells.quote(name)} cannot be read as {cells.quote(kind)}. "
+                f"The kinds are {', '.join(FORCED_KINDS)}."
+            )
+    remedy = "Only a feature can be given a kind."
+    positions = require(names, [str(name) for name in kinds], where, remedy)
+    return {names[at]: kind for at, kind in zip(positions, kinds.values(), strict=True)}
+
+
+def _force(name: str, parts: Sequence[Part], kind: str, optional: bool = False) -> Column | str:
+    """The column as the kind that the user gave it."""
+    if all(part.array.null_count == len(part.array) for part in parts):
         return "has no values"
-    if len(names) > patterns.MIN_ROWS and patterns.is_prose(names) and len(names) > rows / 10:
-        return "looks like free text"
-    mostly_different = len(names) > rows / 2 and len(names) >= patterns.MIN_ROWS
-    all_different = len(names) == rows and rows >= 10
-    too_many = len(names) > MAX_CATEGORIES and patterns.has_id_name(name)
-    if mostly_different or all_different or too_many:
-        return "looks like free text" if patterns.is_prose(names) else _ID
-    return Column(name, "category", tuple(names.to_pylist()))
+    if kind == "date":
+        return _judge_dates(name, parts)
+    if kind == "text":
+        return Column(name, "text", optional=True)
+    keys, counts, is_word = _count_keys(parts)
+    if kind == "number":
+        return Column(name, unit=patterns.shared_unit(keys.filter(is_word)))
+    names = tuple(_levels(keys, counts)[0].to_pylist())
+    return Column(name, "category", names, optional=optional) if names else "has no values"
+
+
+def _without_text(verdict: Column | str) -> Column | str:
+    if isinstance(verdict, str):
+        return verdict
+    if not verdict.optional:
+        return replace(verdict, has_words=False)
+    held = {"text": "looks like free text", "date": "holds dates or times"}.get(verdict.kind, _ID)
+    return f"{held}, which only the default preset can use"

@@ -21,7 +21,8 @@ def leak_warnings(schema: Schema, values: np.ndarray, codes: np.ndarray) -> list
     leaks = [
         column.name
         for column, place in zip(schema.columns, schema.slices, strict=True)
-        if column.kind != "vector" and _tells(values[rows, place.start], codes, _SLACK * minority)
+        if column.kind not in ("vector", "text", "date")
+        and _tells(values[rows, place.start], codes, _SLACK * minority)
     ]
     return [
         f"Column {quote(name)} alone gives the label away. If it is not known when rows are "
@@ -36,7 +37,7 @@ def serial_date_warnings(schema: Schema, values: np.ndarray) -> list[str]:
     suspect = (_SERIAL_DAYS[0] <= low) & (low < high) & (high <= _SERIAL_DAYS[1])
     return [
         f"Column {quote(name)} may hold dates as a spreadsheet's serial numbers. If it does, "
-        "leave it out with --drop."
+        "read it with --as COL=date."
         for name in np.array(schema.names)[suspect][:5]
     ]
 

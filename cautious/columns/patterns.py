@@ -1,4 +1,4 @@
-"""Signs that a column holds dates, ids, free text or numbers with a unit."""
+"""Signs that a column holds dates, ids, codes, free text or numbers with a unit."""
 
 import re
 from collections import Counter
@@ -35,6 +35,7 @@ _TIME_WORDS = {"time", "ts", "dt", "at", "epoch"}
 # Days since 1900 in a spreadsheet, then seconds to nanoseconds since 1970: about 1995 to 2065.
 _DATE_RANGES = [(35_000, 60_000)] + [(8e8 * scale, 3e9 * scale) for scale in (1, 1e3, 1e6, 1e9)]
 
+_SAMPLE = 10_000
 MIN_ROWS = 20  # fewer values may all differ by chance
 
 
@@ -74,6 +75,25 @@ def has_id_name(name: str) -> bool:
 
 def is_prose(text: pa.Array) -> bool:
     return pc.mean(pc.count_substring(text, " ")).as_py() >= 4
+
+
+def has_phrases(text: pa.Array) -> bool:
+    """Whether these different cells are often several words, as breeds and job titles are."""
+    joints = pc.count_substring_regex(text[:: len(text) // _SAMPLE + 1], r"\pL\pL[ /,&-]+\pL\pL")
+    return pc.mean(pc.greater(joints, 0)).as_py() >= 0.3
+
+
+def is_language(text: pa.Array) -> bool:
+    """Whether cells that mostly differ are words, in any script, and not serial numbers."""
+    sample = text[:: len(text) // _SAMPLE + 1]
+    # Chinese, Japanese and Thai have no spaces between their words.
+    wordy = r"\pL\pL[^\pL\d]*\s.*\pL|\pL.*\s.*\pL\pL|[^\x00-\x7f]{3}|^[\pL\pM'.@-]{3,}$"
+    return cells.flags(pc.match_substring_regex(sample, wordy)).mean() >= 0.5
+
+
+def is_code(text: pa.Array) -> np.ndarray:
+    """Which cells are a few letters and then digits, as V57 and E849.1 are."""
+    return cells.matches(text, r"[a-z]{1,3}-?\d[\w.-]*")
 
 
 def shared_unit(text: pa.Array) -> str:

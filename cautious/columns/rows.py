@@ -12,7 +12,7 @@ import pyarrow as pa
 @dataclass(frozen=True)
 class Rows:
     """`values` is float64 (n, schema.width), with NaN where a value is missing. `texts` has the
-    strings of each text column, whose place in `values` holds their lengths."""
+    large strings of each of `schema.text_columns`, with nulls where they are missing."""
 
     values: np.ndarray
     texts: tuple[pa.Array, ...] = ()

@@ -1,11 +1,13 @@
 """Which columns of a table are features, and where each one sits in the matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
 
+from .dates import DateOrder
 from .rows import Rows
 
 Kind = Literal["number", "boolean", "category", "vector", "text", "date"]
@@ -15,16 +17,22 @@ UNSEEN = -1  # the code of a category that training did not meet
 
 @dataclass(frozen=True)
 class Column:
-    """One feature. A vector fills `width` matrix columns, and every other kind fills one.
-
-    `unit` is what stood beside the numbers in the training text, such as `%` or `kg`.
-    """
+    """One feature. A vector fills `width` matrix columns, a date one for each of its calendar
+    `parts`, and every other kind one. That of a text holds its length."""
 
     name: str
     kind: Kind = "number"
     categories: tuple[str, ...] = ()
     width: int = 1
-    unit: str = ""
+    unit: str = ""  # what stood beside the numbers in the training text, such as `%` or `kg`
+    parts: tuple[str, ...] = ()
+    date_order: DateOrder = ""
+    has_words: bool = False  # a category of phrases, which are also read as text
+    optional: bool = False  # a night may lack it, and it then counts as null
+
+    @cached_property
+    def levels(self) -> pa.Array:
+        return pa.array(self.categories, pa.string())
 
 
 @dataclass(frozen=True)
@@ -33,34 +41,46 @@ class Schema:
 
     columns: tuple[Column, ...]
     named: bool = True
+    # All columns of the DataFrame that it was learnt from, to name those of a later array
+    frame_names: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def of_array(cls, width: int) -> Self:
         return cls(tuple(Column(f"column_{index}") for index in range(width)), named=False)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
 
     @property
     def names(self) -> list[str]:
         """One name for each matrix column."""
-        return [
-            f"{column.name}[{index}]" if column.kind == "vector" else column.name
-            for column in self.columns
-            for index in range(column.width)
-        ]
+        names = []
+        for column in self.columns:
+            entries = range(column.width) if column.kind == "vector" else column.parts
+            names += [f"{column.name}[{entry}]" for entry in entries] or [column.name]
+        return names
 
-    @property
+    @cached_property
     def slices(self) -> list[slice]:
         """The matrix columns of each of `columns`."""
         ends = np.cumsum([column.width for column in self.columns]).tolist()
         return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
 
     @property
+    def owners(self) -> np.ndarray:
+        """For each matrix column, its position in `columns`."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """For each matrix column, its kind."""
+        return np.array([column.kind for column in self.columns])[self.owners]
+
+    @property
     def text_columns(self) -> list[Column]:
-        """In the order of `Rows.texts`."""
-        return [column for column in self.columns if column.kind == "text"]
+        """Texts, and categories that have words, in the order of `Rows.texts`."""
+        return [column for column in self.columns if column.kind == "text" or column.has_words]
 
     def no_rows(self) -> Rows:
         texts = tuple(pa.array([], pa.large_string()) for _ in self.text_columns)

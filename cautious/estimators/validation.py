@@ -19,7 +19,7 @@ def learn_features(estimator: Any, X: Any) -> tuple[Schema, Rows]:
     if frame is None:
         values = _numbers(estimator, X, reset=True)
         return Schema.of_array(values.shape[1]), Rows(values)
-    schema, rows = learn_frame(frame)
+    schema, rows = learn_frame(frame, texts=False)
     validate_data(estimator, frame, skip_check_array=True)
     return schema, rows
 

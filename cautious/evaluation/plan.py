@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from dask.base import tokenize
 from sklearn.base import clone
 
+from ..cluster import tokenize
 from ..errors import InputError
 from ..features.folds import assign_folds
 from ..io.locations import Location

@@ -80,8 +80,8 @@ def read_training(
         values, row_ids, codes = values[labelled], row_ids[labelled], codes[labelled]
         groups = None if groups is None else groups[labelled]
 
-    warnings += label_warnings + leak_warnings(schema, values, codes)
-    warnings += serial_date_warnings(schema, values) + _row_warnings(gathered)
+    warnings += label_warnings + leak_warnings(schema, values.values, codes)
+    warnings += serial_date_warnings(schema, values.values) + _row_warnings(gathered)
     kept: Roles = {
         "label": label,
         "label_type": passthrough.type_to_text(classes.type),
@@ -89,11 +89,11 @@ def read_training(
         "id_type": None
         if id is None
         else passthrough.type_to_text(_id_type(first, stored["--id"])),
-        "signatures": _signatures(gathered, row_ids, values),
+        "signatures": _signatures(gathered, row_ids, values.values),
     }
     return TrainingData(
         schema,
-        Rows(values),
+        values,
         classes.to_numpy(zero_copy_only=False),
         codes,
         groups,
@@ -146,7 +146,7 @@ def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
             if field.name in parts:
                 is_category = field.name in gathered.categorical
                 parts[field.name].append(Part(column, numbers.decimal_mark(field), is_category))
-    schema, warnings = learn_schema(parts, where, "leave it out with --drop")
+    schema, warnings = learn_schema(parts, where, "leave it out with --drop", texts=False)
     features = {column.name for column in schema.columns}
     for file in gathered.files:
         if absent := sorted(features.difference(file.names)):
@@ -161,22 +161,23 @@ def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
 
 def _encode_rows(
     gathered: Gathered, schema: Schema, carry: list[str]
-) -> tuple[np.ndarray, np.ndarray, list[pa.Table]]:
+) -> tuple[Rows, np.ndarray, list[pa.Table]]:
     """The good rows' values, ids and `carry` columns. Each table is freed once it is encoded."""
     values = np.empty((sum(map(len, gathered.tables)), schema.width))
-    row_ids, tables, n_done = [], [], 0
+    row_ids, tables, texts, n_done = [], [], [], 0
     while gathered.tables:
         table, ids = gathered.tables.pop(0), gathered.row_ids.pop(0)
-        encoded, errors = encode(schema, table)
+        encoded, errors, _ = encode(schema, table)
         block = encoded.values
         gathered.errors |= {int(ids[row]): cause for row, cause in errors.items()}
         good = np.delete(np.arange(len(block)), list(errors))
         values[n_done : n_done + len(good)] = block[good] if errors else block
         n_done += len(good)
+        texts.append(Rows(block[:, :0], encoded.texts)[good])
         row_ids.append(ids[good])
         tables += [table.select(carry).take(good)] if len(good) else []
         pa.default_memory_pool().release_unused()
-    return values[:n_done], np.concatenate(row_ids), tables
+    return Rows(values[:n_done], Rows.concatenate(texts).texts), np.concatenate(row_ids), tables
 
 
 def _id_type(tables: list[pa.Table], name: str) -> pa.DataType:

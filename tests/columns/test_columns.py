@@ -28,7 +28,7 @@ def learn(name, cells):
 
 
 def encoded(column, cells):
-    rows, errors = encode(Schema((column,)), pa.table({column.name: cells}))
+    rows, errors, _ = encode(Schema((column,)), pa.table({column.name: cells}))
     values = rows.values
     return values.squeeze(), errors
 
@@ -42,7 +42,6 @@ def encoded(column, cells):
         ("n", RNG.integers(10**11, 10**12, N), "like an id"),
         ("n", [f"{n * 7:05d}" for n in range(N)], "like an id"),
         ("n", pa.array([uuid.UUID(int=n).bytes for n in range(N)], pa.uuid()), "like an id"),
-        ("n", [f"the lid of box {n % 40} was loose" for n in range(N)], "free text"),
         ("n", [datetime.date(2026, 1, 1)] * N, "dates or times"),
         ("n", ["1/31/26 9:30 AM", "2/1/26 10:00 PM", None], "dates or times"),
         ("n", [20260131, 20260201], "dates or times"),

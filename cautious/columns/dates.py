@@ -1,0 +1,131 @@
+"""Dates and times as calendar parts. The date itself is never a feature: every night's is new."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import cells, numbers, patterns
+
+DateOrder = Literal["", "day first", "month first"]
+PARTS = ("month", "day", "weekday", "hour")
+
+_DAY = 86_400
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
+_YEAR_LAST = r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(?:\d\d|\d{4})(?:\D.*)?"
+_TIME_ONLY = r"\d\d?:\d\d.*"
+
+
+class Moments(NamedTuple):
+    """Seconds since 1970, in UTC where the zone is known; NaN where missing or `bad`."""
+
+    seconds: np.ndarray
+    bad: np.ndarray
+
+
+def read_moments(column: pa.Array, order: DateOrder = "", decimal: str | None = None) -> Moments:
+    """With no `order`, a date that reads in two ways, such as 01/02/2026, is bad."""
+    array = cells.flat(column)
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
+        ticks = array.view(pa.int64() if array.type.bit_width == 64 else pa.int32())
+        whole = np.floor_divide(ticks.fill_null(0).to_numpy(), _TICKS[array.type.unit])
+        seconds = np.where(cells.flags(array.is_valid()), whole, np.nan)
+        return Moments(seconds, np.zeros(len(array), dtype=bool))
+    values, index = cells.distinct(array)
+    text = cells.tidy(values)
+    seconds = _from_numbers(numbers.read_numbers(values, decimal).values)
+    if (spelt := patterns.is_date_text(text)).any():
+        seconds[spelt] = _from_text(text.filter(spelt), order)
+    return Moments(seconds[index], (np.isnan(seconds) & ~cells.is_blank(text))[index])
+
+
+def learn_order(text: pa.Array) -> DateOrder:
+    """Which comes first in dates such as 13/02/2026, if any of them shows it."""
+    shown = text.filter(cells.matches(text, _YEAR_LAST))
+    first, mark, second = (
+        pc.replace_substring_regex(shown, f"^{_YEAR_LAST}$", rf"\{group}") for group in (1, 2, 3)
+    )
+    day_first, month_first = (
+        pc.any(pc.greater(number.cast(pa.int64()), 12)).as_py() for number in (first, second)
+    )
+    if day_first != month_first:
+        return "day first" if day_first else "month first"
+    # No country writes the month first between full stops.
+    return "day first" if not day_first and pc.all(pc.equal(mark, ".")).as_py() else ""
+
+
+def covered_parts(seconds: np.ndarray) -> tuple[str, ...]:
+    """The parts whose cycle these moments go through. A later night would be new in the others."""
+    seconds = seconds[np.isfinite(seconds)]
+    if not len(seconds):
+        return ()
+    month, day, weekday, hour = calendar_parts(seconds, PARTS).T
+    # Stand-ins such as 9999-12-31 must not stretch the span.
+    first, last = np.quantile(seconds // _DAY, [0.02, 0.98], method="nearest")
+    is_clock = first == last == 0
+    covered = {
+        "month": last - first >= 330 and len(np.unique(month)) == 12,
+        # Within one month, the day is the date itself.
+        "day": last - first >= 55 and len(np.unique(day)) >= 28,
+        "weekday": last - first >= 6 and len(np.unique(weekday)) >= 5 and np.ptp(day) > 3,
+        "hour": (last > first or is_clock) and np.ptp(hour) > 0,
+    }
+    return tuple(part for part in PARTS if covered[part])
+
+
+def calendar_parts(seconds: np.ndarray, parts: tuple[str, ...]) -> np.ndarray:
+    """(n, parts). Months and days count from 1, Monday is 0, and the hour has a fraction."""
+    missing = ~np.isfinite(seconds)
+    days, within = np.divmod(np.where(missing, 0, seconds).astype(np.int64), _DAY)
+    months = days.astype("datetime64[D]").astype("datetime64[M]")
+    every = {
+        "month": months.astype(np.int64) % 12 + 1,
+        "day": days - months.astype("datetime64[D]").astype(np.int64) + 1,
+        "weekday": (days + 3) % 7,
+        "hour": within // 60 / 60,
+    }
+    return np.column_stack([np.where(missing, np.nan, every[part]) for part in parts])
+
+
+def _from_numbers(values: np.ndarray) -> np.ndarray:
+    """20261201, a spreadsheet's serial days, or seconds to nanoseconds since 1970."""
+    seconds = np.full(len(values), np.nan)
+    serial = (values >= 10_000) & (values < 100_000)
+    seconds[serial] = np.round((values[serial] - _SPREADSHEET_EPOCH) * _DAY)
+    packed = (values >= 19_000_101) & (values <= 21_001_231)
+    digits = pa.array(values[packed].astype(np.int64)).cast(pa.string())
+    dates = pc.strptime(digits, "%Y%m%d", "s", error_is_null=True)
+    seconds[packed] = dates.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    for ticks in _TICKS.values():
+        counted = (values >= 1e8 * ticks) & (values < 1e10 * ticks)
+        seconds[counted] = values[counted] // ticks
+    return seconds
+
+
+def _from_text(text: pa.Array, order: DateOrder) -> np.ndarray:
+    for zone in (None, "UTC"):  # ISO dates, which Arrow reads a hundred times as fast
+        with suppress(pa.ArrowInvalid):
+            return read_moments(text.cast(pa.timestamp("us", zone))).seconds
+    text = pc.replace_substring_regex(text, f"^({_TIME_ONLY})$", r"1970-01-01 \1")
+    text = pc.replace_substring_regex(text, r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3")
+    seconds = _parse(text, day_first=False)
+    if order != "month first" and (year_last := cells.matches(text, _YEAR_LAST)).any():
+        other = _parse(text.filter(year_last), day_first=True)
+        dotted = cells.matches(text.filter(year_last), r"\d+\..*")
+        settled = (order == "day first") | dotted | (other == seconds[year_last])
+        seconds[year_last] = np.where(settled, other, np.nan)
+    return seconds
+
+
+def _parse(text: pa.Array, day_first: bool) -> np.ndarray:
+    import pandas as pd
+
+    moments = pd.to_datetime(
+        text.to_pandas(), format="mixed", dayfirst=day_first, utc=True, errors="coerce"
+    )
+    return read_moments(pa.array(moments)).seconds
