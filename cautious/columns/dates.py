@@ -62,7 +62,7 @@ def learn_order(text: pa.Array) -> DateOrder:
 def covered_parts(seconds: np.ndarray) -> tuple[str, ...]:
     """The parts whose cycle these moments go through. A later night would be new in the others."""
     seconds = seconds[np.isfinite(seconds)]
-    if not len(seconds):
+    if len(seconds) < patterns.MIN_ROWS:
         return ()
     month, day, weekday, hour = calendar_parts(seconds, PARTS).T
     # Stand-ins such as 9999-12-31 must not stretch the span.

@@ -1,9 +1,9 @@
 """Turn a table into the matrix that a schema describes."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,13 +23,17 @@ MISSING_FEATURE = "The model needs every feature that it was trained on: add or 
 TOO_LARGE = 1e100  # squares of such values, summed over a table, would overflow
 
 
-class Encoded(NamedTuple):
+@dataclass(frozen=True)
+class Encoded:
     """All the rows, and the cause for each bad one. `unreadable` names the optional columns that
     held nonsense, which counts as null."""
 
     rows: Rows
     errors: dict[int, str]
     unreadable: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.rows, self.errors))
 
 
 def find_features(
@@ -105,7 +109,8 @@ def encode_frame(schema: Schema, frame: "pd.DataFrame") -> Rows:
 def _encode_all(schema: Schema, table: pa.Table, frame: "pd.DataFrame") -> Rows:
     if not table.num_columns:
         raise InputError(f"X has none of the model's columns. {MISSING_FEATURE}")
-    rows, errors, unreadable = encode(schema, table, "X")
+    encoded = encode(schema, table, "X")
+    rows, errors, unreadable = encoded.rows, encoded.errors, encoded.unreadable
     if errors:
         shown = "; ".join(f"row {frame.index[row]}: {errors[row]}" for row in sorted(errors)[:3])
         raise InputError(

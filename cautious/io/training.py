@@ -167,7 +167,7 @@ def _encode_rows(
     row_ids, tables, texts, n_done = [], [], [], 0
     while gathered.tables:
         table, ids = gathered.tables.pop(0), gathered.row_ids.pop(0)
-        encoded, errors, _ = encode(schema, table)
+        encoded, errors = encode(schema, table)
         block = encoded.values
         gathered.errors |= {int(ids[row]): cause for row, cause in errors.items()}
         good = np.delete(np.arange(len(block)), list(errors))

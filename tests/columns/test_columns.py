@@ -28,7 +28,7 @@ def learn(name, cells):
 
 
 def encoded(column, cells):
-    rows, errors, _ = encode(Schema((column,)), pa.table({column.name: cells}))
+    rows, errors = encode(Schema((column,)), pa.table({column.name: cells}))
     values = rows.values
     return values.squeeze(), errors
 
