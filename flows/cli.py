@@ -26,6 +26,10 @@ COMMANDS = (
     "explain",
     "review",
 )
+# What becomes of an interrupted command's work.
+_RESUMES = "Run the same command again to go on where it stopped."
+_AFTER_INTERRUPT = {"score": _RESUMES, "evaluate": _RESUMES}
+_STARTS_AGAIN = "The same command will start again from the beginning."
 FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 
 
@@ -41,7 +45,7 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
             with supervised_by(console):
                 command(**options)
         except KeyboardInterrupt:
-            console.fail("Interrupted. Run the same command again to go on.")
+            console.fail(f"Interrupted. {_AFTER_INTERRUPT.get(command.__name__, _STARTS_AGAIN)}")
             sys.exit(FAILED)
         except BrokenPipeError:  # as after `| head`; typer ends quietly
             raise

@@ -1,12 +1,9 @@
 """The `evaluate` job: repeated cross-validation of the method, its baselines and any rivals."""
 
-import os
 import time
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
-from distributed import Client
 
 from ..cluster.connection import Cluster
 from ..cluster.progress import Table, progress, say, show, step, warn
@@ -16,71 +13,46 @@ from ..evaluation.plan import Protocol, named_rivals, named_sources
 from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
-from ..io.options import TextOptions
 from ..io.training import TrainingData
-from ..model.settings import Settings
 from ..report.evaluation import evaluation_page
 from ..storage.results import REPORT, ResultFolder, make_run_id
 from . import evaluation_tables as tables
-from .options import as_names
-from .training import check_conformal
+from .options.base import job
+from .options.evaluate import EvaluateOptions
+from .training import model_settings
 
 _FILES = ("results.parquet", "folds.parquet", "tests.parquet", REPORT)
 # Folds and repeats.
 _DEFAULTS = {"auto": (5, 1), "paper": (10, 10)}
 
-Address = str | os.PathLike[str]
 
-
-def evaluate(
-    data: Address | Sequence[Address],
-    label: str,
-    out: str | os.PathLike[str],
-    *,
-    folds: int | None = None,
-    repeats: int | None = None,
-    rivals: bool | Mapping[str, Any] | Sequence[Any] = False,
-    overwrite: bool = False,
-    id: str | None = None,
-    drop: list[str] | str | None = None,
-    group: str | None = None,
-    preset: str = "auto",
-    utility: str = "u65",
-    caution: float = 1.0,
-    conformal: float | None = None,
-    per_class: bool = False,
-    seed: int = 0,
-    no_header: bool = False,
-    skip_rows: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: Client | None = None,
-) -> list[dict[str, Any]]:
+@job
+def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     """Cross-validate on one or many data sets. A rerun goes on where it stopped.
 
     The options are those of `cautious evaluate`. In Python, `rivals` may also be a list or a dict
     of classifiers with `predict_proba`. Returns the rows of `results.parquet`.
     """
-    sources, folder = named_sources(data), Location.parse(out)
-    settings = Settings(preset=preset, utility=utility, caution=caution, random_state=seed)
-    check_conformal(conformal, per_class)
+    sources, folder = named_sources(options.data), Location.parse(options.out)
+    training = options.training
+    folds, repeats = _DEFAULTS[training.preset]
     protocol = Protocol(
-        label=label,
-        id=id,
-        drop=as_names(drop),
-        group=group,
-        text=TextOptions(no_header, skip_rows, delimiter, decimal, encoding),
-        settings=settings,
-        conformal=conformal,
-        per_class=per_class,
-        folds=_DEFAULTS[preset][0] if folds is None else folds,
-        repeats=_DEFAULTS[preset][1] if repeats is None else repeats,
-        rivals=named_rivals(rivals, settings.random_state),
+        label=options.label,
+        id=training.id,
+        drop=tuple(training.drop),
+        group=training.group,
+        text=options.files.text,
+        settings=model_settings(training),
+        conformal=training.conformal,
+        per_class=training.per_class,
+        folds=folds if options.folds is None else options.folds,
+        repeats=repeats if options.repeats is None else options.repeats,
+        rivals=named_rivals(options.rivals, training.seed),
     )
-    with Cluster(workers, scheduler, client) as cluster, ResultFolder(folder, overwrite) as result:
+    with (
+        Cluster(**dict(options.cluster)) as cluster,
+        ResultFolder(folder, options.overwrite) as result,
+    ):
         manifest = _run(sources, protocol, cluster, result)
         findings = step("read the result", read_findings, folder, manifest)
     for table in tables.overviews(findings):

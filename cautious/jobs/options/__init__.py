@@ -1,0 +1,8 @@
+"""Each command's options, declared once: the command, the job and the flow are made from these.
+
+`cautious --help` imports this folder, so it must import nothing heavy.
+"""
+
+from .score import PLACEHOLDER
+
+__all__ = ["PLACEHOLDER"]

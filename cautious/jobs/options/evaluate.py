@@ -1,0 +1,41 @@
+"""The options of `evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from .base import Flag, Options
+from .shared import ClusterOptions, FileOptions, Label, Out, Overwrite, PathLike
+from .train import TrainingOptions
+
+
+class EvaluateOptions(Options):
+    data: Annotated[
+        Any,
+        Flag(
+            "DATA...",
+            "One or more data sets, each a file, a folder, a glob or an s3:// address.",
+            accepts=PathLike | Sequence[PathLike],
+            command_type=list[str],
+            is_argument=True,
+            is_path=True,
+        ),
+    ]
+    label: Label
+    out: Out
+    folds: Annotated[int | None, Flag("N", "5 stratified; with --preset paper, 10 shuffled.")] = (
+        None
+    )
+    repeats: Annotated[int | None, Flag("N", "1; with --preset paper, 10.")] = None
+    rivals: Annotated[
+        Any,
+        Flag(
+            None,
+            "Add a random forest, an SVM and logistic regression.",
+            accepts=bool | Mapping[str, Any] | Sequence[Any],
+            command_type=bool,
+        ),
+    ] = False
+    overwrite: Overwrite = False
+    training: TrainingOptions
+    files: FileOptions
+    cluster: ClusterOptions

@@ -1,0 +1,122 @@
+"""The options of `score`."""
+
+import datetime
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ...errors import InputError
+from ...io.locations import Location
+from .base import Flag, Options
+from .shared import (
+    SHARE,
+    ClusterOptions,
+    Data,
+    FileOptions,
+    ModelFolder,
+    Names,
+    OptionalText,
+    Out,
+    Overwrite,
+    Share,
+    Switch,
+    names_flag,
+)
+
+PLACEHOLDER = "{day}"
+_SCORING, _NIGHTLY, _GATES = "Scoring", "Nightly runs", "Gates"
+
+
+def _as_day(day: Any) -> Any:
+    """pydantic by itself would read digits as a Unix time."""
+    if isinstance(day, datetime.datetime):
+        return day.date()
+    if isinstance(day, str):
+        return datetime.date.fromisoformat(day) if day else None
+    return day
+
+
+def _without_secret(marker: str | None) -> str | None:
+    if marker and "://" in marker:
+        Location.parse(marker)
+    return marker
+
+
+def _rounded_up(count: Any) -> Any:
+    """A caller may give a share of yesterday's rows."""
+    return math.ceil(count) if isinstance(count, float) and math.isfinite(count) else count
+
+
+class ScoreOptions(Options):
+    data: Data
+    model: ModelFolder
+    out: Out
+    model_id: Annotated[
+        OptionalText, Flag("ID", "Use this version, not the current one.", _SCORING)
+    ] = None
+    keep: Annotated[Names, names_flag("Copy an input column to the result.", _SCORING)] = None  # type: ignore[assignment]
+    detail: Annotated[
+        Literal["sets", "preorder", "pairs"],
+        Flag(
+            "sets|preorder|pairs",
+            "How much to write. sets is the fastest.",
+            _SCORING,
+            "sets, preorder or pairs",
+        ),
+    ] = "preorder"
+    prove_optimal: Annotated[
+        Switch, Flag(None, "Lift the search budget above 12 classes.", _SCORING)
+    ] = False
+    csv: Annotated[
+        Switch, Flag(None, "Also write predictions.csv, for a spreadsheet.", _SCORING)
+    ] = False
+    max_rejected: Annotated[
+        Share, Flag("SHARE", "Fail if more of the rows cannot be scored.", _GATES, SHARE)
+    ] = 0.05
+    overwrite: Overwrite = False
+    day: Annotated[
+        datetime.date | None,
+        BeforeValidator(_as_day),
+        Flag(
+            "YYYY-MM-DD",
+            "Fills {day} in paths, and the day column.",
+            _NIGHTLY,
+            "a date such as 2026-12-01",
+            accepts=datetime.date | str | None,
+            command_type=str | None,
+        ),
+    ] = None
+    wait_for: Annotated[
+        OptionalText,
+        AfterValidator(_without_secret),
+        Flag("FILE", "Wait for this marker in the input's folder.", _NIGHTLY),
+    ] = None
+    wait_minutes: Annotated[
+        float, Field(ge=0), Flag("X", "The time limit of --wait-for.", _NIGHTLY, "0 or more")
+    ] = 120
+    min_rows: Annotated[
+        int,
+        Field(ge=0),
+        BeforeValidator(_rounded_up),
+        Flag("N", "Refuse an input with fewer rows.", _GATES, "0 or more"),
+    ] = 0
+    min_single_share: Annotated[
+        Share | None, Flag("X", "Exit with 3 if fewer rows get a single class.", _GATES, SHARE)
+    ] = None
+    fail_on_drift: Annotated[
+        Switch, Flag(None, "Exit with 3 if the input has drifted.", _GATES)
+    ] = False
+    files: FileOptions
+    cluster: ClusterOptions
+
+    def with_day(self, address: str) -> str:
+        if PLACEHOLDER in address and self.day is None:
+            raise InputError(
+                f"{Location.parse(address)} has {PLACEHOLDER} in it. Give a date with --day."
+            )
+        return address.replace(PLACEHOLDER, str(self.day))
+
+    def location(self, address: str) -> Location:
+        """Where one of these options' paths leads tonight."""
+        return Location.parse(self.with_day(address))
