@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 
@@ -39,16 +39,5 @@ def _flag(option: Option) -> inspect.Parameter:
         info = typer.Argument(**shown)
     else:
         info = typer.Option(option.spelling, rich_help_panel=flag.panel, **shown)
-    kind = flag.command_type or _command_type(option.field.annotation)
+    kind = flag.command_type or option.plain_type
     return option.parameter.replace(annotation=Annotated[kind, info])
-
-
-def _command_type(annotation: Any) -> Any:
-    """The type without its checks, which are left to pydantic and its one form of message."""
-    if get_origin(annotation) is Literal:
-        return str
-    if get_origin(annotation) is Annotated:
-        return _command_type(get_args(annotation)[0])
-    if type(None) in get_args(annotation):
-        return _command_type(get_args(annotation)[0]) | None
-    return annotation

@@ -35,8 +35,10 @@ from cautious.cluster.progress import (
     throttled,
 )
 from cautious.errors import InputError
+from cautious.jobs.options.base import Options, set_signature
+from cautious.jobs.options.score import ScoreOptions
 
-from .launch import PARAMETER_NAMES, PATH_OPTIONS, with_full_paths
+from .launch import PARAMETER_NAMES
 
 RETRIES = 2
 RETRY_DELAY_SECONDS = [10.0, 30.0]
@@ -51,15 +53,17 @@ def flow_of(job: Callable[..., Any], name: str, **types: Any) -> Flow[..., Any]:
     `types` replaces annotations that have no form in JSON.
     """
 
+    declaration: type[Options] = getattr(job, "options", ScoreOptions)
+
     def run(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         options = {_OPTION_NAMES.get(key, key): value for key, value in given.items()}
         if (deployed := _deployed_run()) is not None:
-            _refuse_relative_paths(options)
+            _refuse_relative_paths(declaration.paths(options))
             if "day" in signature.parameters and not options.get("day"):
                 options["day"] = _planned_day(deployed)
         with supervised_by(FlowSupervisor(name, installed_supervisor())):
-            return job(**with_full_paths(options))
+            return job(**declaration.with_full_paths(options))
 
     hints = {**typing.get_type_hints(job, localns={"Client": Any}), **types}
     signature = inspect.Signature(
@@ -72,8 +76,7 @@ def flow_of(job: Callable[..., Any], name: str, **types: Any) -> Flow[..., Any]:
             if parameter.name not in _PYTHON_ONLY
         ]
     )
-    run.__signature__ = signature  # type: ignore[attr-defined]
-    run.__annotations__ = {key: value.annotation for key, value in signature.parameters.items()}
+    set_signature(run, signature)
     run.__name__ = run.__qualname__ = name
     run.__module__, run.__doc__ = f"{__package__}.{name}", inspect.getdoc(job)
     return flow(name=name, persist_result=False)(run)
@@ -193,9 +196,8 @@ def _deployed_run() -> Any:
     return run if run and run.deployment_id else None
 
 
-def _refuse_relative_paths(options: dict[str, Any]) -> None:
-    for name in PATH_OPTIONS:
-        value = options.get(name) or []
+def _refuse_relative_paths(paths: dict[str, Any]) -> None:
+    for name, value in paths.items():
         for address in map(os.fspath, value if isinstance(value, list) else [value]):
             if "://" not in address and not os.path.isabs(os.path.expanduser(address)):
                 raise InputError(

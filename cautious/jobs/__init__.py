@@ -5,13 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .evaluation import evaluate
+    from .explaining import explain
+    from .labelling import report
+    from .reviewing import review
     from .scoring import score
     from .training import train
 
-__all__ = ["evaluate", "score", "train"]
+__all__ = ["evaluate", "explain", "report", "review", "score", "train"]
 
 # Imported on first use, so that a scheduler or a worker loads only what its tasks need.
-_MODULES = {"evaluate": "evaluation", "score": "scoring", "train": "training"}
+# No module has its job's name, since importing it would then hide the job.
+_MODULES = {
+    "evaluate": "evaluation",
+    "explain": "explaining",
+    "report": "labelling",
+    "review": "reviewing",
+    "score": "scoring",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,8 +4,9 @@ import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, Self, TypeVar
+from functools import reduce, wraps
+from operator import or_
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
@@ -52,9 +53,14 @@ class Option:
         return flag.name or "--" + self.name.replace("_", "-")
 
     @property
+    def plain_type(self) -> Any:
+        """Without its checks, or Typer and Prefect would apply them, with errors of their own."""
+        return _without_checks(self.field.annotation)
+
+    @property
     def parameter(self) -> inspect.Parameter:
         """A required option may be given by position. All others are keywords."""
-        annotation = (self.flag and self.flag.accepts) or self.field.annotation
+        annotation = (self.flag and self.flag.accepts) or self.plain_type
         if self.field.is_required():
             kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
             return inspect.Parameter(self.name, kind, annotation=annotation)
@@ -64,6 +70,17 @@ class Option:
             default=self.field.default,
             annotation=annotation,
         )
+
+
+def _without_checks(annotation: Any) -> Any:
+    members = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return type(members[0])
+    if get_origin(annotation) is Annotated:
+        return members[0]
+    if type(None) in members:
+        return reduce(or_, map(_without_checks, members))
+    return annotation
 
 
 class Options(BaseModel):
