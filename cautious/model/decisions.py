@@ -23,6 +23,7 @@ class Decisions:
     conformal_sets: np.ndarray | None = None  # bool (n, M)
     relation: np.ndarray | None = None  # bool (n, M, M)
     quadruples: np.ndarray | None = None  # (n, P, 4)
+    accept: np.ndarray | None = None  # bool (n,)
 
     @classmethod
     def concatenate(cls, blocks: list["Decisions"]) -> "Decisions":
@@ -34,7 +35,7 @@ class Decisions:
         return cls(**joined)
 
     def columns(self, classes: pa.Array) -> dict[str, pa.Array]:
-        """The columns from `prediction` to `optimality_gap`, and `conformal_set` if any."""
+        """The columns from `prediction` to `optimality_gap`, then any `conformal_set`, `accept`."""
         rows = np.arange(len(self.sets))
         columns = {
             "prediction": classes.take(self.prediction),
@@ -48,6 +49,8 @@ class Decisions:
         }
         if self.conformal_sets is not None:
             columns["conformal_set"] = class_lists(self.conformal_sets, self.probabilities, classes)
+        if self.accept is not None:
+            columns["accept"] = pa.array(self.accept, pa.bool_())
         return columns
 
 

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from .inlining import helper
+from .relations import Relation
 
-# Numbered in the order that the tie rule prefers them.
-INCOMPARABLE, INDIFFERENT, ABOVE, BELOW = range(4)
+# Compiled code indexes arrays with them, so it takes the bare numbers.
+INCOMPARABLE, INDIFFERENT = Relation.INCOMPARABLE.value, Relation.INDIFFERENT.value
+ABOVE, BELOW = Relation.FIRST_PREFERRED.value, Relation.SECOND_PREFERRED.value
 
 FLOOR = 1e-4
 
