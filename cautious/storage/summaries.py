@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..metrics import MEASURES, UNKNOWN, UNLABELLED, count_outcomes, measures
+from ..metrics import MEASURES, UNKNOWN, Measures, count_outcomes, measures
 
 MEASURE_FIELDS = [
     (name, pa.int64() if name.startswith("n_") else pa.float64()) for name in MEASURES
@@ -22,6 +22,18 @@ _SUMMARY_SCHEMA = pa.schema(
         ("drift_columns", pa.list_(pa.string())),
     ]
 )
+
+
+class Counts(Measures):
+    n_rejected: int
+    n_unknown_labels: int
+
+
+class Summary(Counts):
+    """The row of `summary.parquet`, less its `Stamp`."""
+
+    drift: bool
+    drift_columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -48,15 +60,16 @@ def count_by_class(
     A row holds the `count_outcomes` of that class, and last how often it was predicted.
     """
     n_classes = sets.shape[1]
-    outcomes = []
-    for code in (*range(n_classes), UNKNOWN, UNLABELLED):
-        rows = np.flatnonzero(truth == code)
-        outcomes.append(count_outcomes(truth[rows], prediction[rows], sets[rows], reason[rows]))
+    order = np.argsort(truth, kind="stable")
+    codes, starts = np.unique(truth[order], return_index=True)
+    none = count_outcomes(truth[:0], prediction[:0], sets[:0], reason[:0])
+    outcomes = np.tile(none, (n_classes + 2, 1))
+    for code, rows in zip(codes, np.split(order, starts[1:]), strict=False):
+        outcomes[code] = count_outcomes(truth[rows], prediction[rows], sets[rows], reason[rows])
     return np.column_stack([outcomes, np.bincount(prediction, minlength=n_classes + 2)])
 
 
-def summary_row(counts: np.ndarray, n_rejected: int) -> dict[str, Any]:
-    """The row of `summary`, but for `drift` and `drift_columns`."""
+def summary_row(counts: np.ndarray, n_rejected: int) -> Counts:
     return {
         **measures(counts[:, :-1].sum(axis=0)),
         "n_rejected": n_rejected,
@@ -64,7 +77,7 @@ def summary_row(counts: np.ndarray, n_rejected: int) -> dict[str, Any]:
     }
 
 
-def summary_table(row: dict[str, Any], stamp: Stamp) -> pa.Table:
+def summary_table(row: Summary, stamp: Stamp) -> pa.Table:
     return pa.table({**_columns([row], _SUMMARY_SCHEMA), **stamp.columns(1)})
 
 

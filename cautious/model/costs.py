@@ -1,0 +1,145 @@
+"""What each action costs under each true class, and the action of least expected cost."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pyarrow as pa
+
+from .._native.jit import jit
+from ..columns import cells
+from ..columns.labels import class_codes
+from ..columns.numbers import decimal_mark, read_numbers
+from ..errors import InputError
+from ..io.files import find_files
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.reading import open_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORM = "It needs a row for each true class, and a column of numbers for each action."
+
+
+@dataclass(frozen=True, eq=False)
+class CostTable:
+    """`costs[k, a]` is the cost of `actions[a]` for a row whose true class has the code k."""
+
+    actions: np.ndarray  # object (A,)
+    costs: np.ndarray  # float64 (M, A)
+
+    @classmethod
+    def of(cls, frame: "pd.DataFrame", classes: np.ndarray | pa.Array) -> Self:
+        """From a DataFrame that is indexed by class. The actions are its column labels."""
+        import pandas as pd
+
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"costs must be a DataFrame, not {type(frame).__name__}. {_FORM}")
+        parts = [pd.Series(frame.index.to_flat_index()), *(part for _, part in frame.items())]
+        # As text, since a column of objects may mix numbers and words.
+        columns = [pa.array(part.astype("string"), pa.string()) for part in parts]
+        table = pa.Table.from_arrays(columns, ["", *map(str, frame.columns)])
+        costs = _cost_matrix(table, classes, "The cost table")
+        return cls(np.fromiter(frame.columns, dtype=object), costs)
+
+    @classmethod
+    def read(cls, source: Location, classes: np.ndarray | pa.Array) -> Self:
+        """From a file whose first column, or stored pandas index, names the classes."""
+        table = _read_file(source)
+        costs = _cost_matrix(table, classes, f"The cost file {source}")
+        return cls(np.array([name.strip() for name in table.column_names[1:]], dtype=object), costs)
+
+    def best_actions(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For class probabilities (n, M), each row's action and its expected cost."""
+        chosen, expected = self.choose(probabilities)
+        return self.actions[chosen], expected
+
+    def choose(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`best_actions`, as positions in `actions`. Of equally cheap ones, the first wins."""
+        if probabilities.shape[1] != len(self.costs):
+            raise ValueError("The probabilities and the costs are for different classes.")
+        return _least_expected_cost(np.ascontiguousarray(probabilities, np.float64), self.costs)
+
+    def realised(self, truth: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """What the `chosen` actions cost, given class codes; NaN where a code is negative."""
+        return np.where(truth >= 0, self.costs[np.maximum(truth, 0), chosen], np.nan)
+
+
+@jit
+def _least_expected_cost(
+    probabilities: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """No matrix product, whose rounding would depend on how many rows come together."""
+    chosen, least = np.empty(len(probabilities), np.int64), np.empty(len(probabilities))
+    expected = np.empty(costs.shape[1])
+    for row in range(len(probabilities)):
+        expected[:] = 0.0
+        for code in range(len(costs)):
+            for action in range(len(expected)):
+                expected[action] += probabilities[row, code] * costs[code, action]
+        chosen[row] = expected.argmin()
+        least[row] = expected[chosen[row]]
+    return chosen, least
+
+
+def _read_file(source: Location) -> pa.Table:
+    file, *others = find_files(source)
+    if others:
+        raise InputError(f"{source} holds {len(others) + 1:,} files. Give one file to --costs.")
+    with open_table(file, TextOptions()) as opened:
+        batches = list(opened.batches(range(len(opened.stored.names))))
+        index = opened.stored.index
+    for batch in batches:
+        for row, cause in batch.errors.items():
+            raise InputError(f"The cost file {source}, row {batch.first_row + row + 1}: {cause}.")
+    if not batches:
+        raise InputError(f"The cost file {source} has no rows. {_FORM}")
+    table = pa.concat_tables(batch.table for batch in batches)
+    names = table.column_names
+    own = [at for at, name in enumerate(names) if name not in index]
+    indexes = [at for at, name in enumerate(names) if name in index]
+    return table.select(indexes[:1] + own)
+
+
+def _cost_matrix(table: pa.Table, classes: np.ndarray | pa.Array, what: str) -> np.ndarray:
+    """The first column names the classes. Rows for classes that the model lacks are ignored."""
+    actions = [name.strip() for name in table.column_names[1:]]
+    if not actions:
+        raise InputError(f"{what} has no action. {_FORM}")
+    for action, count in Counter(actions).items():
+        if not action or count > 1:
+            fault = f"the action {cells.quote(action)} twice" if action else "a column with no name"
+            raise InputError(f"{what} has {fault}. Give each action one column, under its name.")
+    classes = cells.flat(pa.array(classes))
+    table = table.take(_rows_of_classes(table, classes, what))
+    columns = []
+    for at, action in enumerate(actions, 1):
+        column = cells.flat(table.column(at))
+        values = read_numbers(column, decimal_mark(table.field(at))).values
+        for code in np.flatnonzero(~np.isfinite(values)).tolist():
+            cell = column[code].as_py()
+            raise InputError(
+                f"{what} has {'nothing' if cell in (None, '') else cells.quote(cell)} for the class "
+                f"{cells.quote(classes[code].as_py())} and the action {cells.quote(action)}. "
+                "Each cost must be a plain, finite number, such as 0 or 12.5."
+            )
+        columns.append(values)
+    return np.column_stack(columns)
+
+
+def _rows_of_classes(table: pa.Table, classes: pa.Array, what: str) -> np.ndarray:
+    codes = class_codes(table.column(0), classes, decimal_mark(table.field(0)))
+    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+    if (counts == 0).any():
+        unmatched = cells.as_text(cells.flat(table.column(0)).filter(codes < 0)).to_pylist()
+        raise InputError(
+            f"{what} has no row for the class {cells.quote_all(classes.filter(counts == 0).to_pylist())}"
+            + (f", and the model has no class {cells.quote_all(unmatched)}" if unmatched else "")
+            + f". {_FORM}"
+        )
+    if (counts > 1).any():
+        repeated = cells.quote_all(classes.filter(counts > 1).to_pylist())
+        raise InputError(f"{what} has several rows for the class {repeated}. Keep one.")
+    return np.argsort(codes)[len(codes) - len(classes) :]
