@@ -11,15 +11,16 @@ from typing import Any, Self
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
-from distributed import Client, Security
+from distributed import Client, LocalCluster, Security
 
 from .._native.executor import Item, Result
 from ..errors import InputError
 from ..io.locations import Location
 from ..storage.formats import package_version
+from .capacity import Capacity, read_capacity
 from .dispatch import dispatch
 from .faults import ClusterError, ClusterSetupError, is_transient
-from .local import LocalWorkers
+from .local import close_local_cluster, start_local_cluster
 from .progress import progress, say
 from .tasks import first_unseen, version_error
 
@@ -50,7 +51,7 @@ class Cluster:
             raise InputError("--scheduler takes an address such as tcp://HOST:8786, with no login.")
         self._workers, self._address, self._given = workers or CPU_COUNT, scheduler, client
         self._client: Client | None = None
-        self._local: LocalWorkers | None = None
+        self._local: LocalCluster | None = None
         self._must_see: list[Location] = []
         self._checked = False
         self._timeout = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
@@ -70,12 +71,12 @@ class Cluster:
                     client.close(timeout=5)
         finally:
             if local is not None:
-                local.close()
+                close_local_cluster(local)
 
     def warm_up(self) -> None:
         """Start any local workers now, so that they load while the driver prepares their work."""
         if self._given is None and not self._address and self._local is None:
-            self._local = LocalWorkers(self._workers)
+            self._local = start_local_cluster(self._workers)
 
     def require_visible(self, *locations: Location) -> None:
         """Refuse to hand out work unless every worker finds these files."""
@@ -125,8 +126,12 @@ class Cluster:
             return self._given
         self.warm_up()
         if self._local is not None:
-            address, plain = self._local.start_scheduler(), Security(require_encryption=False)
-            return Client(address, set_as_default=False, security=plain, direct_to_workers=True)
+            return Client(
+                self._local.scheduler_address,
+                set_as_default=False,
+                security=Security(require_encryption=False),
+                direct_to_workers=True,
+            )
         say(f"Joining the Dask scheduler at {self._address}")
         try:
             return Client(self._address, set_as_default=False, timeout=self._timeout)
@@ -141,38 +146,49 @@ class Cluster:
                 "as tcp://HOST:8786, or tls://HOST:8786 with Dask's TLS settings."
             ) from None
 
-    def _await_workers(self) -> int:
-        """Return the cluster's number of threads, after a bounded wait if it has none."""
-        limit = _SECONDS_FOR_LOCAL_WORKERS if self._local else 2 * self._timeout
+    def _await_workers(self) -> Capacity:
+        """Return the workers that can take work, after a bounded wait if there is none."""
+        is_local = self._local is not None
+        limit = _SECONDS_FOR_LOCAL_WORKERS if is_local else 2 * self._timeout
         deadline = time.monotonic() + limit
         # Local workers start together, and the first would otherwise get the first tasks of all.
-        wanted = self._local.count if self._local and not self._checked else 1
+        wanted = self._workers if is_local and not self._checked else 1
         assert self._client is not None
         demand = None
-        while len(threads := self._threads()) < wanted:
+        while len((capacity := self._capacity()).threads) < wanted:
             if time.monotonic() > deadline:
-                raise ClusterError(
-                    f"The Dask cluster at {self._where} has had no workers for {limit:.0f} "
-                    f"seconds. Start some with `dask worker {self._where}`."
-                )
-            if demand is None and self._local is None:
-                say(f"Waiting for workers at {self._where}")
+                raise self._no_workers_error(capacity, limit)
+            if demand is None and not is_local:
+                why = ": all have paused for lack of memory" if capacity.stalled else ""
+                say(f"Waiting for workers at {self._where}{why}")
                 demand = self._client.submit(int, pure=False)  # an adaptive cluster grows for it
-            time.sleep(0.05 if self._local else 0.5)
-        return sum(threads.values())
+            time.sleep(0.05 if is_local else 0.5)
+        return capacity
 
-    def _threads(self) -> dict[str, int]:
-        if self._local is not None:
-            self._local.replace_dead()
-        client = self._client
-        assert client is not None
-        if client.status == "running":
-            with suppress(OSError):
-                return client.nthreads(callback_timeout=2 * self._timeout)
-        raise ClusterError(
-            f"Lost the Dask scheduler at {self._where}. Run again when it is back: "
-            "finished work is kept."
+    def _no_workers_error(self, capacity: Capacity, seconds: float) -> ClusterError:
+        if capacity.stalled:
+            return ClusterError(
+                f"No progress for {seconds:.0f} seconds: every Dask worker at {self._where} has "
+                "paused for lack of memory. Restart them with a higher --memory-limit, or with 0 "
+                "for none, and run again."
+            )
+        return ClusterError(
+            f"The Dask cluster at {self._where} has had no workers for {seconds:.0f} "
+            f"seconds. Start some with `dask worker {self._where}`."
         )
+
+    def _capacity(self) -> Capacity:
+        if self._local is not None:
+            for worker in self._local.workers.values():
+                worker.restart_if_killed()
+        assert self._client is not None
+        try:
+            return read_capacity(self._client, 2 * self._timeout)
+        except OSError:
+            raise ClusterError(
+                f"Lost the Dask scheduler at {self._where}. Run again when it is back: "
+                "finished work is kept."
+            ) from None
 
     @property
     def _where(self) -> str:
@@ -197,9 +213,11 @@ class Cluster:
             if isinstance(theirs, str) and theirs != ours:
                 raise version_error(f"The worker at {worker}", theirs, ours)
         try:
-            client.run_on_scheduler(metadata.version, "cautious")
+            theirs = client.run_on_scheduler(metadata.version, "cautious")
         except metadata.PackageNotFoundError:
-            raise version_error(f"The scheduler at {self._where}", None, ours) from None
+            theirs = None
+        if theirs != ours:
+            raise version_error(f"The scheduler at {self._where}", theirs, ours)
         if self._must_see:
             for worker, unseen in on_workers(first_unseen, self._must_see).items():
                 if isinstance(unseen, tuple):  # else it sees all, or is just leaving

@@ -3,55 +3,67 @@
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, as_completed
 
 from .._native.executor import Item, Result
 from ..storage.formats import package_version
+from .capacity import Capacity
 from .faults import ClusterError
 from .tasks import Box, run_task
 
 # More than two a thread, or Dask would assign them all at once instead of queueing them.
 _TASKS_PER_THREAD = 4
 _SECONDS_BETWEEN_CHECKS = 2.0
+_SECONDS_BETWEEN_POLLS = 0.005
 _SECONDS_FOR_A_TRANSFER = 600
 _MAX_SENDS = 5
 
 
 def dispatch(
     client: Client,
-    await_workers: Callable[[], int],
+    await_workers: Callable[[], Capacity],
     function: Callable[[Any, Item], Result],
     shared: Any,
     items: Sequence[Item],
 ) -> Iterator[tuple[int, Result]]:
     """Yield `(index, function(shared, items[index]))` as the results come.
 
-    `await_workers` gives the number of threads, and raises if the cluster is gone. Dask itself
-    repeats the tasks of a lost worker, unless the last copy of `shared` went with it.
+    `await_workers` raises if the cluster is gone. Dask itself repeats the tasks of a lost worker,
+    unless the last copy of `shared` went with it. It never moves those of a paused one.
     """
     name = "cautious-" + getattr(function, "__name__", "task").strip("_<>")
     waiting = deque(range(len(items)))
     running: dict[Future, int] = {}
-    finished: SimpleQueue[Future] = SimpleQueue()
+    completed = as_completed(loop=client.loop)
     sent: Future | None = None
+    stalled: set[str] = set()
     sends_in_vain, next_check = 0, 0.0
+
+    def take_back(futures: Iterable[Future]) -> None:
+        for future in sorted(futures, key=running.__getitem__, reverse=True):
+            waiting.appendleft(running.pop(future))
+            future.release()
+
     try:
         while waiting or running:
-            if sent is None or time.monotonic() >= next_check:
-                threads, next_check = await_workers(), time.monotonic() + _SECONDS_BETWEEN_CHECKS
+            if sent is None or (time.monotonic() >= next_check and not completed.has_ready()):
+                capacity, next_check = await_workers(), time.monotonic() + _SECONDS_BETWEEN_CHECKS
+                window = _TASKS_PER_THREAD * sum(capacity.threads.values())
+                # Twice in a row, since a worker's report may be older than its task.
+                take_back(_assigned_to(client, stalled & capacity.stalled, running))
+                stalled = capacity.stalled
             if sent is None:
                 if (sends_in_vain := sends_in_vain + 1) > _MAX_SENDS:
                     raise _workers_keep_dying()
                 if (sent := _send(client, shared)) is None:
                     continue
-            while waiting and len(running) < _TASKS_PER_THREAD * threads:
+            while waiting and len(running) < window:
                 call = Box(cloudpickle.dumps((function, items[waiting[0]])))
                 key = f"{name}-{uuid.uuid4().hex}"
                 try:
@@ -60,22 +72,26 @@ def dispatch(
                     await_workers()
                     raise
                 running[future] = waiting.popleft()
-                future.add_done_callback(finished.put)
-            try:
-                future = finished.get(timeout=_SECONDS_BETWEEN_CHECKS)
-            except Empty:
-                continue
-            if future not in running:
-                continue
-            if (result := _fetch(future)) is None:
-                waiting.extendleft(sorted(running.values(), reverse=True))
-                _release(running)
-                sent = None
-            else:
-                sends_in_vain = 0
-                yield running.pop(future), result.value
+                completed.add(future)
+            if not completed.has_ready():  # `next` would wait for ever on a cluster that is gone
+                time.sleep(_SECONDS_BETWEEN_POLLS)
+            elif (future := next(completed)) in running:
+                if (result := _fetch(future)) is None:
+                    take_back(running)
+                    sent = None
+                else:
+                    sends_in_vain = 0
+                    yield running.pop(future), result.value
     finally:
-        _release(running)
+        take_back(running)
+
+
+def _assigned_to(client: Client, workers: set[str], futures: Iterable[Future]) -> list[Future]:
+    if not workers:
+        return []
+    assigned = client.processing()
+    keys = {key for worker in workers for key in assigned.get(worker, ())}
+    return [future for future in futures if future.key in keys]
 
 
 def _send(client: Client, shared: Any) -> Future | None:
@@ -97,12 +113,6 @@ def _fetch(future: Future) -> Box | None:
         if future.status == "error":
             raise
         return None
-
-
-def _release(running: dict[Future, int]) -> None:
-    for future in running:
-        future.release()
-    running.clear()
 
 
 def _workers_keep_dying() -> ClusterError:

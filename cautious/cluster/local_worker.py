@@ -1,4 +1,4 @@
-"""A worker process of the local cluster. It reads the scheduler's address from standard input."""
+"""A worker process of the local cluster. Its arguments are the scheduler's address and a folder."""
 
 import asyncio
 import logging
@@ -9,17 +9,28 @@ from importlib import import_module
 
 from .startup import loading_modules
 
+SETTINGS: dict[str, object] = {
+    # These feed a dashboard that this cluster does not have, at a few percent of each core.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.http.routes": [],
+    # It would drop the model from a worker that is idle for a moment, to be sent and prepared anew.
+    "distributed.scheduler.active-memory-manager.start": False,
+}
+
 
 def _exit_with_driver() -> None:
     """The pipe closes however the driver ends, so no worker is ever left behind."""
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
+    os.read(sys.stdin.fileno(), 1)
     os._exit(0)
 
 
 async def _serve(scheduler: str, folder: str) -> None:
+    import dask
     from distributed import Security, Worker
 
+    dask.config.set(SETTINGS)
     worker = Worker(
         scheduler,
         nthreads=1,
@@ -27,7 +38,7 @@ async def _serve(scheduler: str, folder: str) -> None:
         dashboard_address="127.0.0.1:0",
         local_directory=folder,
         security=Security(require_encryption=False),
-        # Pieces are small, and a worker that pauses for memory would never go on.
+        # Tasks hold memory that Dask cannot spill, so a worker that paused would never go on.
         memory_limit=0,
         silence_logs=logging.ERROR,
     )
@@ -36,12 +47,11 @@ async def _serve(scheduler: str, folder: str) -> None:
 
 
 def main() -> None:
-    with loading_modules():  # while the driver is still starting its scheduler
+    threading.Thread(target=_exit_with_driver, daemon=True).start()
+    with loading_modules():  # while the driver is still planning
         for name in ("distributed", "pandas", "cautious.jobs.piece_scoring"):
             import_module(name)
-    if scheduler := sys.stdin.readline().strip():
-        threading.Thread(target=_exit_with_driver, daemon=True).start()
-        asyncio.run(_serve(scheduler, sys.argv[1]))
+    asyncio.run(_serve(*sys.argv[1:]))
     os._exit(0)
 
 

@@ -19,6 +19,14 @@ from tests.support.processes import DaskCluster
 IMPATIENT = {"distributed.comm.timeouts.connect": "2s"}
 
 
+def another_version(folder):
+    """The environment of a process that takes itself for cautious 0.0.1."""
+    metadata = folder / "other/cautious-0.0.1.dist-info/METADATA"
+    metadata.parent.mkdir(parents=True)
+    metadata.write_text("Metadata-Version: 2.1\nName: cautious\nVersion: 0.0.1\n")
+    return {"PYTHONPATH": str(folder / "other")}
+
+
 def test_each_worker_gets_the_shared_value_once_and_results_keep_their_order(client):
     def work(shared, item):
         return item + shared[0], os.getpid(), id(shared)
@@ -58,12 +66,30 @@ def test_no_workers_then_blind_ones_then_ones_of_another_version(processes, site
         (pools,) = joined.map(lambda *_: threadpool_info(), None, [0], "Counting threads")
     assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {1}
 
-    metadata = tmp_path / "other/cautious-0.0.1.dist-info/METADATA"
-    metadata.parent.mkdir(parents=True)
-    metadata.write_text("Metadata-Version: 2.1\nName: cautious\nVersion: 0.0.1\n")
-    cluster.add_worker(env={"PYTHONPATH": str(tmp_path / "other")})
+    cluster.add_worker(env=another_version(tmp_path))
     with pytest.raises(InputError, match=r"worker at .* has cautious 0\.0\.1"):
         score()
+
+
+def test_a_scheduler_of_another_version(processes, tmp_path):
+    cluster = DaskCluster(processes, workers=0, env=another_version(tmp_path))
+    cluster.add_worker(env={"PYTHONPATH": ""})
+    with (
+        Cluster(scheduler=cluster.address) as joined,
+        pytest.raises(InputError, match=r"scheduler at .* has cautious 0\.0\.1"),
+    ):
+        joined.client()
+
+
+def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(processes, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os\n"
+        "from cautious.cluster.connection import Cluster\n"
+        "before = dict(os.environ)\n"
+        "with Cluster(workers=1) as cluster:\n"
+        "    print(cluster.map(pow, 2, [3, 4], 'Powers'), os.environ == before)\n"
+    )
+    assert processes.run("python", tmp_path / "script.py") == "[8, 16] True\n"
 
 
 def test_tls_through_dasks_own_settings(processes, site, tmp_path):

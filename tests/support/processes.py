@@ -140,12 +140,12 @@ class DaskCluster:
         for worker in self.workers:
             worker.await_output("Registered to")
 
-    def add_worker(self, **options):
-        self.workers.append(self._start_worker(**options).await_output("Registered to"))
+    def add_worker(self, *flags, env=None):
+        self.workers.append(self._start_worker(*flags, env=env).await_output("Registered to"))
         return self.workers[-1]
 
-    def _start_worker(self, **options):
-        return self._dask("worker", self.address, "--nthreads", 1, "--no-nanny", **options)
+    def _start_worker(self, *flags, env=None):
+        return self._dask("worker", self.address, "--nthreads", 1, "--no-nanny", *flags, env=env)
 
     def _dask(self, *arguments, env=None):
         local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
