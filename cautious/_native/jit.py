@@ -1,52 +1,53 @@
 """Compile hot loops with numba, and keep the machine code between runs."""
 
 import getpass
-import hashlib
-import inspect
 import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
+
+from .code_cache import CodeCache
+
+# For functions that only compiled code calls. They are cached with their caller, and compile faster
+# than with `jit`, as they need no wrapper for Python.
+helper = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
+inlined = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile `function` on its first call. Use as `@jit` or `@jit(option=...)`.
 
-    numba caches beside the source, or in the user's cache folder if the package is read-only.
+    The code is kept beside the source, or in the user's cache folder if the package is read-only.
     Where there is no home either, as in many containers, a private temporary folder serves.
     """
     if function is None:
         return lambda function: jit(function, **options)
-    options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return _cached(function, options)
-    except RuntimeError:
-        folder = _private_temporary_folder()
-    if folder is None:
-        return numba.njit(**options)(function)
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    return _cached(function, options)
-
-
-def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """numba notices a change to a kernel's own file only, so after an upgrade it could run old code
-    from another. Stamp the cache with every file that the kernel may call into."""
-    compiled = numba.njit(cache=True, **options)(function)
-    with suppress(AttributeError):  # With the compiler switched off, there is no cache.
-        compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
+    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**(defaults | options))(function)
+    if (cache := _cache_of(function)) is not None:
+        compiled._cache = cache  # numba has no public way to give a function another cache.
     return compiled
 
 
-@cache
-def _stamp(folder: Path) -> str:
-    shared = [Path(__file__).with_name(name) for name in ("jit.py", "simd.py", "vector_type.py")]
-    files = [*sorted(folder.glob("*.py")), *shared]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _cache_of(function: Callable[..., Any]) -> CodeCache | None:
+    with suppress(RuntimeError, OSError):
+        return CodeCache(function)
+    folder = _private_temporary_folder()
+    if folder is None:
+        return None
+    config: Any = numba.config
+    before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        return CodeCache(function)
+    except (RuntimeError, OSError):  # The function has no source file.
+        return None
+    finally:
+        config.CACHE_DIR = before
 
 
 def _private_temporary_folder() -> Path | None:

@@ -1,4 +1,4 @@
-"""Dataclasses that save themselves as plain arrays, under names that each field declares."""
+"""Dataclasses that save themselves as NumPy arrays, under names that each field declares."""
 
 from collections.abc import Mapping
 from dataclasses import MISSING, field, fields

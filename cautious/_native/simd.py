@@ -1,4 +1,4 @@
-"""Eight floats at a time for compiled kernels, one lane for each query row.
+"""Eight floats at a time for compiled code: one SIMD lane for each query row.
 
 BLAS rounds a row differently depending on the shape around it. Here every lane does the same
 operations in the same order, so a row's result cannot depend on its neighbours.
@@ -30,15 +30,15 @@ LANES = 8
 # `multiply` keeps this many output rows in registers; their count must be a multiple of it.
 STRIP = 4
 
-_lanes = Vector(types.float64, LANES)
-_VECTOR, _INTEGERS = _lanes.llvm, Vector(types.int64, LANES).llvm
+_floats = Vector(types.float64, LANES)
+_VECTOR, _INTEGERS = _floats.llvm, Vector(types.int64, LANES).llvm
 
-load = loader(_lanes)
-splat = splatter(_lanes)
-define_operator(_lanes, "add", "fadd")
-define_operator(_lanes, "sub", "fsub")
-define_operator(_lanes, "mul", "fmul")
-define_operator(_lanes, "truediv", "fdiv")
+load = loader(_floats)
+splat = splatter(_floats)
+define_operator(_floats, "add", "fadd")
+define_operator(_floats, "sub", "fsub")
+define_operator(_floats, "mul", "fmul")
+define_operator(_floats, "truediv", "fdiv")
 
 
 def _call(builder: Any, name: str, *args: Any) -> Any:
@@ -52,21 +52,21 @@ def splat_at(typing: Any, array: Any, offset: Any) -> Any:
     """The number at a flat offset of a C-ordered float64 array, in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return broadcast(builder, _lanes, builder.load(address(context, builder, signature, args)))
+        return broadcast(builder, _floats, builder.load(address(context, builder, signature, args)))
 
-    return (_lanes(array, types.intp), generate) if _lanes.fits(array) else None
+    return (_floats(array, types.intp), generate) if _floats.fits(array) else None
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    signature = _lanes(_lanes, _lanes, _lanes)
+    signature = _floats(_floats, _floats, _floats)
     return signature, lambda _, builder, __, args: _call(builder, "fmuladd", *args)
 
 
 @intrinsic
 def absolute(typing: Any, a: Any) -> Any:
-    return _lanes(_lanes), lambda _, builder, __, args: _call(builder, "fabs", *args)
+    return _floats(_floats), lambda _, builder, __, args: _call(builder, "fabs", *args)
 
 
 @intrinsic
@@ -90,7 +90,7 @@ def exp(typing: Any, x: Any) -> Any:
         power = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS([52] * LANES))
         return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), power), _VECTOR)
 
-    return _lanes(_lanes), generate
+    return _floats(_floats), generate
 
 
 @jit(_nrt=False)

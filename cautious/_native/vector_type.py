@@ -1,4 +1,4 @@
-"""Vector registers as values in compiled kernels: what `lanes` and `preorder.fours` share.
+"""Vector registers as values in compiled code, for `simd` and `preorder.cost_vectors`.
 
 numba has no such type, and cannot vectorise these loops by itself. LLVM maps the operations to
 whatever registers the processor has.
@@ -28,8 +28,8 @@ class Vector(types.Type):
 
     def fits(self, array: Any) -> bool:
         """Whether it can be loaded from an array of this type."""
-        plain = isinstance(array, types.Array) and array.layout == "C"
-        return plain and array.dtype == self.element
+        contiguous = isinstance(array, types.Array) and array.layout == "C"
+        return contiguous and array.dtype == self.element
 
 
 @register_model(Vector)
@@ -117,8 +117,15 @@ def define_operator(kind: Vector, symbol: str, instruction: str) -> None:
     """Let a function of the `operator` module, by name, be one LLVM instruction on two `kind`s."""
     operation = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b))
 
+    def apply(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return operation(a, b)
+
+    # Namesakes differ only by a counter of the process, and cached code from several processes is
+    # linked together. Without a name of its own, a sum could be linked to another run's product.
+    apply.__qualname__ = f"vector_{instruction}"
+
     def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        # numba compares this signature with the lambda's, annotations included.
-        return (lambda a, b: operation(a, b)) if a == kind and b == kind else None
+        # numba compares this signature with that of `apply`, annotations included.
+        return apply if a == kind and b == kind else None
 
     overload(getattr(operator, symbol))(choose)

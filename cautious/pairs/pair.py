@@ -6,7 +6,7 @@ import numpy as np
 
 from .._native.simd import transform
 from .landscape import Rows, survey, whiten
-from .plain_solvers import grid_support, newton_support
+from .reference_solvers import grid_support, newton_support
 from .search import OPEN, PROVEN, Queries, settle_by_bounds, settle_by_rows
 
 

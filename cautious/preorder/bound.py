@@ -11,10 +11,10 @@ Globerson and Jaakkola. Only triples that were seen to break transitivity take p
 
 import numpy as np
 
+from .._native.jit import helper, inlined
 from .._native.vector_type import minimum, store
 from .cost_vectors import Four, first_of, if_above, load, mixer, picker, splat
 from .costs import ABOVE, BELOW, INCOMPARABLE, INDIFFERENT, mirrored
-from .inlining import helper, inlined
 from .triples import PAIRS, WIDTH
 
 # The reduced cost of a relation that is out of the question. Three of them still fit an int64.

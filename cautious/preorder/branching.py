@@ -6,9 +6,9 @@ nothing cheaper, and only the tie rule can still prefer one of its preorders.
 
 import numpy as np
 
+from .._native.jit import helper
 from .bound import RULED_OUT
 from .costs import STEP
-from .inlining import helper
 from .triples import PAIRS
 
 # A relation is a contender while its reduced cost is under this fraction of the slack.

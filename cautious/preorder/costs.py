@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .inlining import helper
+from .._native.jit import helper
 from .relations import Relation
 
 # Compiled code indexes arrays with them, so it takes the bare numbers.
@@ -62,6 +62,14 @@ def _degrees(
 
 
 @helper
+def favourite(incomparable: float, indifferent: float, above: float, below: float) -> int:
+    """The relation with the largest weighted degree, or the tie rule's choice among several."""
+    if max(above, below) > max(incomparable, indifferent):
+        return ABOVE + (below > above)
+    return INCOMPARABLE + (indifferent > incomparable)
+
+
+@helper
 def fill_favourites(row: np.ndarray, weights: tuple[float, float], table: np.ndarray) -> None:
     """Give each pair of one row of quadruples (P, 4) the relation with its largest degree."""
     pair = 0
@@ -69,11 +77,9 @@ def fill_favourites(row: np.ndarray, weights: tuple[float, float], table: np.nda
         table[first, first] = INDIFFERENT
         for second in range(first + 1, len(table)):
             incomparable, indifferent, above, below = _degrees(row, pair, weights)
-            doubt = INCOMPARABLE + (indifferent > incomparable)
-            strict = ABOVE + (below > above)
-            favourite = strict if max(above, below) > max(incomparable, indifferent) else doubt
-            table[first, second] = favourite
-            table[second, first] = mirrored(favourite)
+            relation = favourite(incomparable, indifferent, above, below)
+            table[first, second] = relation
+            table[second, first] = mirrored(relation)
             pair += 1
 
 

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
+from .._native.jit import helper
 from .costs import ABOVE, BELOW, FORBIDDEN, INCOMPARABLE, INDIFFERENT, mirrored, pair_index
-from .inlining import helper
 
 _MAX_ROUNDS = 8
 

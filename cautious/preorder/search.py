@@ -6,10 +6,10 @@ depends on the costs alone, so the result is the same on a slow machine and a fa
 
 import numpy as np
 
+from .._native.jit import helper
 from .bound import RULED_OUT, ascend, read_off
 from .branching import choose_branch, is_settled
 from .costs import FORBIDDEN, STEP, total_cost
-from .inlining import helper
 from .local_search import build_preorder
 from .triples import Triples, forget, list_broken, no_triples
 

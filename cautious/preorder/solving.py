@@ -79,7 +79,7 @@ def most_probable_preorder(
     checked = _checked_quadruples(quadruples)
     if solver == "auto":
         return solve(checked, weights, prove_optimal)
-    weights = _checked_weights(weights)
+    weights = checked_weights(weights)
     n_classes = _class_count(checked.shape[1])
     relation = np.empty((len(checked), n_classes, n_classes), bool)
     for row in range(len(checked)):
@@ -99,7 +99,7 @@ def solve(
     all others gets the same set, relation and `top_only` gap when it is passed alone.
     """
     quadruples = np.require(quadruples, np.float64, ["C", "W"])
-    weights = _checked_weights(weights)
+    weights = checked_weights(weights)
     n_rows, n_classes = len(quadruples), _class_count(quadruples.shape[1])
     relation = np.empty((n_rows, n_classes, n_classes), bool)
     gaps = np.zeros(n_rows, np.int64)
@@ -208,7 +208,7 @@ def _checked_quadruples(quadruples: ArrayLike) -> np.ndarray:
     return checked
 
 
-def _checked_weights(weights: Any) -> tuple[float, float]:
+def checked_weights(weights: Any) -> tuple[float, float]:
     try:
         epistemic, aleatoric = (float(weight) for weight in weights)
     except (TypeError, ValueError):

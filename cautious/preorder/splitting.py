@@ -7,8 +7,8 @@ whole, tie rule included, is made of the optima of the groups.
 
 import numpy as np
 
+from .._native.jit import helper
 from .costs import ABOVE, BELOW, INCOMPARABLE, at_least
-from .inlining import helper
 
 
 @helper

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._native.jit import helper
 from .costs import at_least, pair_index
-from .inlining import helper
 
 PAIRS, _POSITION, WIDTH = 12, 15, 16
 # A shorter list gives a weaker bound, never a wrong one.

@@ -3,6 +3,8 @@
 Both give the support of the first class, sup min(π_H(β), tanh(x·β/2)). Pass −x for the second.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, log_expit, logit
@@ -13,21 +15,27 @@ GRID = np.linspace(0.5, 1.0, 50, endpoint=False)
 # tanh(t/2) is 1 to within rounding beyond this margin.
 LARGEST_MARGIN = 40.0
 
+# Minus the log likelihood at β, and its gradient.
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
 
 def grid_support(rows: np.ndarray, penalty: float, best: np.ndarray, x: np.ndarray) -> float:
-    """The paper's recipe: SLSQP on the plane σ(x·β) = α for 50 values of α, from the top down."""
-
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
         margins = rows @ beta
         value = 0.5 * penalty * (beta @ beta) - log_expit(margins).sum()
         return value, penalty * beta - expit(-margins) @ rows
 
+    return search_grid(loss, best, x)
+
+
+def search_grid(loss: Loss, best: np.ndarray, x: np.ndarray, offset: float = 0.0) -> float:
+    """The paper's recipe: SLSQP on the plane σ(offset + x·β) = α for 50 α, from the top down."""
     least = loss(best)[0]
-    support, beta = max(float(np.tanh(x @ best / 2)), 0.0), best
+    support, beta = max(float(np.tanh((offset + x @ best) / 2)), 0.0), best
     for alpha in GRID[::-1]:
         if 2 * alpha - 1 <= support:
             break
-        margin = logit(alpha)
+        margin = logit(alpha) - offset
         plane = {"type": "eq", "fun": lambda b, t=margin: x @ b - t, "jac": lambda _: x}
         found = minimize(loss, beta, jac=True, method="SLSQP", constraints=plane)
         beta = found.x

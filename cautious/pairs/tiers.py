@@ -1,0 +1,129 @@
+"""Open gaps between a row's scores, so that its pairs agree on tiers of classes.
+
+A pair knows only its own two classes. Left alone, it admits a third class to a set more readily
+than the utility would, and near-ties form long chains that no preorder can follow. So the classes
+are cut into tiers: the set of greatest expected utility, then the best set among the rest, and so
+on. Each tier moves down as a whole until a gap parts it from the one above.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._native.jit import helper, jit
+from .score_pairs import LOWEST_SCORE, ScorePairs
+
+# From this width on, close pairs are incomparable. That needs no transitivity, and so no tiers.
+NOVEL_WIDTH = 1.5
+# Classes this far under the best one, a factor of 1,000, share their mean score.
+TAIL_DEPTH = math.log(1000.0)
+# The gaps under the second tier hold up to this caution.
+_LARGEST_CAUTION = 4.0
+# Gaps exceed the margin at which a pair turns strict by this much, and by this share of the width.
+_CLEARANCE, _WIDTH_SHARE = 0.15, 0.3
+
+
+class Spacing(NamedTuple):
+    discount: float  # of the utility, as in `ScorePairs`
+    first_gap: float  # under the top tier
+    later_gap: float
+
+    @classmethod
+    def of(cls, pairs: ScorePairs) -> "Spacing":
+        room = _CLEARANCE + pairs.likelihoods.largest_intercept
+        odds = 2 * pairs.weights[1]
+        first, later = math.log1p(odds), math.log1p(_LARGEST_CAUTION * odds)
+        return cls(pairs.discount, first + room, later + room)
+
+
+@jit
+def space_tiers(
+    log_probabilities: np.ndarray,
+    widths: np.ndarray,
+    spacing: Spacing,
+    scores: np.ndarray,
+    order: np.ndarray,
+) -> None:
+    """Fill the `scores` (n, M) that the pairs see, and each row's classes in their `order`."""
+    n_classes = scores.shape[1]
+    for row in range(len(scores)):
+        values, ranked = scores[row], order[row]
+        best = second = LOWEST_SCORE
+        for k in range(n_classes):
+            value = values[k] = max(LOWEST_SCORE, log_probabilities[row, k])
+            best, second = max(best, value), max(second, min(best, value))
+        novel = widths[row] >= NOVEL_WIDTH
+        floor = LOWEST_SCORE if novel else min(best - TAIL_DEPTH, second)
+        n_head, n_tail, tail_sum = 0, 0, 0.0
+        for k in range(n_classes):
+            if values[k] >= floor:
+                ranked[n_head] = k
+                n_head += 1
+            else:
+                n_tail += 1
+                ranked[n_classes - n_tail] = k
+                tail_sum += values[k]
+        _sort(ranked, n_head, values)
+        if not novel:
+            for place in range(n_head, n_classes):
+                values[ranked[place]] = tail_sum / n_tail
+            _open_gaps(values, ranked, n_head, spacing, _WIDTH_SHARE * widths[row])
+
+
+@helper
+def _open_gaps(
+    values: np.ndarray, ranked: np.ndarray, n_head: int, spacing: Spacing, extra: float
+) -> None:
+    """The tail, which starts at `n_head`, is the last tier."""
+    start, shift, gap = 0, 0.0, spacing.first_gap + extra
+    # The runner-up never moves, so that `caution` alone decides whether a row gets a list.
+    if values[ranked[0]] - values[ranked[1]] >= spacing.later_gap + extra:
+        start, gap = 1, spacing.later_gap + extra
+    while start < len(ranked):
+        stop = len(ranked)
+        if start < n_head:
+            stop = max(_end_of_best_set(values, ranked, start, n_head, spacing.discount), 2)
+        if start > 1:
+            shift = min(shift, values[ranked[start - 1]] - gap - values[ranked[start]])
+            gap = spacing.later_gap + extra
+        for place in range(start, stop):
+            values[ranked[place]] += shift
+        start = stop
+
+
+@helper
+def _end_of_best_set(
+    values: np.ndarray, ranked: np.ndarray, start: int, n_head: int, discount: float
+) -> int:
+    """Take in classes from `start` on for as long as that raises the expected utility."""
+    total = earned = 1.0
+    for place in range(start + 1, n_head):
+        share = 1.0 / (place - start + 1)
+        total += math.exp(values[ranked[place]] - values[ranked[start]])
+        expected = total * share * (1.0 + discount * (1.0 - share))
+        if expected <= earned:
+            return place
+        earned = expected
+    return n_head
+
+
+@helper
+def _sort(ranked: np.ndarray, count: int, values: np.ndarray) -> None:
+    """The first `count` by falling value, then by class. Shell's sort compiles far faster than
+    NumPy's."""
+    stride = 1
+    while 9 * stride < count:
+        stride = 3 * stride + 1
+    while stride > 0:
+        for filled in range(stride, count):
+            member, place = ranked[filled], filled
+            value = values[member]
+            while place >= stride:
+                before = ranked[place - stride]
+                if values[before] > value or (values[before] == value and before < member):
+                    break
+                ranked[place] = before
+                place -= stride
+            ranked[place] = member
+        stride //= 3
