@@ -20,7 +20,7 @@ from .common import print_header, print_row, timed
 
 TARGET = 0.9
 EXPLAINED_ROWS = 500
-FILLER = "please could you the my a order today again team hello thanks about with account".split()
+FILLER = ("please", "could", "you", "the", "my", "order", "today", "again", "hello", "thanks")
 TOPICS = (("refund", "repay"), ("broken", "cracked"), ("late", "delayed"))
 
 # The causes, and the labels that follow from them.

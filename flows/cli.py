@@ -25,6 +25,7 @@ COMMANDS = (
     "report",
     "explain",
     "review",
+    "compare",
 )
 # What becomes of an interrupted command's work.
 _RESUMES = "Run the same command again to go on where it stopped."

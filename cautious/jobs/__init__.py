@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .comparing import compare
     from .evaluation import evaluate
     from .explaining import explain
     from .labelling import report
@@ -11,11 +12,12 @@ if TYPE_CHECKING:
     from .scoring import score
     from .training import train
 
-__all__ = ["evaluate", "explain", "report", "review", "score", "train"]
+__all__ = ["compare", "evaluate", "explain", "report", "review", "score", "train"]
 
 # Imported on first use, so that a scheduler or a worker loads only what its tasks need.
 # No module has its job's name, since importing it would then hide the job.
 _MODULES = {
+    "compare": "comparing",
     "evaluate": "evaluation",
     "explain": "explaining",
     "report": "labelling",

@@ -1,155 +1,64 @@
-"""The `review` command: write the rows whose labels would teach the model the most."""
-
-import os
-from collections.abc import Iterator
+"""The `review` command: write the rows that people should look at."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..cluster.progress import Table, progress, show, warn
-from ..columns import cells
-from ..columns.encoding import encode
-from ..columns.names import locate, name_key
-from ..columns.numbers import decimal_mark, read_numbers
-from ..columns.passthrough import common_type, convert, own_type
-from ..columns.schema import Column
+from ..cluster.progress import Table, show, warn
+from ..columns.cells import quote
 from ..columns.wording import counted
 from ..errors import InputError
 from ..io.locations import Location
-from ..io.request import ORIGIN, Request
-from ..io.spreadsheet import REVIEW_COLUMN, write_csv
-from ..review.selection import MAX_PICKS, Pool
-from .finished import FinishedResult
+from ..io.spreadsheet import write_csv
+from ..review.finished import FinishedResult
+from ..review.label_files import keeps_only_totals
+from ..review.picking import COST, pick_errors, pick_to_learn
+from ..review.sheet import review_sheet
+from .options.base import job
+from .options.review import ReviewOptions
 
 
-def review(out: str | os.PathLike[str], budget: int, to: str | os.PathLike[str]) -> None:
-    """The options are those of `cautious review`."""
-    target = _check_target(Location.parse(to))
-    if not 1 <= budget <= MAX_PICKS:
-        raise InputError(f"--budget must be from 1 to {MAX_PICKS:,} rows, not {budget:,}.")
-    result = FinishedResult(out)
-    if not result.manifest["summary"]["n_rows"]:
-        raise InputError(f"{result.out} holds no scored row, so there is nothing to review.")
-
-    picked = _pick(result, budget, new_only=True)
-    if not len(picked):
-        warn("The training data hold these rows or near copies, so their labels will teach little.")
-        picked = _pick(result, budget, new_only=False)
-    if len(picked) < budget:
-        warn(
-            f"Only {counted(len(picked), 'row')} could be picked. Rows that have a label already, "
-            "and near copies, are left out."
+@job
+def review(options: ReviewOptions) -> None:
+    """Write the rows that people should look at. The options are those of `cautious review`."""
+    target = Location.parse(options.to)
+    if target.exists():
+        raise InputError(
+            f"{target} exists, and may hold somebody's labels. Move it, or give another --to."
         )
-    sheet = _sheet(result, picked)
+    result = FinishedResult(options.out)
+    if not result.n_rows:
+        raise InputError(f"{result.out} holds no scored row, so there is nothing to review.")
+    if keeps_only_totals(result):
+        warn(
+            "The late labels of this result were not kept row by row, so their rows may be picked. "
+            "Join them again with `cautious report --labels`."
+        )
+    picked, first = _pick(result, options)
+    if not len(picked):
+        raise InputError(f"Every row of {result.out} has a label, so there is nothing to review.")
+    if len(picked) < options.budget:
+        copies = ", and near copies," if options.aim == "learn" else ""
+        warn(
+            f"Only {counted(len(picked), 'row')} could be picked. Rows that have a label "
+            f"already{copies} are left out."
+        )
+    sheet = review_sheet(result, picked)
     if target.name.lower().endswith(".csv"):
         with target.writing() as sink:
             write_csv([sheet], sink)
     else:
         target.write_table(sheet)
-    label = cells.quote(sheet.column_names[-1])
+    label = quote(sheet.column_names[-1])
     next_step = f"Fill in {label}, put the file beside the training data, and train on that folder."
-    rows = [("Rows", f"{len(sheet):,}, the most doubtful first"), ("File", str(target))]
+    rows = [("Rows", f"{len(sheet):,}, the {first} first"), ("File", str(target))]
     show(Table("Picked for review", [*rows, ("Next", next_step)]))
 
 
-def _check_target(target: Location) -> Location:
-    if not target.name.lower().endswith((".csv", ".parquet")):
-        raise InputError(f"--to takes a file that ends in .csv or .parquet, not {target}.")
-    if target.exists():
-        raise InputError(
-            f"{target} exists, and may hold somebody's labels. Move it, or give another --to."
-        )
-    return target
-
-
-def _pick(result: FinishedResult, budget: int, new_only: bool) -> np.ndarray:
-    pool = Pool(result.model, budget, new_only)
-    summary = result.manifest["summary"]
-    # An input with labels on all its rows is a rehearsal, in which any row may be picked.
-    skip_labelled = summary["n_labelled"] < summary["n_rows"]
-
-    def candidates() -> Iterator[pa.Table]:
-        with progress("Looking through rows", summary["n_rows"]) as advance:
-            for table in result.read(
-                "predictions", [*ORIGIN.names, "epistemic", "probability", "u65"]
-            ):
-                wanted = pc.field("epistemic") >= pool.floor
-                yield table.filter(wanted & pc.field("u65").is_null() if skip_labelled else wanted)
-                advance(len(table))
-
-    for rows, stored in result.reread(candidates()):
-        values = encode(result.model.schema, stored).rows
-        row_ids, doubts, probabilities = (
-            rows[name].to_numpy() for name in ("row_id", "epistemic", "probability")
-        )
-        pool.offer(row_ids, doubts, probabilities, values)
-    return pool.pick()
-
-
-def _sheet(result: FinishedResult, picked: np.ndarray) -> pa.Table:
-    """The id, the input's other columns, the prediction set and an empty label."""
-    request = Request.for_model(result.model)
-    label = request.label or "label"
-    id_column = "row_id" if request.id is None else result.carried_columns[0]
-    wanted = pc.field("row_id").isin(picked)
-    tables = result.read("predictions", list({*ORIGIN.names, id_column, REVIEW_COLUMN}))
-    pairs = list(result.reread(table.filter(wanted) for table in tables))
-    rows = pa.concat_tables(rows for rows, _ in pairs)
-    columns = _stack([_typed(stored, request) for _, stored in pairs])
-
-    features = {name_key(name) for name in request.features}
-    if clash := features & {name_key(label), REVIEW_COLUMN}:
-        raise InputError(
-            f"The model has a feature called {cells.quote(clash.pop())}, a name that the review "
-            "file needs for itself. Rename that column, and train again."
-        )
-    for ours in (request.id, label, REVIEW_COLUMN):
-        columns.pop(name_key(ours or "\0"), None)
-    sheet = dict(columns.values())
-    if request.id is not None or "row_id" not in columns:
-        sheet = {request.id or "row_id": rows[id_column]} | sheet
-    sheet |= {REVIEW_COLUMN: rows[REVIEW_COLUMN], label: pa.nulls(len(rows), result.classes.type)}
-    return pa.table(sheet).take(pc.index_in(picked, rows["row_id"].combine_chunks()))
-
-
-def _typed(table: pa.Table, request: Request) -> dict[str, tuple[str, pa.Array]]:
-    """By a key that files share, each column's name and its cells, whatever file they came from."""
-    positions = locate(table.column_names, request.features, "The input")
-    features = dict(zip(positions, request.schema.columns, strict=True))
-    keys = [name_key(name) for name in table.column_names]
-    typed = {}
-    for at, (key, name) in enumerate(zip(keys, table.column_names, strict=True)):
-        feature = features.get(at)
-        if keys.count(key) > 1:  # such as x and X
-            key = name
-        if feature is not None or key not in typed:
-            typed[key] = (feature.name if feature else name, _cells(table.select([at]), feature))
-    return typed
-
-
-def _cells(single: pa.Table, feature: Column | None) -> pa.Array:
-    """Text from a CSV file takes a form that means the same under any decimal mark."""
-    column, mark = cells.flat(single.column(0)), decimal_mark(single.field(0))
-    if mark is None:
-        return column
-    if feature is not None and feature.kind == "number":
-        numbers = pa.array(read_numbers(column, mark, feature.unit).values, from_pandas=True)
-        if feature.unit:
-            return pc.binary_join_element_wise(cells.as_text(numbers), feature.unit, "")
-        return numbers
-    if feature is not None and feature.kind == "category":
-        return convert(cells.category_key(column, mark), pa.string(), mark)[0]
-    return convert(column, own_type(single, single.column_names[0]), mark)[0]
-
-
-def _stack(parts: list[dict[str, tuple[str, pa.Array]]]) -> dict[str, tuple[str, pa.Array]]:
-    """Files may differ in their columns and types. A column keeps its first spelling."""
-    sizes = [len(next(iter(part.values()))[1]) for part in parts]
-    stacked = {}
-    for key in dict.fromkeys(key for part in parts for key in part):
-        name = next(part[key][0] for part in parts if key in part)
-        arrays = [p[key][1] if key in p else pa.nulls(n) for p, n in zip(parts, sizes, strict=True)]
-        kind = common_type(array.type for array in arrays)
-        stacked[key] = (name, pa.concat_arrays([convert(array, kind)[0] for array in arrays]))
-    return stacked
+def _pick(result: FinishedResult, options: ReviewOptions) -> tuple[np.ndarray, str]:
+    """The row ids, and which come first."""
+    if options.aim == "errors":
+        first = "dearest" if COST in result.answer_columns else "most likely to be wrong"
+        return pick_errors(result, options.budget), first
+    picked = pick_to_learn(result, options.budget, new_only=True)
+    if not len(picked) and len(picked := pick_to_learn(result, options.budget, new_only=False)):
+        warn("The training data hold these rows or near copies, so their labels will teach little.")
+    return picked, "most doubtful"

@@ -9,13 +9,16 @@ The model is not asked at every turn. A stretch of a path is halved while its ch
 the work for a row is bounded however many columns there are.
 """
 
-from functools import cache, partial
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from ..columns.cells import flags
 from ..columns.rows import Rows
+from ..columns.schema import Schema
 from ..model.fitted import Model
 
 N_PATHS = 8
@@ -52,19 +55,16 @@ def log_odds(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 class _Baselines:
-    """For each class, training rows to set against it. Their texts are null."""
+    """For each class, training rows to set against it."""
 
     def __init__(self, model: Model) -> None:
-        schema, sample = model.schema, model.profile.values
+        sample = model.profile.values
         size = min(len(sample), _MAX_CANDIDATES)
-        values = sample[np.random.default_rng(0).choice(len(sample), size, replace=False)]
-        for column, place in zip(schema.columns, schema.slices, strict=True):
-            if column.kind == "text":
-                values[:, place] = np.nan
-        texts = tuple(pa.nulls(size, text.type) for text in schema.no_rows().texts)
-        probabilities = model.probabilities(Rows(values, texts))
+        drawn = np.random.default_rng(0).choice(len(sample), size, replace=False)
+        candidates = _as_rows(model.schema, sample[drawn])
+        probabilities = model.probabilities(candidates)
         likeliest = probabilities.argmax(axis=1)
-        self.values = values
+        self.candidates = candidates
         self.chosen = np.array(
             [_contrasts(own, likeliest != code) for code, own in enumerate(probabilities.T)]
         )  # (M, N_PATHS)
@@ -74,6 +74,17 @@ class _Baselines:
                 for code, chosen in enumerate(self.chosen)
             ]
         )
+
+
+def _as_rows(schema: Schema, values: np.ndarray) -> Rows:
+    """A model keeps no texts, so they are null. A category's words are those of its name."""
+    values = np.where(schema.kinds == "text", np.nan, values)
+    texts = []
+    for column, place in zip(schema.columns, schema.slices, strict=True):
+        if column in schema.text_columns:
+            codes = np.nan_to_num(values[:, place.start], nan=-1).astype(np.int64)
+            texts.append(column.levels.take(pa.array(codes, mask=codes < 0)))
+    return Rows(values, tuple(text.cast(pa.large_string()) for text in texts))
 
 
 def _contrasts(probability: np.ndarray, is_elsewhere: np.ndarray) -> np.ndarray:
@@ -100,21 +111,22 @@ class _Paths:
     def __init__(self, model: Model, rows: Rows, prediction: np.ndarray) -> None:
         if model not in _baselines:
             _baselines[model] = _Baselines(model)
-        baselines, columns = _baselines[model], model.schema.columns
-        self._model, self._rows = model, rows
-        self._row = np.repeat(np.arange(len(rows)), N_PATHS)
-        self._code = prediction[self._row]
-        self._start = baselines.values[baselines.chosen[prediction].ravel()]
-        self._column_of = np.repeat(np.arange(len(columns)), [column.width for column in columns])
-        self._text_columns = [at for at, column in enumerate(columns) if column.kind == "text"]
+        baselines, schema = _baselines[model], model.schema
+        self._model, self._n_rows = model, len(rows)
+        row_of = np.repeat(np.arange(len(rows)), N_PATHS)
+        self._code = prediction[row_of]
+        self._start = baselines.candidates[baselines.chosen[prediction].ravel()]
+        self._end = rows[row_of]
+        self._owners, n_columns = schema.owners, len(schema.columns)
+        self._text_columns = [schema.columns.index(column) for column in schema.text_columns]
 
         # A column in which row and baseline agree takes no turn, and so comes after all that do.
         self._differs = self._differing_columns()
-        orders = np.tile(_column_orders(len(columns)), (len(rows), 1))
-        self._turn = np.where(self._differs, orders, len(columns)).argsort(axis=1).argsort(axis=1)
+        orders = np.tile(_column_orders(n_columns), (len(rows), 1))
+        self._turn = np.where(self._differs, orders, n_columns).argsort(axis=1).argsort(axis=1)
         self._n_turns = self._differs.sum(axis=1)
         self._first = baselines.log_odds[prediction].ravel()
-        self._last = log_odds(model.probabilities(rows), prediction)[self._row]
+        self._last = log_odds(model.probabilities(rows), prediction)[row_of]
 
     def effects(self) -> np.ndarray:
         turns, scores = self._measure()
@@ -124,7 +136,7 @@ class _Paths:
             effects = np.where(
                 self._differs & (self._turn >= start[:, None]), slope[:, None], effects
             )
-        return effects.reshape(len(self._rows), N_PATHS, -1).mean(axis=1)
+        return effects.reshape(self._n_rows, N_PATHS, -1).mean(axis=1)
 
     def _measure(self) -> tuple[np.ndarray, np.ndarray]:
         """For each path, ascending numbers of turns and the log odds after them."""
@@ -142,21 +154,24 @@ class _Paths:
             turn[paths] = (turns[paths, stretch] + turns[paths, stretch + 1]) // 2
             score[paths] = self._log_odds_after(paths, turn[paths])
             turns, scores = np.column_stack([turns, turn]), np.column_stack([scores, score])
-            ascending = partial(np.take_along_axis, indices=turns.argsort(kind="stable"), axis=1)
-            turns, scores = ascending(turns), ascending(scores)
+            order = turns.argsort(axis=1, kind="stable")
+            turns, scores = (np.take_along_axis(part, order, axis=1) for part in (turns, scores))
         return turns, scores
 
     def _log_odds_after(self, paths: np.ndarray, turns: np.ndarray) -> np.ndarray:
-        is_taken, rows = self._turn[paths] < turns[:, None], self._row[paths]
-        values = np.where(is_taken[:, self._column_of], self._rows.values[rows], self._start[paths])
-        texts = tuple(
-            text.take(pa.array(rows, mask=~is_taken[:, column]))
-            for text, column in zip(self._rows.texts, self._text_columns, strict=True)
-        )
+        is_taken = self._turn[paths] < turns[:, None]
+        start, end = self._start[paths], self._end[paths]
+        values = np.where(is_taken[:, self._owners], end.values, start.values)
+        sides = zip(self._text_columns, end.texts, start.texts, strict=True)
+        texts = tuple(pc.if_else(is_taken[:, column], own, other) for column, own, other in sides)
         return log_odds(self._model.probabilities(Rows(values, texts)), self._code[paths])
 
     def _differing_columns(self) -> np.ndarray:
-        own = self._rows.values[self._row]
-        differs = (own != self._start) & ~(np.isnan(own) & np.isnan(self._start))
-        starts = [place.start for place in self._model.schema.slices]
-        return np.logical_or.reduceat(differs, starts, axis=1)
+        start, end = self._start, self._end
+        cells = (end.values != start.values) & ~(np.isnan(end.values) & np.isnan(start.values))
+        differs = np.logical_or.reduceat(
+            cells, [s.start for s in self._model.schema.slices], axis=1
+        )
+        for column, own, other in zip(self._text_columns, end.texts, start.texts, strict=True):
+            differs[:, column] |= flags(pc.not_equal(own.fill_null(""), other.fill_null("")))
+        return differs

@@ -1,17 +1,27 @@
 """Why one row got its set: a sentence for every class but the prediction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..columns.wording import clip
-from ..report.layout import depths
+from ..preorder.levels import depths
+from ..preorder.relations import Relation, relations_of
 
-# The positions in a quadruple.
-PREFERRED, REJECTED, INCOMPARABLE, INDIFFERENT = range(4)
-
-_DEGREES = {PREFERRED: "preference", INCOMPARABLE: "epistemic", INDIFFERENT: "aleatoric"}
+# The relation that each degree of a quadruple speaks for.
+_SPEAKS_FOR = (
+    Relation.FIRST_PREFERRED,
+    Relation.SECOND_PREFERRED,
+    Relation.INCOMPARABLE,
+    Relation.INDIFFERENT,
+)
+_DEGREE_NAMES = {
+    Relation.FIRST_PREFERRED: "preference",
+    Relation.INCOMPARABLE: "epistemic",
+    Relation.INDIFFERENT: "aleatoric",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Explanation:
     quadruples: NDArray[np.float64] | None
     weights: tuple[float, float]
 
-    @property
+    @cached_property
     def order(self) -> list[int]:
         """All classes, the best first."""
         ranked = np.argsort(depths(self.relation), kind="stable").tolist()
@@ -40,19 +50,17 @@ class Explanation:
         quadruple = self.quadruples[i * (2 * len(self.names) - i - 3) // 2 + j - 1]
         return quadruple if first < second else quadruple[[1, 0, 2, 3]]
 
-    def relation_of(self, first: int, second: int) -> int:
-        """The position in the quadruple of the relation that the preorder holds."""
-        if self.relation[first, second]:
-            return INDIFFERENT if self.relation[second, first] else PREFERRED
-        return REJECTED if self.relation[second, first] else INCOMPARABLE
+    def relation_of(self, first: int, second: int) -> Relation:
+        return Relation(relations_of(self.relation[first, second], self.relation[second, first]))
 
-    def sentences(self) -> list[str]:
+    def sentences(self, limit: int | None = None) -> list[str]:
         """For each class but the prediction, the best first, why it is in or out."""
-        return [self._why_in(i) if i in self.members else self._why_out(i) for i in self.order[1:]]
+        others = self.order[1:][:limit]
+        return [self._why_in(i) if i in self.members else self._why_out(i) for i in others]
 
     def _why_in(self, other: int) -> str:
         best = self.members[0]
-        if self.relation_of(best, other) == INDIFFERENT:
+        if self.relation_of(best, other) is Relation.INDIFFERENT:
             why = f"it overlaps with {self._name(best)} here"
         else:
             why = f"the training data are too thin here to tell it from {self._name(best)}"
@@ -60,9 +68,11 @@ class Explanation:
 
     def _why_out(self, other: int) -> str:
         # By transitivity, some member is preferred to each class that is out.
-        winners = [i for i in self.members if self.relation_of(i, other) == PREFERRED]
+        winners = [
+            i for i in self.members if self.relation_of(i, other) is Relation.FIRST_PREFERRED
+        ]
         if self.quadruples is not None:
-            winners.sort(key=lambda i: -self.degrees(i, other)[PREFERRED])
+            winners.sort(key=lambda i: -self.degrees(i, other)[0])
         why = f"{self._name(winners[0])} is preferred to it"
         return f"{self._name(other)} is out: {why}{self._evidence(winners[0], other)}"
 
@@ -70,20 +80,23 @@ class Explanation:
         """The degree of the pair's relation and, if another is larger, why that one lost."""
         if self.quadruples is None:
             return "."
-        kind, degrees = self.relation_of(first, second), self.degrees(first, second)
-        evidence = f" ({_DEGREES[kind]} {_degree(degrees[kind])})."
+        relation, degrees = self.relation_of(first, second), self.degrees(first, second)
+        own = _SPEAKS_FOR.index(relation)
+        evidence = f" ({_DEGREE_NAMES[relation]} {_degree(degrees[own])})."
         weighted = degrees * (1.0, 1.0, *self.weights)
-        if weighted.max() > weighted[kind]:
-            rival, cause = int(weighted.argmax()), "the other pairs overrule it"
-        elif degrees.max() > degrees[kind]:
-            rival, cause = int(degrees.argmax()), "it counts for less under the model's weights"
+        if weighted.max() > weighted[own]:
+            larger, cause = int(weighted.argmax()), "the other pairs overrule it"
+        elif degrees.max() > degrees[own]:
+            larger, cause = int(degrees.argmax()), "it counts for less under the model's weights"
         else:
             return evidence
-        if rival in (PREFERRED, REJECTED):
-            what = f"preference for {self._name(first if rival == PREFERRED else second)}"
+        rival = _SPEAKS_FOR[larger]
+        winner = {Relation.FIRST_PREFERRED: first, Relation.SECOND_PREFERRED: second}.get(rival)
+        if winner is None:
+            what = f"{_DEGREE_NAMES[rival]} degree"
         else:
-            what = f"{_DEGREES[rival]} degree"
-        return f"{evidence} The {what} is {_degree(degrees[rival])}, but {cause}."
+            what = f"preference for {self._name(winner)}"
+        return f"{evidence} The {what} is {_degree(degrees[larger])}, but {cause}."
 
     def _name(self, index: int) -> str:
         return f"“{clip(self.names[index])}”"

@@ -1,101 +1,109 @@
-"""Join late labels to predictions and count the outcomes, in bounded memory."""
+"""Join late labels to rows by key. DuckDB does it, and spills to disk what memory cannot hold."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..columns.cells import quote
-from ..errors import InputError
-from ..metrics import REASONS, UNLABELLED
-from ..storage.summaries import count_by_class
-from . import buckets
-from .buckets import KEY, Buckets
+from ..columns import cells
+from ..columns.labels import class_codes
+from ..columns.numbers import decimal_mark
+from ..io.locations import Location
+from ..metrics import UNLABELLED
+from .label_files import RowCursor, conflict_error, join_keys
 
-ANSWER_COLUMNS = ["prediction", "prediction_set", "reason"]
-LABELS_SCHEMA = pa.schema([(KEY, pa.string()), ("code", pa.int64()), ("label", pa.string())])
+MEMORY_LIMIT = "512MB"
+_BATCH_ROWS = 1 << 16
 
 
-@dataclass
+@dataclass(frozen=True)
 class Join:
-    """`counts` are those of `count_by_class`."""
+    """`labels` has the `row_id` and the `label`, as text, of each row that got one."""
 
-    counts: np.ndarray
-    # Labels whose key no prediction has.
-    n_unmatched: int = 0
+    labels: RowCursor
+    # Rows that got a label.
+    n_matched: int
+    # Labels whose key no row has.
+    n_unmatched: int
     # Labels that only repeat another.
-    n_repeats: int = 0
-    # Keys with a label that more than one prediction has.
-    n_shared: int = 0
+    n_repeats: int
+    # Keys with a label that more than one row has.
+    n_shared: int
 
 
-def join_labels(
-    predictions: Iterable[pa.Table], labels: Iterable[pa.Table], classes: pa.Array, where: str
-) -> Join:
-    """`predictions` have `KEY` and the `ANSWER_COLUMNS`, and `labels` the `LABELS_SCHEMA`.
+def spell_labels(
+    tables: Iterable[pa.Table], key_type: pa.DataType, classes: pa.Array
+) -> Iterator[pa.Table]:
+    """The tables of `read_labels` as text, without the rows that have no label.
 
-    A prediction's key may be null. `where` names the labels' key column in an error.
+    A known class has one spelling, so that 1 and 1.0 are no conflict.
     """
-    none = np.empty(0, dtype=np.int64)
-    join = Join(count_by_class(none, none, np.empty((0, len(classes)), dtype=bool), none))
+    for table in tables:
+        key_mark, label_mark = map(decimal_mark, table.schema)
+        codes = class_codes(table["label"], classes, label_mark)
+        known = cells.as_text(classes).take(pa.array(codes, mask=codes < 0))
+        keys = join_keys(table["key"], key_type, key_mark)
+        names = pc.coalesce(known, cells.tidy(table["label"]))
+        yield pa.table({"key": keys, "label": names}).filter(codes != UNLABELLED)
 
-    def with_keys(table: pa.Table) -> pa.Table:
-        keyless = table.filter(table[KEY].is_null())
-        join.counts += _count(keyless, np.full(len(keyless), UNLABELLED), classes)
-        return table.filter(table[KEY].is_valid())
 
+@contextmanager
+def join_labels(
+    rows: Iterable[pa.Table], labels: Iterable[pa.Table], data: Location, on: str
+) -> Iterator[Join]:
+    """`rows` have the columns `row_id` and `key`, and `labels` those of `spell_labels`.
+
+    A null key matches nothing. `data` and `on` name the labels and their key in an error.
+    """
     with tempfile.TemporaryDirectory(prefix="cautious-") as folder:
-        labelled = Buckets(labels, Path(folder, "labels"))
-        predicted = Buckets(map(with_keys, predictions), Path(folder, "predictions"))
-        n_buckets = labelled.n_rows // buckets.ROWS_IN_MEMORY + 1
-        labelled.split(n_buckets)
-        predicted.split(n_buckets)
-        for bucket in range(n_buckets):
-            known = _distinct_labels(labelled.read(bucket), join, where)
-            _match(predicted.read(bucket), known, classes, join)
-    return join
-
-
-def _distinct_labels(tables: Iterable[pa.Table], join: Join, where: str) -> pa.Table:
-    distinct = LABELS_SCHEMA.empty_table()
-    for table in tables:
-        both = pa.concat_tables([distinct, table])
-        distinct = both.group_by(LABELS_SCHEMA.names, use_threads=False).aggregate([])
-        join.n_repeats += len(both) - len(distinct)
-        keys = pc.value_counts(distinct[KEY])
-        if len(keys) < len(distinct):
-            key = keys.filter(pc.greater(keys.field("counts"), 1))[0]["values"]
-            first, second = distinct.filter(pc.equal(distinct[KEY], key))["label"][:2].to_pylist()
-            raise InputError(
-                f"{where} has {quote(key)} more than once, with the labels {quote(first)} and "
-                f"{quote(second)}. Keep one label for each, or join on a column that names a "
-                "single row."
+        # Each thread needs memory of its own, so more would not fit the limit.
+        limits = {"memory_limit": MEMORY_LIMIT, "temp_directory": folder, "threads": 1}
+        with duckdb.connect(config=limits) as database:
+            database.execute("SET enable_progress_bar = false")
+            _load(database, "given", "key VARCHAR, label VARCHAR", labels)
+            database.execute(
+                "CREATE TABLE labels AS SELECT key, label, min(rowid) AS position, count(*) AS n "
+                "FROM given WHERE key IS NOT NULL GROUP BY key, label"
             )
-    return distinct
+            _refuse_conflicts(database, data, on)
+            _load(database, "input", "row_id BIGINT, key VARCHAR", rows)
+            yield _join(database)
 
 
-def _match(tables: Iterable[pa.Table], known: pa.Table, classes: pa.Array, join: Join) -> None:
-    codes = np.append(known["code"].to_numpy(), UNLABELLED)
-    matches = np.zeros(len(known), dtype=np.int64)
+def _load(
+    database: duckdb.DuckDBPyConnection, name: str, columns: str, tables: Iterable[pa.Table]
+) -> None:
+    """Table by table. An error raised inside an Arrow stream would come back as DuckDB's own."""
+    database.execute(f"CREATE TABLE {name} ({columns})")
     for table in tables:
-        found = pc.index_in(table[KEY], known[KEY].combine_chunks()).fill_null(-1).to_numpy()
-        matches += np.bincount(found[found >= 0], minlength=len(known))
-        join.counts += _count(table, codes[found], classes)
-    join.n_unmatched += int((matches == 0).sum())
-    join.n_shared += int((matches > 1).sum())
+        database.from_arrow(table).insert_into(name)
 
 
-def _count(table: pa.Table, truth: np.ndarray, classes: pa.Array) -> np.ndarray:
-    def positions(cells: pa.ChunkedArray, among: pa.Array) -> np.ndarray:
-        return pc.index_in(cells, among).to_numpy()
+def _refuse_conflicts(database: duckdb.DuckDBPyConnection, data: Location, on: str) -> None:
+    clash = database.execute(
+        "SELECT key, label FROM labels WHERE key = ("
+        "  SELECT key FROM labels GROUP BY key HAVING count(*) > 1 ORDER BY min(position) LIMIT 1"
+        ") ORDER BY position LIMIT 2"
+    ).fetchall()
+    if clash:
+        (key, first), (_, second) = clash
+        raise conflict_error(data, on, key, first, second)
 
-    members = table["prediction_set"]
-    rows = np.repeat(np.arange(len(table)), pc.list_value_length(members).to_numpy())
-    sets = np.zeros((len(table), len(classes)), dtype=bool)
-    sets[rows, positions(pc.list_flatten(members), classes)] = True
-    prediction = positions(table["prediction"], classes)
-    return count_by_class(truth, prediction, sets, positions(table["reason"], pa.array(REASONS)))
+
+def _join(database: duckdb.DuckDBPyConnection) -> Join:
+    database.execute(
+        "CREATE TABLE matches AS SELECT row_id, label, position FROM input JOIN labels USING (key)"
+    )
+    [(n_given, n_repeats, n_matched, n_used, n_shared)] = database.execute(
+        "SELECT (SELECT count(*) FROM given), (SELECT coalesce(sum(n - 1), 0) FROM labels), "
+        "  coalesce(sum(n_rows), 0), count(*), count(*) FILTER (n_rows > 1) "
+        "FROM (SELECT count(*) AS n_rows FROM matches GROUP BY position)"
+    ).fetchall()
+    matches = database.sql("SELECT row_id, label FROM matches ORDER BY row_id")
+    reader = matches.to_arrow_reader(_BATCH_ROWS)
+    n_unmatched = n_given - n_repeats - n_used
+    return Join(RowCursor(reader, reader.schema), n_matched, n_unmatched, n_repeats, n_shared)

@@ -4,7 +4,10 @@ The most doubtful rows alone would all come from one gap in the training data. S
 clustered, and each cluster gives the row whose prediction is the least probable.
 """
 
+from itertools import compress
+
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..columns.rows import Rows
@@ -15,12 +18,15 @@ from ..model.fitted import Model
 
 Ids = NDArray[np.int64]
 
-MAX_PICKS = 10_000
-
 _POOL_PER_PICK = 4
 _BLOCK_ROWS = 512
 # k-means++ places one centre at a time, which takes minutes for thousands.
 _MAX_CAREFUL_STARTS = 1_000
+_TEXT_DIMENSIONS = 256
+# Two unrelated texts then lie about 1 apart, as far as the two ends of a number's range.
+_TEXT_SCALE = 0.5**0.5
+# The squared distance between texts whose pieces have a cosine of 0.95.
+_NEAR_TEXTS = 0.05
 
 
 class Pool:
@@ -33,10 +39,12 @@ class Pool:
         reference = reference_of(model)
         self._budget, self._size = budget, _POOL_PER_PICK * budget
         self._space = reference.space
-        self._radius = reference.near_copy
-        self._known = reference.anchors if new_only else reference.anchors[:0]
+        self._is_text = [column.kind == "text" for column in model.schema.text_columns]
+        self._radius = _NEAR_TEXTS if any(self._is_text) else reference.near_copy
+        self._points = self._place(model.schema.no_rows())
+        # The anchors have no texts, so beside a text they cannot show that a row is a copy.
+        self._known = reference.anchors if new_only and not any(self._is_text) else self._points
         self._training = model.profile if new_only else None
-        self._points = reference.anchors[:0]
         self._doubts, self._probabilities = np.empty((2, 0))
         self.row_ids: Ids = np.empty(0, dtype=np.int64)
 
@@ -53,7 +61,7 @@ class Pool:
             rows = rows[self._can_enter(row_ids[rows], doubts[rows])]
             if not len(rows):
                 break
-            points = self._space.place(offered.values[np.ix_(rows, self._space.features)])
+            points = self._place(offered[rows])
             new = self._are_new(offered[rows], points)
             rows = rows[new]
             self._add(row_ids[rows], doubts[rows], probabilities[rows], points[new])
@@ -69,6 +77,12 @@ class Pool:
         clusters = means.fit_predict(self._points)
         order = np.argsort(self._probabilities, kind="stable")
         return self.row_ids[np.sort(order[np.unique(clusters[order], return_index=True)[1]])]
+
+    def _place(self, rows: Rows) -> Matrix:
+        """The drift checks' space, which knows no texts, with more dimensions for those."""
+        points = self._space.place(rows.values[:, self._space.features])
+        texts = list(compress(rows.texts, self._is_text))
+        return np.hstack([points, _TEXT_SCALE * _text_vectors(texts)]) if texts else points
 
     def _can_enter(self, row_ids: Ids, doubts: Matrix) -> NDArray[np.bool_]:
         wins_tie = scramble(row_ids) < scramble(self.row_ids[-1:]).max(initial=0)
@@ -90,6 +104,17 @@ class Pool:
         self._points = np.vstack([self._points, points])[kept]
 
 
+def _text_vectors(texts: list[pa.Array]) -> Matrix:
+    """Unit vectors of each row's pieces of words, so that alike texts lie close in any script."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    if not len(texts[0]):
+        return np.empty((0, _TEXT_DIMENSIONS))
+    pieces = HashingVectorizer(analyzer="char_wb", ngram_range=(4, 4), n_features=_TEXT_DIMENSIONS)
+    rows = zip(*(text.fill_null("").to_pylist() for text in texts), strict=True)
+    return pieces.transform(map(" ".join, rows)).toarray()
+
+
 def _by_doubt(row_ids: Ids, doubts: Matrix) -> NDArray[np.intp]:
-    """Far rows all have a degree of 1. Drawing lots among them favours no part of the input."""
+    """Far rows all have a degree of 1. A random order among them favours no part of the input."""
     return np.lexsort((scramble(row_ids), -doubts))

@@ -1,21 +1,13 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+from cautious.jobs.options.explain import ExplainOptions
 
-from .report import Result
-
-Row = Annotated[int | None, typer.Option(metavar="ROW_ID", help="The row's row_id.")]
-Where = Annotated[
-    str | None,
-    typer.Option(metavar="COL=VALUE", help="The one row with this value, such as id=17."),
-]
-Draw = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Draw the preorder in this SVG file.")
-]
+from ..declaring import command
 
 
-def explain(out: Result, row: Row = None, where: Where = None, draw: Draw = None) -> None:
-    """Say why one row got its answer, class by class."""
-    from cautious.jobs import explaining
+@command(ExplainOptions)
+def explain(keywords: dict[str, Any]) -> None:
+    """Say why one row got its answer, by column and by class."""
+    from cautious import jobs
 
-    explaining.explain(out, row, where, draw)
+    jobs.explain(**keywords)

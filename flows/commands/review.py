@@ -1,15 +1,13 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+from cautious.jobs.options.review import ReviewOptions
 
-from .report import Result
-
-Budget = Annotated[int, typer.Option(metavar="N", help="How many rows can be labelled.")]
-To = Annotated[str, typer.Option(metavar="FILE", help="A new .csv or .parquet file.")]
+from ..declaring import command
 
 
-def review(out: Result, budget: Budget, to: To) -> None:
-    """Write the rows whose labels would teach the most, with an empty label column."""
-    from cautious.jobs import reviewing
+@command(ReviewOptions)
+def review(keywords: dict[str, Any]) -> None:
+    """Write the rows that people should look at, with an empty label column."""
+    from cautious import jobs
 
-    reviewing.review(out, budget, to)
+    jobs.review(**keywords)

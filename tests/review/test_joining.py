@@ -1,80 +1,71 @@
+import tempfile
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from cautious.errors import InputError
-from cautious.review import buckets
-from cautious.review.joining import LABELS_SCHEMA, join_labels
-from cautious.storage.summaries import summary_row
+from cautious.io.locations import Location
+from cautious.review import joining
+from cautious.review.joining import join_labels
 
-CLASSES = pa.array(["a", "b", "c"])
-SETS = [["a"], ["b"], ["c"], ["a", "c"], ["c", "b", "a"]]
-
-
-@pytest.fixture(params=[37, 1 << 18], ids=["many buckets", "one bucket"], autouse=True)
-def rows_in_memory(request, monkeypatch):
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", request.param)
-    return request.param
+DATA = Location.parse("late.csv")
 
 
-def in_batches(table):
-    return (table.slice(start, 20) for start in range(0, len(table), 20))
+def in_batches(size=100, **columns):
+    table = pa.table(columns)
+    return (table.slice(start, size) for start in range(0, len(table), size))
 
 
-def predictions(keys, rng):
-    sets = [SETS[i] for i in rng.integers(0, len(SETS), len(keys))]
-    return pa.table(
-        {
-            "key": pa.array(keys, pa.string()),
-            "prediction": [members[0] for members in sets],
-            "prediction_set": sets,
-            "reason": ["confident" if len(members) == 1 else "mixed" for members in sets],
-        }
-    )
-
-
-def labels(keys, names):
-    codes = [{"a": 0, "b": 1, "c": 2}.get(name, -2) for name in names]
-    return pa.table([list(keys), codes, list(names)], schema=LABELS_SCHEMA)
-
-
-def test_the_join_equals_a_merge_in_pandas():
+def test_the_join_equals_a_merge_in_pandas(monkeypatch):
+    monkeypatch.setattr(joining, "_BATCH_ROWS", 37)
     rng = np.random.default_rng(0)
-    predicted = predictions([None] * 5 + [f"k{i}" for i in rng.integers(0, 600, 700)], rng)
+    rows = {
+        "row_id": np.arange(705),
+        "key": [None] * 5 + [f"k{i}" for i in rng.integers(0, 600, 700)],
+    }
     numbers = rng.integers(300, 900, 500)
-    late = labels([f"k{i}" for i in numbers], ["abcz"[i % 4] for i in numbers])
-    join = join_labels(in_batches(predicted), in_batches(late), CLASSES, "id")
+    late = {
+        "key": [None, *(f"k{i}" for i in numbers)],
+        "label": ["a", *("abcz"[i % 4] for i in numbers)],
+    }
+    with join_labels(in_batches(**rows), in_batches(**late), DATA, "id") as join:
+        parts = [join.labels.beside(part["row_id"]) for part in in_batches(50, **rows)]
 
-    distinct = late.to_pandas().drop_duplicates()
-    merged = pd.merge(predicted.to_pandas(), distinct, on="key")
-    size = merged.prediction_set.map(len)
-    hit = [label in s for label, s in zip(merged.label, merged.prediction_set, strict=True)]
-    summary = summary_row(join.counts, 0)
-    assert (summary["n_rows"], summary["n_labelled"]) == (705, len(merged))
-    assert summary["u65"] == pytest.approx((hit * (1.6 / size - 0.6 / size**2)).mean())
-    assert summary["accuracy"] == pytest.approx((merged.prediction == merged.label).mean())
-    assert summary["n_unknown_labels"] == (merged.label == "z").sum() > 0
-    assert join.n_unmatched == len(distinct) - merged.key.nunique()
+    distinct = pd.DataFrame(late).dropna().drop_duplicates()
+    merged = pd.merge(pd.DataFrame(rows), distinct, how="left", on="key")
+    assert pa.concat_tables(parts)["label"].to_pylist() == pa.array(merged.label).to_pylist()
+    matched = merged.dropna()
+    assert join.n_matched == len(matched)
+    assert join.n_unmatched == 1 + len(distinct) - matched.key.nunique()
     assert join.n_repeats == 500 - len(distinct)
-    assert join.n_shared == (merged.key.value_counts() > 1).sum()
+    assert join.n_shared == (matched.key.value_counts() > 1).sum()
 
 
-@pytest.mark.parametrize("pair", ["ab", "yz"], ids=["known classes", "unknown classes"])
-def test_a_conflict_is_found_however_far_apart_its_rows_are(pair):
-    keys = ["k7", *(f"x{i}" for i in range(300)), "k7"]
-    late = labels(keys, pair[0] + "c" * 300 + pair[1])
-    predicted = predictions(["k7"], np.random.default_rng(0))
-    with pytest.raises(InputError, match=f"'k7' more than once.*'{pair[0]}' and '{pair[1]}'"):
-        join_labels([predicted], in_batches(late), CLASSES, "id")
-
-
-def test_one_key_on_every_row_is_still_read_a_bounded_part_at_a_time(tmp_path, rows_in_memory):
-    stored = buckets.Buckets(in_batches(labels(["k"] * 900, "a" * 900)), tmp_path / "rows")
-    stored.split(8)
-    sizes = [len(table) for bucket in range(8) for table in stored.read(bucket)]
-    assert sum(sizes) == 900 and max(sizes) < 3 * rows_in_memory
+def test_the_first_conflict_is_named_however_far_apart_its_rows_are():
+    keys = ["k7", "k1", *(f"x{i}" for i in range(300)), "k1", "k7"]
+    late = in_batches(key=keys, label=list("za" + "c" * 300 + "by"))
+    with pytest.raises(InputError, match="'id' of .*late.csv has 'k7' more than once.*'z' and 'y'"):
+        join_labels([], late, DATA, "id").__enter__()
 
 
 def test_nothing_to_join_counts_nothing():
-    assert summary_row(join_labels([], [], CLASSES, "id").counts, 0)["n_rows"] == 0
+    with join_labels([], [], DATA, "id") as join:
+        assert (join.n_matched, join.n_unmatched, join.n_repeats, join.n_shared) == (0, 0, 0, 0)
+        assert join.labels.beside(pa.array([3]))["label"].to_pylist() == [None]
+
+
+@pytest.mark.slow
+def test_a_join_larger_than_its_memory_spills_to_disk_and_tidies_up(monkeypatch, tmp_path):
+    monkeypatch.setattr(joining, "MEMORY_LIMIT", "64MB")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    row_ids = np.arange(600_000)
+    keys = pa.compute.utf8_lpad(pa.array(row_ids).cast(pa.string()), 80, "k")
+    labels = pa.array(row_ids % 7).cast(pa.string())
+    rows = in_batches(20_000, row_id=row_ids, key=keys)
+    late = in_batches(20_000, key=keys[::-1], label=labels[::-1])
+    with join_labels(rows, late, DATA, "id") as join:
+        assert any(file.is_file() for file in tmp_path.rglob("*"))
+        assert join.labels.beside(pa.array(row_ids))["label"].equals(pa.chunked_array([labels]))
+    assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..columns.cells import flat
+from ..columns.cells import flat, quote, quote_all
 from ..columns.names import locate
 from ..errors import InputError
 from ..io.batches import Batch
@@ -39,6 +39,16 @@ class FinishedResult:
     def night(self) -> Night:
         return Night.from_json((self.out / STORED_NIGHT).read_json())
 
+    @property
+    def label(self) -> str | None:
+        """The label column of training, if the model knew it."""
+        return self.night.facts["label"]
+
+    @property
+    def n_rows(self) -> int:
+        """Without the rejected ones."""
+        return self.manifest["summary"]["n_rows"]
+
     @cached_property
     def classes(self) -> pa.Array:
         return (self.out / "by_class.parquet").read_table(["label"])["label"].combine_chunks()
@@ -51,13 +61,15 @@ class FinishedResult:
 
     @cached_property
     def model(self) -> Model:
+        """With the caution that the night was scored with."""
         try:
-            return load_model(self.manifest["model"], self.manifest["model_id"])
+            model = load_model(self.manifest["model"], self.manifest["model_id"])
         except InputError as error:
             raise InputError(
                 f"The model that made {self.out} is gone or damaged. {error} Put it back, or "
                 "score the input again."
             ) from None
+        return model.with_settings(caution=self.manifest["settings"]["caution"])
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -66,16 +78,34 @@ class FinishedResult:
             return pq.read_schema(source)
 
     @property
-    def carried_columns(self) -> list[str]:
+    def passthrough_columns(self) -> list[str]:
         """Those that came from the input: the id, the kept columns and the label."""
         names = self.schema.names
         return names[len(ORIGIN.names) : names.index("prediction")]
 
     @property
     def identifying_columns(self) -> list[str]:
-        label = self.night.facts["label"]
-        others = [name for name in self.carried_columns if not label or name != self.column(label)]
+        label = self.label
+        others = [
+            name for name in self.passthrough_columns if not label or name != self.column(label)
+        ]
         return [*others, *ORIGIN.names]
+
+    @property
+    def answer_columns(self) -> list[str]:
+        """Those that scoring wrote, which depend on its options."""
+        return self.schema.names[self.schema.names.index("prediction") :]
+
+    def key_column(self, on: str) -> str:
+        """The column of `predictions` that `--on` names."""
+        key = self.column(on)
+        if key is None or key not in self.identifying_columns:
+            raise InputError(
+                f"The predictions in {self.out} have no column {quote(on)} to join on. They have "
+                f"{quote_all(self.identifying_columns)}. Give one of those to --on, or score "
+                "again with --keep."
+            )
+        return key
 
     def column(self, name: str) -> str | None:
         """What `predictions` calls a column, if it has it. The input's wins over one of ours."""

@@ -1,0 +1,154 @@
+"""The `compare` job: set a candidate against the current model, and promote it if it is better."""
+
+from ..cluster.progress import Table, say, show, step, warn
+from ..columns.cells import quote
+from ..columns.wording import clip, count, counted, percent
+from ..errors import GateError, InputError
+from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
+from ..io.files import find_files
+from ..io.locations import Location
+from ..model.fitted import Model
+from ..review.labelled_input import LabelledInput
+from ..storage.models import current_model_id, load_model, use_model
+from .options.base import job
+from .options.compare import CompareOptions
+
+_MAX_CLASSES_SHOWN = 40
+# Some rows of any table repeat a training row by chance.
+_MAX_SEEN_SHARE = 0.01
+
+
+@job
+def compare(options: CompareOptions) -> Comparison:
+    """Score the current model and a candidate on the same labelled rows.
+
+    The options are those of `cautious compare`. Returns the paired difference, overall and for
+    each class. Raises a `GateError` unless the candidate is better beyond chance.
+    """
+    folder, candidate_id = Location.parse(options.model), options.candidate
+    current_id = step("find the current model", current_model_id, folder)
+    if candidate_id == current_id:
+        raise GateError(
+            f"{candidate_id} is the current model already, so there is nothing to compare. "
+            "Train a candidate with --no-promote."
+        )
+    current = step("load the current model", load_model, folder, current_id)
+    candidate = step("load the candidate", load_model, folder, candidate_id)
+    tally = step("score", _score, options, current, candidate)
+    overall, better = tally.overall(), tally.is_better
+    if better and options.promote:
+        step("promote", _promote, folder, current_id, candidate_id)
+    comparison: Comparison = {
+        **overall,
+        "utility": tally.utility,
+        "current_id": current_id,
+        "candidate_id": candidate_id,
+        "better": better,
+        "promoted": better and options.promote,
+        "by_class": tally.by_class(),
+    }
+    show(_overview(comparison))
+    show(_class_overview(comparison))
+    _warn_of_rows(tally)
+    if not better:
+        raise GateError(
+            f"The candidate {candidate_id} is not better beyond chance: its {tally.utility} "
+            f"differs by {overall['difference']:+.4f} ({_interval(overall)}). {current_id} stays "
+            "the current model."
+        )
+    return comparison
+
+
+def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedTally:
+    data, models = Location.parse(options.data), (current, candidate)
+    trained_on = (model.roles["label"] for model in models if model.roles)
+    label = options.label or next(trained_on, "label")
+    columns = list(dict.fromkeys(c.name for model in models for c in model.schema.columns))
+    source = LabelledInput(find_files(data), columns, label, options.files.text)
+    tally = PairedTally(current, candidate)
+    batches = source.with_own_labels()
+    if options.labels and options.on:
+        late = Location.parse(options.labels)
+        batches = source.with_late_labels(late, options.on, tally.contenders[0].classes)
+    say(f"Scoring {data} with both models")
+    for batch in batches:
+        tally.add(batch)
+    if tally.n_unusable and not tally.n_rows:
+        raise InputError(
+            f"No labelled row of {data} can be used. The first is {tally.first_error}."
+        )
+    if not tally.n_rows:
+        raise InputError(
+            f"{data} has no row with a label in {quote(label)}, so none to compare on."
+        )
+    if tally.n_unknown == tally.n_rows:
+        raise InputError(
+            f"None of the labels in {quote(label)} is a class of either model. Check that this is "
+            "the label column, and that the classes are spelt as in training."
+        )
+    return tally
+
+
+def _promote(folder: Location, current_id: str, candidate_id: str) -> None:
+    if (now := current_model_id(folder)) not in (current_id, candidate_id):
+        raise InputError(
+            f"{now} became the current model during the comparison with {current_id}, so nothing "
+            "was promoted. Compare again."
+        )
+    use_model(folder, candidate_id)
+
+
+def _warn_of_rows(tally: PairedTally) -> None:
+    for name, one in zip(("The current model", "The candidate"), tally.contenders, strict=True):
+        if (share := one.n_seen / tally.n_rows) > _MAX_SEEN_SHARE:
+            warn(
+                f"{name} was trained on {percent(share)} of these rows, or on copies of them, so "
+                "its score is too good. Compare on rows that neither model has seen."
+            )
+        if one.n_unreadable:
+            warn(f"{name} cannot read {counted(one.n_unreadable, 'row')}, and scores 0 on them.")
+    if tally.n_unusable:
+        warn(f"Left out {counted(tally.n_unusable, 'row')} that neither model can read.")
+    if tally.first_error:
+        warn(f"The first bad row is {tally.first_error}.")
+
+
+def _overview(found: Comparison) -> Table:
+    utility = found["utility"]
+    if found["better"]:
+        verdict = "better, and now current" if found["promoted"] else "better; --promote switches"
+    else:
+        verdict = "worse" if found["high"] < 0 else "not better beyond chance"
+    interval = f"{CONFIDENCE:.0%} interval {_interval(found)}"
+    rows = [
+        ("Rows", f"{found['n_rows']:,} with a label"),
+        ("Current", f"{found['current_id']}, {utility} {found['current']:.4f}"),
+        ("Candidate", f"{found['candidate_id']}, {utility} {found['candidate']:.4f}"),
+        ("Difference", f"{found['difference']:+.4f}, {interval}"),
+        ("Verdict", f"the candidate is {verdict}"),
+    ]
+    return Table("Compared", rows)
+
+
+def _class_overview(found: Comparison) -> Table:
+    classes, title = found["by_class"], f"{found['utility']} by true class"
+    if len(classes) > _MAX_CLASSES_SHOWN:
+        title += f": the {_MAX_CLASSES_SHOWN} of {len(classes):,} that weigh most in the difference"
+        weightiest = sorted(classes, key=lambda own: -abs(own["difference"]) * own["n_rows"])
+        classes = sorted(weightiest[:_MAX_CLASSES_SHOWN], key=lambda own: own["difference"])
+    rows = [
+        [
+            "(known to neither)" if own["label"] is None else clip(own["label"], 40),
+            count(own["n_rows"]),
+            f"{own['current']:.3f}",
+            f"{own['candidate']:.3f}",
+            f"{own['difference']:+.3f}",
+            _interval(own, digits=3),
+        ]
+        for own in classes
+    ]
+    return Table(title, rows, ("class", "rows", "current", "candidate", "difference", "interval"))
+
+
+def _interval(found: Difference, digits: int = 4) -> str:
+    return f"{found['low']:+.{digits}f} to {found['high']:+.{digits}f}"

@@ -1,0 +1,31 @@
+"""The options of `compare`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from .base import Flag, Options
+from .report import Labels, check_late_labels
+from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch
+
+
+class CompareOptions(Options):
+    data: Data
+    model: ModelFolder
+    candidate: Annotated[
+        str,
+        Field(min_length=1),
+        Flag("ID", "The version to set against the current one.", expects="a model's id"),
+    ]
+    promote: Annotated[Switch, Flag(None, "Make the candidate current if it is better.")] = False
+    label: Annotated[
+        OptionalText, Flag("COL", "The column that holds the class; by default as in training.")
+    ] = None
+    labels: Labels = None
+    on: Annotated[OptionalText, Flag("COL", "The column to join those labels on.")] = None
+    files: FileOptions
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        check_late_labels(self.labels, self.on)
+        return self
