@@ -1,0 +1,133 @@
+"""The n-grams that a model knows, as hashes, and the TF-IDF vectors that they give to rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._native.jit import jit
+from .._native.named_arrays import NamedArrays, stored
+from ..columns.rows import Rows
+from .ngrams import hash_ngrams, split_words
+
+BLOCK_ROWS = 1_024  # are hashed at a time
+MAX_WORDS = 500_000
+MAX_COUNTED = 4_000_000  # distinct hashes while counting; beyond that the rarest are forgotten
+_BUCKET_BITS = 19
+
+
+class Vectors(NamedTuple):
+    matrix: csr_array  # float32 (n, known n-grams)
+    n_ngrams: np.ndarray  # (n,): known or not
+
+
+@dataclass(frozen=True)
+class Vocabulary(NamedArrays):
+    hashes: np.ndarray = stored("hashes")  # sorted
+    weights: np.ndarray = stored("weights")  # for each of those, and a last one for any other
+    min_count: int = stored("min_count")  # n-grams of fewer training rows are left out
+    words: np.ndarray = stored("words")  # the sorted hashes of single words, however rare
+
+    @classmethod
+    def fit(cls, rows: Rows, max_size: int) -> Self:
+        ngram_counts, word_counts = _Counter(), _Counter()
+        for block in row_blocks(rows):
+            words = split_words(block.texts)
+            word_counts.add(words.hashes)
+            ngram_counts.add(hash_ngrams(words, len(rows.texts)).hashes)
+        hashes, counts, min_count = ngram_counts.commonest(max_size)
+        # The root of the usual inverse document frequency, which leans too hard on rare n-grams.
+        weights = np.sqrt(1 + np.log((len(rows) + 1) / np.append(counts, 1).clip(max=len(rows))))
+        known_words = word_counts.commonest(MAX_WORDS)[0]
+        return cls(hashes, weights.astype(np.float32), min_count, known_words)
+
+    def vectors(self, rows: Rows) -> Vectors:
+        """Each column's words, and its characters, take an equal share of a row's unit length.
+        Unknown n-grams use up length too, so that a strange text gets weak scores."""
+        n_parts = 2 * len(rows.texts)
+        starts, hashes = hash_ngrams(split_words(rows.texts), len(rows.texts))
+        ends = np.zeros(len(starts), np.int32)
+        places, values = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.float32)
+        _look_up(
+            starts, hashes, self._buckets, self.hashes, self.weights, n_parts, ends, places, values
+        )
+        parts = (values[: ends[-1]], places[: ends[-1]], ends[::n_parts].copy())
+        matrix = csr_array(parts, shape=(len(rows), len(self.hashes)))
+        return Vectors(matrix, np.diff(starts[::n_parts]))
+
+    def unknown_words(self, rows: Rows) -> list[list[list[str]]]:
+        n_columns = len(rows.texts)
+        words = split_words(rows.texts)
+        unknown = np.flatnonzero(~np.isin(words.hashes, self.words) & ~words.signs)
+        by_cell = np.split(unknown, np.searchsorted(unknown, words.cell_words[1:-1]))
+        cells = [list(dict.fromkeys(map(words.spell, cell))) for cell in by_cell]
+        return [cells[start : start + n_columns] for start in range(0, len(cells), n_columns)]
+
+    @cached_property
+    def _buckets(self) -> np.ndarray:
+        """Where the hashes with each value of the leading bits start."""
+        sizes = np.bincount(self.hashes >> (32 - _BUCKET_BITS), minlength=1 << _BUCKET_BITS)
+        return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def row_blocks(rows: Rows) -> list[Rows]:
+    return [rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS)]
+
+
+class _Counter:
+    """Counts hashes in bounded memory."""
+
+    def __init__(self) -> None:
+        self.hashes, self.counts = np.empty(0, np.uint32), np.empty(0, np.int64)
+        self.waiting: list[np.ndarray] = []
+
+    def add(self, hashes: np.ndarray) -> None:
+        self.waiting.append(hashes.copy())
+        if sum(map(len, self.waiting)) > MAX_COUNTED:
+            self.hashes, self.counts, _ = self.commonest(MAX_COUNTED)
+            self.waiting = []
+
+    def commonest(self, max_size: int) -> tuple[np.ndarray, np.ndarray, int]:
+        """The sorted hashes and counts that reach a least count, and that count."""
+        new, new_counts = np.unique(
+            np.concatenate([self.hashes[:0], *self.waiting]), return_counts=True
+        )
+        hashes = np.concatenate([self.hashes, new])
+        order = np.argsort(hashes, kind="stable")
+        hashes, firsts = np.unique(hashes[order], return_index=True)
+        counts = np.add.reduceat(np.concatenate([self.counts, new_counts])[order], firsts)
+        if len(hashes) <= max_size:
+            return hashes, counts, 1
+        min_count = int(np.sort(counts)[-max_size - 1]) + 1
+        return hashes[counts >= min_count], counts[counts >= min_count], min_count
+
+
+@jit
+def _look_up(
+    starts: np.ndarray,
+    hashes: np.ndarray,
+    buckets: np.ndarray,
+    known: np.ndarray,
+    weights: np.ndarray,
+    n_parts: int,
+    ends: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    n = 0
+    for part in range(len(starts) - 1):
+        squares = 0.0
+        for at in range(starts[part], starts[part + 1]):
+            bucket, found = np.int64(hashes[at]) >> (32 - _BUCKET_BITS), len(known)
+            for place in range(buckets[bucket], buckets[bucket + 1]):
+                if known[place] == hashes[at]:
+                    found = place
+            squares += weights[found] * weights[found]
+            places[n], values[n] = found, weights[found]
+            n += found < len(known)
+        scale = 1 / np.sqrt(n_parts * squares)
+        for at in range(ends[part], n):
+            values[at] *= scale
+        ends[part + 1] = n
