@@ -8,6 +8,7 @@ import pyarrow as pa
 from ..cluster.connection import Cluster
 from ..cluster.progress import Table, progress, say, show, step, warn
 from ..errors import InputError
+from ..evaluation import tables
 from ..evaluation.findings import Findings
 from ..evaluation.plan import Protocol, named_rivals, named_sources
 from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
@@ -15,8 +16,8 @@ from ..io.files import SourceFile, describe_change, find_files, refuse_result_in
 from ..io.locations import Location
 from ..io.training import TrainingData
 from ..report.evaluation import evaluation_page
+from ..report.evaluation_overviews import overviews
 from ..storage.results import REPORT, ResultFolder, make_run_id
-from . import evaluation_tables as tables
 from .options.base import job
 from .options.evaluate import EvaluateOptions
 from .training import model_settings
@@ -55,7 +56,7 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     ):
         manifest = _run(sources, protocol, cluster, result)
         findings = step("read the result", read_findings, folder, manifest)
-    for table in tables.overviews(findings):
+    for table in overviews(findings):
         show(table)
     places = [("Result", str(folder)), ("Report", str(folder / REPORT))]
     show(Table("Evaluated", [("Method", findings.protocol_text), *places]))

@@ -1,22 +1,39 @@
-"""Scoring one piece of the input on a worker, which reads and writes it by itself."""
+"""Scoring the pieces of the input. A worker reads and writes each by itself."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from pydantic import BaseModel
 
-from ..drift.tally import merge_tallies, tally_piece
+from ..cluster.progress import progress, say
+from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.pieces import read_piece
+from ..io.plan import Plan
 from ..io.request import Request
 from ..io.spreadsheet import write_csv
+from ..model.costs import CostTable
 from ..model.fitted import Model
+from ..review.attribution import attribute
+from ..storage.gates import Limits
+from ..storage.manifest import ScoringChoices
 from ..storage.results import Workspace
-from ..storage.row_tables import predictions_table, write_relations
-from ..storage.summaries import Stamp, count_by_class
+from ..storage.row_tables import (
+    action_columns,
+    because_column,
+    predictions_table,
+    probability_columns,
+    write_predictions,
+    write_relations,
+)
+from ..storage.summaries import Stamp
+from ..storage.totals import Totals
+
+if TYPE_CHECKING:
+    from ..cluster.connection import Cluster
 
 CSV_NAME = "predictions.csv"
 OUTCOMES = "outcomes"
@@ -30,28 +47,54 @@ class Assignment:
     request: Request
     work: Workspace
     stamp: Stamp
-    detail: str
-    prove_optimal: bool
+    choices: ScoringChoices
+    costs: CostTable | None
 
 
-@dataclass
-class Outcome:
-    """What scored pieces came to, as plain JSON. Only `files` grows with their number."""
+class Outcome(BaseModel):
+    """What scored pieces came to. Only `files` grows with their number."""
 
     files: dict[str, int]  # published name: size
-    counts: list[list[float]]  # of `count_by_class`
+    n_rows: int  # the rejected ones too
+    totals: Totals
     n_rejected: int
     first_rejection: str | None
     n_unproven: int
-    tally: dict[str, Any]
+    tally: Tally
 
-    def add(self, later: Outcome) -> None:
+    def add(self, later: Self) -> None:
         self.files.update(later.files)
-        self.counts = np.add(self.counts, later.counts).tolist()
+        self.n_rows += later.n_rows
+        self.totals.add(later.totals)
         self.n_rejected += later.n_rejected
         self.first_rejection = self.first_rejection or later.first_rejection
         self.n_unproven += later.n_unproven
         self.tally = merge_tallies(self.tally, later.tally)
+
+
+def score_pieces(
+    cluster: "Cluster", assignment: Assignment, plan: Plan, limits: Limits
+) -> tuple[Outcome, int]:
+    """The outcome of all pieces, and how many of their rows no earlier attempt had scored."""
+    digits = max(6, len(str(len(plan.pieces))))
+    pieces = [(f"{index:0{digits}}", piece) for index, piece in enumerate(plan.pieces)]
+    noted = {file.name for file in assignment.work.note(OUTCOMES).files()}
+    to_do = [piece for number, piece in pieces if f"{number}.json" not in noted]
+    if len(to_do) < len(pieces):
+        say(f"Reusing {len(pieces) - len(to_do):,} of {len(pieces):,} pieces")
+    total: Outcome | None = None
+    with progress("Scoring rows", plan.n_rows) as advance:
+        for outcome in _in_order(cluster.as_completed(score_piece, assignment, pieces)):
+            advance(outcome.n_rows)
+            if total is None:
+                total = outcome
+            else:
+                total.add(outcome)
+            limits.check_rejected(total.n_rejected, plan.n_rows, total.first_rejection)
+    assert total is not None  # a plan has at least one piece
+    if total.n_rows != plan.n_rows:
+        raise RuntimeError(f"{plan.n_rows} rows were planned, but {total.n_rows} came of them.")
+    return total, sum(piece["rows"] for piece in to_do)
 
 
 def score_piece(assignment: Assignment, numbered: tuple[str, dict[str, Any]]) -> Outcome:
@@ -61,7 +104,7 @@ def score_piece(assignment: Assignment, numbered: tuple[str, dict[str, Any]]) ->
     outcome = _earlier_outcome(note, assignment.work)
     if outcome is None:
         outcome = _score(assignment, number, piece)
-        note.write_json(vars(outcome), compact=True)
+        note.write_bytes(outcome.model_dump_json().encode())
     return outcome
 
 
@@ -70,19 +113,39 @@ def write_predictions_csv(work: Workspace, names: list[str]) -> None:
         write_csv((work.staged(name).read_table() for name in names), sink)
 
 
+def _in_order(outcomes: Iterable[tuple[int, Outcome]]) -> Iterator[Outcome]:
+    """Sums of floats depend on their order, which must not depend on the cluster."""
+    early: dict[int, Outcome] = {}
+    due = 0
+    for index, outcome in outcomes:
+        early[index] = outcome
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
 def _earlier_outcome(note: Location, work: Workspace) -> Outcome | None:
-    with suppress(FileNotFoundError, ValueError, TypeError):
-        outcome = Outcome(**note.read_json())
+    with suppress(FileNotFoundError, ValueError):
+        outcome = Outcome.model_validate_json(note.read_bytes())
         if all(work.staged(name).info().size == size for name, size in outcome.files.items()):
             return outcome
     return None
 
 
 def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcome:
-    model, classes, stamp = assignment.model, assignment.request.classes, assignment.stamp
+    model, choices, stamp = assignment.model, assignment.choices, assignment.stamp
+    classes, costs = assignment.request.classes, assignment.costs
     read = read_piece(piece, assignment.request)
-    decisions = model.decide(read.rows, assignment.detail, assignment.prove_optimal or None)
-    predictions = predictions_table(read.carried, read.codes, decisions, classes, stamp)
+    decisions = model.decide(read.rows, choices.detail, choices.prove_optimal or None)
+    optional = {}
+    if costs:
+        optional |= action_columns(costs, decisions.probabilities)
+    if choices.because:
+        effects = attribute(model, read.rows, decisions.prediction)
+        optional["because"] = because_column(effects, assignment.request.features, choices.because)
+    if choices.probabilities:
+        optional |= probability_columns(decisions.probabilities, model.classes)
+    predictions = predictions_table(read.carried, read.codes, decisions, classes, optional, stamp)
     files: dict[str, Location] = {}
 
     def file_of(table: str) -> Location:
@@ -92,18 +155,18 @@ def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcom
     # The first piece writes even empty tables, so that every night has them all.
     is_first = int(number) == 0
     if is_first or len(predictions):
-        file_of("predictions").write_table(predictions)
-        if assignment.detail != "sets":
+        write_predictions(file_of("predictions"), predictions)
+        if choices.detail != "sets":
             row_ids = predictions["row_id"].to_numpy()
             write_relations(file_of("relations"), row_ids, decisions, classes, stamp.run_id)
     if is_first or len(read.rejected):
         file_of("rejected").write_table(read.rejected)
 
-    counts = count_by_class(read.codes, decisions.prediction, decisions.sets, decisions.reason)
     causes = read.rejected.select(["source_file", "source_row", "error"]).slice(0, 1).to_pylist()
     return Outcome(
         files={name: file.info().size for name, file in files.items()},
-        counts=counts.tolist(),
+        n_rows=len(predictions) + len(read.rejected),
+        totals=Totals.of(predictions, read.codes, classes, costs),
         n_rejected=len(read.rejected),
         first_rejection="{source_file}, row {source_row}: {error}".format(**causes[0])
         if causes

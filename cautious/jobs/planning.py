@@ -38,7 +38,7 @@ def make_plan(cluster: Cluster, assignment: Assignment, files: list[SourceFile])
         return Plan(**stored.read_json())
     surveys = _survey(cluster, work, files, request)
     n_rows = sum(part["rows"] for survey in surveys for part in survey["parts"])
-    size = rows_per_piece(n_rows, len(model.pairs), model.schema.width, assignment.detail)
+    size = rows_per_piece(n_rows, len(model.pairs), model.schema.width, assignment.choices.detail)
     plan = plan_pieces(surveys, request, size)
     stored.write_json(plan._asdict(), compact=True)
     return plan

@@ -1,17 +1,18 @@
-"""The `score` job: from its options to a `ScoringRun`, and then the gates."""
+"""The `score` job: wait for the input, make the result, and judge it by the gates."""
 
-from dataclasses import fields
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import show, step, warn
+from ..cluster.progress import say, show, step, warn
 from ..io.locations import Location
+from ..report.overviews import scoring_overview
+from ..storage.night_tables import NightTables
 from ..storage.results import ResultFolder
-from .gates import Gates, await_marker
+from .gates import enforce, judge
 from .options.base import job
 from .options.score import ScoreOptions
-from .overviews import scoring_overview
-from .scoring_run import Order, ScoringRun
+from .scoring_run import ScoringRun
+from .waiting import await_marker
 
 _MAX_FINDINGS = 5  # the report has them all
 
@@ -22,42 +23,30 @@ def score(options: ScoreOptions) -> dict[str, Any]:
 
     The options are those of `cautious score`. Returns the row of `summary.parquet`.
     """
-    order, gates = _parse(options)
+    data, _, out = options.locations()
     with Cluster(**dict(options.cluster)) as cluster:
         marker: Location | None = None
         if options.wait_for:
             name = options.with_day(options.wait_for)
-            marker = step("wait", await_marker, order.data, name, options.wait_minutes)
-        with ResultFolder(order.out, options.overwrite) as folder:
-            manifest = ScoringRun(order, gates, cluster, folder, marker).run()
-    show(scoring_overview(order.out, manifest))
-    for finding in manifest["drift_findings"][:_MAX_FINDINGS]:
+            marker = step("wait", await_marker, data, name, options.wait_minutes)
+        with ResultFolder(out, options.overwrite) as folder:
+            run = ScoringRun(options, cluster, folder, marker)
+            manifest = run.result()
+            limits = run.limits
+            verdict, night = step("apply gates", judge, out, limits, manifest.stamp)
+    show(scoring_overview(out, manifest, NightTables.read(out).measures, night.drift, verdict))
+    for finding in night.drift.findings[:_MAX_FINDINGS]:
         warn(finding)
-    summary = manifest["summary"]
-    gates.check_size(order.data, summary["n_rows"] + summary["n_rejected"])
-    gates.check_result(order.out, summary)
-    ids = {name: manifest[name] for name in ("model_id", "run_id")}
-    return {**summary, **ids, "day": order.day}
+    if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
+        say("No row has a label yet, so `cautious report --labels` will apply --min-accuracy.")
+    summary = manifest.summary
+    limits.check_size(data, summary["n_rows"] + summary["n_rejected"])
+    enforce(out, verdict, night.drift.columns)
+    return {**summary, **vars(manifest.stamp)}
 
 
 def check_options(**keywords: Any) -> None:
     """Refuse what `score` would refuse before it reads anything."""
     options = ScoreOptions.parse(keywords)
-    _parse(options)
+    options.locations()
     Cluster(**dict(options.cluster))
-
-
-def _parse(options: ScoreOptions) -> tuple[Order, Gates]:
-    order = Order(
-        data=options.location(options.data),
-        model=options.location(options.model),
-        out=options.location(options.out),
-        model_id=options.model_id,
-        keep=tuple(options.keep),
-        detail=options.detail,
-        prove_optimal=options.prove_optimal,
-        csv=options.csv,
-        day=options.day,
-        text=options.files.text,
-    )
-    return order, Gates(**{field.name: getattr(options, field.name) for field in fields(Gates)})

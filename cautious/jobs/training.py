@@ -9,10 +9,10 @@ from ..io.locations import Location
 from ..io.training import read_training
 from ..model.fitting import fit_model
 from ..model.settings import Settings
+from ..report.training_overviews import held_out_overview, training_overview
 from ..storage.models import check_model_folder, save_model
 from .options.base import job
 from .options.train import TrainingOptions, TrainOptions
-from .overviews import held_out_overview, training_overview
 
 
 @job

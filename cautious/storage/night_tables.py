@@ -1,20 +1,32 @@
 """The small tables of a scored night, which its page and `history` show."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypedDict
 
 import pyarrow as pa
 
 from ..io.locations import Location
 from .measures import CONFUSION_FILE, MEASURES_FILE, ConfusionCell, NightMeasures, confusion_table
+from .results import LABELLED
 from .summaries import Stamp, Summary, by_class_table, summary_table
 from .totals import Totals
 
 SUMMARY_FILE, BY_CLASS_FILE = "summary.parquet", "by_class.parquet"
 # The summary comes last, and so marks the others as whole.
 TABLE_FILES = (BY_CLASS_FILE, MEASURES_FILE, CONFUSION_FILE, SUMMARY_FILE)
-LABELLED = "labelled"
+JOIN_NOTE = b"cautious.join"  # the key of a `LateJoin`, in the metadata of labelled/summary.parquet
+
+
+class LateJoin(TypedDict):
+    """How late labels were joined."""
+
+    source: str
+    on: str
+    n_missing: int
+    n_unmatched: int
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,11 @@ class NightTables:
     def summary(self) -> Summary:
         """With `model_id`, `run_id` and `day` too."""
         return self.summary_table.to_pylist()[0]
+
+    @property
+    def late(self) -> LateJoin | None:
+        note = (self.summary_table.schema.metadata or {}).get(JOIN_NOTE)
+        return json.loads(note) if note else None
 
     @property
     def measures(self) -> NightMeasures:

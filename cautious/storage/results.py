@@ -5,7 +5,8 @@
     _cautious_work/<run_id>/        its notes, and its files until they are published
     _cautious_work/publish.json     what a publication under way deletes and moves
 
-The manifest lists every file of a result, and nothing else is ever deleted or replaced.
+The manifest lists every file of a result. Besides these, only the record of its gates is ever
+deleted or replaced. Its late labels are set aside.
 """
 
 from __future__ import annotations
@@ -14,13 +15,15 @@ import errno
 import hashlib
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Self
 
-from ..errors import InputError
+from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
 from .formats import FORMAT, damaged, package_version, read_document
 from .lock import Lock
@@ -28,9 +31,18 @@ from .lock import Lock
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
 WORK = "_cautious_work"
-# `cautious report` rewrites or adds these after publication.
-REPORT = "report.html"
-_ADDED_LATER = ("labelled/summary.parquet", "labelled/by_class.parquet")
+PASSED = "_PASSED"
+# A rerun or `cautious report` rewrites these two after publication.
+REPORT, GATES = "report.html", "gates.parquet"
+LABELLED, REPLACED_LABELS = "labelled", "replaced_labels"
+_LABEL_ROWS = "rows/part-000000.parquet"
+_LATE_FILES = (
+    "summary.parquet",
+    "by_class.parquet",
+    "measures.parquet",
+    "confusion.parquet",
+    _LABEL_ROWS,
+)
 _MANIFEST_REMEDY = "Move the folder away or give another --out, and run the job again."
 
 
@@ -49,7 +61,7 @@ def read_manifest(out: Location) -> dict[str, Any]:
     manifest = _read_any_manifest(out)
     sizes = _file_sizes(out, manifest["files"])
     for name, size in manifest["files"].items():
-        if name != REPORT and sizes.get(name) != size:
+        if name not in (REPORT, GATES) and sizes.get(name) != size:
             cause = "its size has changed" if name in sizes else "it is missing"
             raise damaged(out / name, cause, "Run the job again with --overwrite.")
     return manifest
@@ -104,7 +116,7 @@ class ResultFolder:
         """A file that only those who share this folder can see."""
         return self._lock.claim
 
-    def claim(self) -> dict[str, Any]:
+    def claim(self) -> dict[str, str]:
         """Lock the folder and finish any interrupted publication.
 
         Returns what the last run gave `begin` to remember, if that run did not reach its end.
@@ -145,7 +157,7 @@ class ResultFolder:
         return None
 
     def begin(
-        self, run_id: str, names: Iterable[str], remember: dict[str, Any] | None = None
+        self, run_id: str, names: Iterable[str], remember: dict[str, str] | None = None
     ) -> Workspace:
         """Start a run or resume it. `names` are its files and, ending in "/", its table folders."""
         self._refuse_foreign_files([*names, SUCCESS])
@@ -173,6 +185,7 @@ class ResultFolder:
             journal = {
                 "format": FORMAT,
                 "delete": sorted(self._our_files() - set(files)),
+                "set_aside": self._late_labels_to_set_aside(),
                 "manifest": {**header, **details, "files": files},
             }
             self._lock.check()
@@ -197,25 +210,54 @@ class ResultFolder:
         journal = read_document(self._journal, ("delete", "manifest"), _MANIFEST_REMEDY)
         manifest = journal["manifest"]
         files = manifest["files"]
-        _check_names(self._journal, [*journal["delete"], *files, manifest["run_id"]])
+        set_aside: dict[str, str] = journal.get("set_aside", {})
+        leaving = [*journal["delete"], *set_aside]
+        _check_names(self._journal, [*leaving, *set_aside.values(), *files, manifest["run_id"]])
         work = Workspace(self._work / manifest["run_id"])
         self._lock.check()
+        if PASSED in journal["delete"]:
+            (self.out / PASSED).delete()
         (self.out / SUCCESS).delete()
+        for name, target in set_aside.items():
+            if (self.out / name).exists():
+                (self.out / name).move_to(self.out / target)
         self._for_each(journal["delete"], lambda name: (self.out / name).delete())
         to_move = sorted(files.keys() & work.staged_sizes().keys())
         self._for_each(to_move, lambda name: work.staged(name).move_to(self.out / name))
         sizes = _file_sizes(self.out, files)
         if wrong := [name for name in files if sizes.get(name) != files[name]]:
             raise damaged(self.out / wrong[0], "it changed during publication", _MANIFEST_REMEDY)
-        emptied = _folders(journal["delete"]) - _folders(files)
-        for name in emptied:
+        for name in sorted(_folders(leaving) - _folders(files), reverse=True):
             _remove_if_empty(self.out / name)
         self._lock.check()
         (self.out / MANIFEST).write_json(manifest)
         (self.out / SUCCESS).write_bytes(b"")
         self._journal.delete()
         self.discard()
+        if set_aside:
+            warnings.warn(self._set_aside_message(set_aside), CautiousWarning, stacklevel=2)
         return manifest
+
+    def _late_labels_to_set_aside(self) -> dict[str, str]:
+        """People made these, and they may exist nowhere else."""
+        names = [name for name in _LATE_FILES if (self.out / LABELLED / name).exists()]
+        if not names or not (self.out / MANIFEST).exists():
+            return {}
+        run_id = _read_any_manifest(self.out)["run_id"]
+        folders = (f"{REPLACED_LABELS}/{run_id}-{number}" for number in count(1))
+        free = next(folder for folder in folders if not (self.out / folder).exists())
+        return {f"{LABELLED}/{name}": f"{free}/{name}" for name in names}
+
+    def _set_aside_message(self, set_aside: dict[str, str]) -> str:
+        name, target = next(iter(set_aside.items()))
+        folder = self.out / target.removesuffix(name.removeprefix(LABELLED))
+        message = f"The result that was replaced had late labels. They are now in {folder}."
+        if f"{LABELLED}/{_LABEL_ROWS}" not in set_aside:
+            return f"{message} Join the labels to the new result with `cautious report --labels`."
+        return (
+            f"{message} If the input's rows and their order are the same, join them again with "
+            f"`cautious report {self.out} --labels {folder / 'rows'} --on row_id`."
+        )
 
     def _for_each(self, names: list[str], change: Callable[[str], None]) -> None:
         def guarded(name: str) -> None:
@@ -238,7 +280,7 @@ class ResultFolder:
     def _our_files(self) -> set[str]:
         if not (self.out / MANIFEST).exists():
             return set()
-        return {*_read_any_manifest(self.out)["files"], *_ADDED_LATER}
+        return {*_read_any_manifest(self.out)["files"], GATES, PASSED}
 
     def _refuse_foreign_files(self, names: Iterable[str]) -> None:
         """Refuse to replace somebody's file, or to let one pass as part of our tables."""

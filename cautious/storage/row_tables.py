@@ -8,12 +8,14 @@ import pyarrow.parquet as pq
 
 from ..io.locations import Location
 from ..metrics import UNLABELLED, row_utility
+from ..model.costs import CostTable
 from ..model.decisions import Decisions
+from ..model.fitted import Model
 from ..preorder.relations import Relation, relations_of
+from .manifest import ScoringChoices
 from .summaries import Stamp
 
-# An input column with one of these names comes out as input_<name>.
-RESERVED_COLUMNS = (
+_ALWAYS_RESERVED = (
     "row_id",
     "source_file",
     "source_row",
@@ -33,14 +35,59 @@ RESERVED_COLUMNS = (
     "day",
     "error",
 )
-# By whether first is at least as good as second (1), plus whether the reverse holds (2).
 _RELATIONS = [relation.name.lower() for relation in Relation]
 DEGREES = ("first_preferred", "second_preferred", "epistemic", "aleatoric")
 _PAIRS_PER_ROW_GROUP = 1 << 18
+_HUGE_RELATIONS = 10**8
+_BYTES_PER_RELATION = {"preorder": 0.5, "pairs": 25}  # on disk
+
+
+def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
+    """An input column with one of these names comes out as input_<name>.
+
+    An optional column takes its name only where it is asked for, so other results keep theirs.
+    """
+    names = list(_ALWAYS_RESERVED)
+    if getattr(model, "acceptance", None):
+        names.append("accept")
+    if choices.costs:
+        names += ["action", "expected_cost"]
+    if choices.because:
+        names.append("because")
+    if choices.probabilities:
+        names += _probability_names(model.classes)
+    return names
+
+
+def action_columns(costs: CostTable, probabilities: np.ndarray) -> dict[str, pa.Array]:
+    chosen, expected = costs.choose(probabilities)
+    actions = pa.array(costs.actions, pa.string())
+    return {"action": actions.take(chosen), "expected_cost": pa.array(expected)}
+
+
+def because_column(effects: np.ndarray, columns: list[str], n_named: int) -> pa.Array:
+    """For effects (n, columns), the names of each row's largest, in falling order."""
+    largest = np.argsort(-effects, axis=1, kind="stable")[:, :n_named]
+    offsets = np.arange(len(effects) + 1, dtype=np.int32) * largest.shape[1]
+    return pa.ListArray.from_arrays(offsets, pa.array(columns, pa.string()).take(largest.ravel()))
+
+
+def probability_columns(probabilities: np.ndarray, classes: np.ndarray) -> dict[str, pa.Array]:
+    columns = map(pa.array, np.ascontiguousarray(probabilities.T))
+    return dict(zip(_probability_names(classes), columns, strict=True))
+
+
+def _probability_names(classes: np.ndarray) -> list[str]:
+    return [f"probability_{name}" for name in classes.tolist()]
 
 
 def predictions_table(
-    carried: pa.Table, truth: np.ndarray, decisions: Decisions, classes: pa.Array, stamp: Stamp
+    passthrough: pa.Table,
+    truth: np.ndarray,
+    decisions: Decisions,
+    classes: pa.Array,
+    optional: dict[str, pa.Array],
+    stamp: Stamp,
 ) -> pa.Table:
     scores = {
         name: pa.array(row_utility(truth, decisions.sets, name), mask=truth == UNLABELLED)
@@ -48,11 +95,29 @@ def predictions_table(
     }
     return pa.table(
         {
-            **dict(zip(carried.column_names, carried.columns, strict=True)),
+            **dict(zip(passthrough.column_names, passthrough.columns, strict=True)),
             **decisions.columns(classes),
+            **optional,
             **scores,
             **stamp.columns(len(truth)),
         }
+    )
+
+
+def write_predictions(file: Location, predictions: pa.Table) -> None:
+    file.write_table(predictions)
+
+
+def relations_warning(n_rows: int, n_classes: int, detail: str) -> str | None:
+    """What to tell the user if `relations` would be huge."""
+    n_pairs = n_classes * (n_classes - 1) // 2
+    if detail == "sets" or n_rows * n_pairs < _HUGE_RELATIONS:
+        return None
+    gigabytes = n_rows * n_pairs * _BYTES_PER_RELATION[detail] / 1e9
+    return (
+        f"relations/ will hold {n_rows * n_pairs:,} rows, roughly {gigabytes:,.2f} GB: one for each "
+        f"of {n_pairs:,} pairs of classes in each of {n_rows:,} rows. If you do not need it, give "
+        "--detail sets, which finds the same sets in far less time."
     )
 
 

@@ -12,7 +12,7 @@ def models(
     """List the versions in a model folder, or go back to one."""
     from cautious.cluster.progress import show
     from cautious.io.locations import Location
-    from cautious.jobs.overviews import versions_overview
+    from cautious.report.overviews import versions_overview
     from cautious.storage.models import use_model
 
     root = Location.parse(folder)

@@ -4,7 +4,7 @@ import datetime
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from ...errors import InputError
 from ...io.locations import Location
@@ -22,7 +22,9 @@ from .shared import (
     Share,
     Switch,
     names_flag,
+    optional_path_flag,
 )
+from .train import Caution
 
 PLACEHOLDER = "{day}"
 _SCORING, _NIGHTLY, _GATES = "Scoring", "Nightly runs", "Gates"
@@ -108,6 +110,31 @@ class ScoreOptions(Options):
         Switch, Flag(None, "Exit with 3 if the input has drifted.", _GATES)
     ] = False
     files: FileOptions
+    caution: Annotated[
+        Caution | None,
+        Flag(
+            "X", "Overrides the model's. More gives more short lists.", _SCORING, "a number above 0"
+        ),
+    ] = None
+    probabilities: Annotated[Switch, Flag(None, "Add each class's probability.", _SCORING)] = False
+    costs: Annotated[
+        OptionalText,
+        optional_path_flag("FILE", "Add the action of least expected cost.", _SCORING),
+    ] = None
+    because: Annotated[
+        PositiveInt | None,
+        Flag(
+            "N",
+            "Add the N columns that weighed most. It is slow.",
+            _SCORING,
+            "a whole number from 1",
+        ),
+    ] = None
+    ignore_drift: Annotated[Names, names_flag("Let this column drift.", _GATES)] = None  # type: ignore[assignment]
+    min_accuracy: Annotated[
+        Share | None,
+        Flag("X", "Exit with 3 if fewer of the labelled rows are right.", _GATES, SHARE),
+    ] = None
     cluster: ClusterOptions
 
     def with_day(self, address: str) -> str:
@@ -120,3 +147,7 @@ class ScoreOptions(Options):
     def location(self, address: str) -> Location:
         """Where one of these options' paths leads tonight."""
         return Location.parse(self.with_day(address))
+
+    def locations(self) -> tuple[Location, Location, Location]:
+        """The input, the model folder and the result folder."""
+        return self.location(self.data), self.location(self.model), self.location(self.out)

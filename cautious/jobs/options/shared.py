@@ -28,7 +28,7 @@ Address = Annotated[str, BeforeValidator(_as_text)]
 OptionalText = Annotated[str | None, BeforeValidator(lambda value: _as_text(value) or None)]
 Names = Annotated[list[str], BeforeValidator(_as_names)]
 Share = Annotated[float, Field(ge=0, le=1)]
-SHARE = "a share from 0 to 1, such as 0.05"
+SHARE = "a share from 0 to 1, such as 0.5"
 
 
 def path_flag(metavar: str, help: str, panel: str | None = None, **more: Any) -> Flag:
@@ -71,6 +71,9 @@ class FileOptions(Options):
     @property
     def text(self) -> TextOptions:
         return TextOptions(**self.model_dump(exclude_defaults=True))
+
+    def stored(self) -> dict[str, Any]:
+        return vars(self.text)
 
     @model_validator(mode="after")
     def _readable(self) -> Self:

@@ -1,4 +1,4 @@
-"""From the sums of the folds to an evaluation's tables, as files and as printed."""
+"""From the sums of the folds to an evaluation's tables."""
 
 from itertools import combinations
 from typing import Any
@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..cluster.progress import Table
-from ..columns.wording import percent
-from ..evaluation.findings import SCORES, Findings, p_text, with_error
-from ..evaluation.tasks import FoldKey
 from ..io.training import TrainingData
 from ..metrics import measures
 from ..storage.summaries import MEASURE_FIELDS
-from .overviews import score_text
+from .findings import SCORES, Findings
+from .tasks import FoldKey
 
 Row = dict[str, Any]
 Notes = dict[FoldKey, dict[str, Any]]
@@ -75,21 +72,6 @@ def rank_test_rows(findings: Findings) -> list[Row]:
     return rows
 
 
-def overviews(findings: Findings) -> list[Table]:
-    tables = [_ranked_overview(findings)]
-    if coverage := findings.options["conformal"]:
-        rows = [
-            [facts["name"], percent(found["coverage"]), f"{found['mean_set_size']:.2f}"]
-            for facts in findings.datasets
-            for found in [facts["conformal"]]
-        ]
-        header = ["data set", "coverage", "mean size"]
-        tables.append(Table(f"Conformal sets at {coverage:g}", rows, header))
-    if findings.rankings:
-        tables += [_ranks_overview(findings), _tests_overview(findings)]
-    return tables
-
-
 def _pooled(counts: list[list[float]]) -> Row:
     return dict(measures(np.sum(counts, axis=0)))
 
@@ -102,38 +84,3 @@ def _standard_error(folds: list[Row], score: str, mean: float, n_folds: int) -> 
     sizes, scores = np.array([(fold["n_rows"], fold[score]) for fold in folds]).T
     deviations = (scores - mean) * sizes / sizes.mean()
     return float(np.sqrt((deviations**2).sum() / (len(folds) - 1) / n_folds))
-
-
-def _ranked_overview(findings: Findings) -> Table:
-    rows = [
-        [
-            facts["name"] if place == 0 else "",
-            row["method"],
-            *(with_error(row, score).replace(" ", "") for score in SCORES),
-            *(percent(row[name]) for name in ("coverage", "single_share", "single_accuracy")),
-        ]
-        for facts in findings.datasets
-        for place, row in enumerate(findings.ranked(facts["name"]))
-    ]
-    # Short enough for a terminal of 80 columns.
-    header = ["data set", "method", *SCORES, "coverage", "single", "right"]
-    title = f"Best {findings.utility} first (± standard error; right: of the single answers)"
-    return Table(title, rows, header)
-
-
-def _ranks_overview(findings: Findings) -> Table:
-    rows = [
-        [
-            row["method"],
-            *(f"{row[f'{score}_rank']:.2f}" for score in SCORES),
-            *(score_text(row[score]) for score in SCORES),
-        ]
-        for row in findings.overall()
-    ]
-    header = ["method", *(f"{score} rank" for score in SCORES), *SCORES]
-    return Table(f"Means over {len(findings.datasets)} data sets", rows, header)
-
-
-def _tests_overview(findings: Findings) -> Table:
-    rows = [[title, *map(p_text, p_values)] for title, p_values in findings.tests()]
-    return Table("p-values for 'no difference in rank'", rows, ["test", *SCORES])

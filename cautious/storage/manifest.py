@@ -1,0 +1,82 @@
+"""What `_manifest.json` says of a result of `score`. The fields' names are the stored ones."""
+
+import datetime
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from ..errors import InputError
+from ..io.locations import Location
+from .formats import damaged
+from .results import MANIFEST, read_manifest
+from .summaries import Stamp, Summary
+
+
+class ScoringChoices(BaseModel, frozen=True):
+    """All that shapes a result, besides the input and the model."""
+
+    keep: list[str]
+    detail: Literal["sets", "preorder", "pairs"]
+    prove_optimal: bool
+    csv: bool
+    day: datetime.date | None
+    text: dict[str, JsonValue]  # the keywords of `TextOptions`
+    # A later option has a default that means "as before".
+    caution: float | None = None
+    probabilities: bool = False
+    because: int | None = None
+    costs: str | None = None  # a digest of the costs
+
+    def stored(self) -> dict[str, JsonValue]:
+        """Without the later options that are not in use, so that a night keeps its `run_id`."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class Timings(BaseModel):
+    began: str
+    total_seconds: float
+    step_seconds: dict[str, float]
+    rows_per_second: float
+
+
+class ScoringDetails(BaseModel):
+    """What the job gives to `ResultFolder.publish`."""
+
+    job: Literal["score"]
+    data: str
+    model: str
+    model_id: str
+    options: ScoringChoices
+    settings: dict[str, JsonValue]  # the model's, for people
+    versions: dict[str, str]
+    timings: Timings
+    summary: Summary
+    drift_findings: list[str]
+    n_pieces: int
+    n_unproven: int
+    warnings: list[str]
+    inputs: list[dict[str, JsonValue]]  # each is `SourceFile.to_json`
+
+    def stored(self) -> dict[str, JsonValue]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class ScoringManifest(ScoringDetails):
+    run_id: str
+    files: dict[str, int]  # the size of each
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.model_id, self.run_id, self.options.day)
+
+
+def read_scoring_manifest(out: Location) -> ScoringManifest:
+    """The manifest of a whole result of `score`."""
+    document = read_manifest(out)
+    if document.get("job") != "score":
+        raise InputError(f"{out} is no result of `cautious score`. Give the --out of one.")
+    try:
+        return ScoringManifest.model_validate(document)
+    except ValidationError as error:
+        cause = f"its '{error.errors()[0]['loc'][0]}' is malformed"
+        raise damaged(out / MANIFEST, cause, "Move the folder away, and score again.") from None
