@@ -26,7 +26,7 @@ class TimedSteps:
         return result
 
     def timings(self, n_computed: int) -> Timings:
-        """`n_computed` rows were scored in the step "compute", and not taken from an earlier run."""
+        """`n_computed` rows were scored in the step "compute", and not by an earlier run."""
         total = datetime.datetime.now(datetime.UTC) - self._began
         return Timings(
             began=self._began.isoformat(timespec="seconds"),

@@ -97,9 +97,12 @@ def _read_file(source: Location) -> pa.Table:
     if not batches:
         raise InputError(f"The cost file {source} has no rows. {_FORM}")
     table = pa.concat_tables(batch.table for batch in batches)
-    names = table.column_names
-    own = [at for at, name in enumerate(names) if name not in index]
-    indexes = [at for at, name in enumerate(names) if name in index]
+    own = [at for at, name in enumerate(table.column_names) if name not in index]
+    indexes = [at for at, name in enumerate(table.column_names) if name in index]
+    # Beside a first column of text, an index of another type holds only row numbers.
+    is_text = [cells.flat_type(kind) == pa.string() for kind in table.schema.types]
+    if indexes and own and is_text[own[0]] and not is_text[indexes[0]]:
+        return table.select(own)
     return table.select(indexes[:1] + own)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from ..columns.wording import counted, percent
 from ..errors import InputError
 from ..io.locations import Location
+from .formats import damaged
 from .results import GATES
 from .summaries import Stamp, Summary
 
@@ -133,6 +134,10 @@ def read_verdict(out: Location) -> Verdict:
     """It has no gates if the result is from before they were recorded."""
     if not (out / GATES).exists():
         return Verdict()
-    table = (out / GATES).read_table()
-    ignored = json.loads((table.schema.metadata or {}).get(_IGNORED_KEY, "[]"))
-    return Verdict.model_validate({"gates": table.to_pylist(), "ignore_drift": ignored})
+    try:
+        table = (out / GATES).read_table()
+        ignored = json.loads((table.schema.metadata or {}).get(_IGNORED_KEY, "[]"))
+        return Verdict.model_validate({"gates": table.to_pylist(), "ignore_drift": ignored})
+    except ValueError:  # Arrow's and pydantic's too
+        remedy = "Move it away, and run `cautious score` again to apply the gates."
+        raise damaged(out / GATES, "it is no table of gates", remedy) from None

@@ -227,7 +227,7 @@ class ResultFolder:
         sizes = _file_sizes(self.out, files)
         if wrong := [name for name in files if sizes.get(name) != files[name]]:
             raise damaged(self.out / wrong[0], "it changed during publication", _MANIFEST_REMEDY)
-        for name in sorted(_folders(leaving) - _folders(files), reverse=True):
+        for name in sorted(_folders([*leaving, *_folders(leaving)]) - _folders(files), reverse=True):
             _remove_if_empty(self.out / name)
         self._lock.check()
         (self.out / MANIFEST).write_json(manifest)

@@ -115,9 +115,9 @@ def relations_warning(n_rows: int, n_classes: int, detail: str) -> str | None:
         return None
     gigabytes = n_rows * n_pairs * _BYTES_PER_RELATION[detail] / 1e9
     return (
-        f"relations/ will hold {n_rows * n_pairs:,} rows, roughly {gigabytes:,.2f} GB: one for each "
-        f"of {n_pairs:,} pairs of classes in each of {n_rows:,} rows. If you do not need it, give "
-        "--detail sets, which finds the same sets in far less time."
+        f"relations/ will hold {n_rows * n_pairs:,} rows, roughly {gigabytes:,.2f} GB: one for "
+        f"each of {n_pairs:,} pairs of classes in each of {n_rows:,} rows. If you do not need it, "
+        "give --detail sets, which finds the same sets in far less time."
     )
 
 

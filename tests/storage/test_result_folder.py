@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from cautious.errors import InputError
+from cautious.errors import CautiousWarning, InputError
 from cautious.io.locations import Location
 from cautious.storage.results import ResultFolder, read_manifest
 
@@ -46,13 +46,21 @@ def crash_at_change(number, patch):
         patch.setattr(Location, name, failing(getattr(Location, name)))
 
 
+@pytest.mark.filterwarnings("ignore:The result that was replaced")
 def test_after_a_crash_at_any_change_success_is_true_and_a_rerun_finishes(tmp_path, monkeypatch):
     unmarked = 0
     for number in count():
         out = tmp_path / str(number)
         run(out, "old", OLD)
         (out / "t/notes.txt").write_text("mine")
+        (out / "labelled").mkdir()
+        (out / "labelled/summary.parquet").write_text("late")
+        (out / "_PASSED").touch()
         mine = {"t/notes.txt": "mine"}
+        whole = {
+            "old": OLD | {"labelled/summary.parquet": "late"},
+            "new": NEW | {"replaced_labels/old-1/summary.parquet": "late"},
+        }
         with monkeypatch.context() as patch:
             crash_at_change(number, patch)
             try:
@@ -62,13 +70,15 @@ def test_after_a_crash_at_any_change_success_is_true_and_a_rerun_finishes(tmp_pa
                 pass
         if (out / "_SUCCESS").exists():
             run_id = read_manifest(Location.parse(out))["run_id"]
-            assert visible(out) == {"old": OLD, "new": NEW}[run_id] | mine
+            assert visible(out) == whole[run_id] | mine
+            assert (out / "_PASSED").exists() <= (run_id == "old")
         else:
+            assert not (out / "_PASSED").exists()
             unmarked += 1
         run(out, "new", NEW)
-        assert visible(out) == NEW | mine
+        assert visible(out) == whole["new"] | mine
         names = {entry.name for entry in out.iterdir()}
-        assert names == {"_SUCCESS", "_manifest.json", "t", "fresh", "s"}
+        assert names == {"_SUCCESS", "_manifest.json", "t", "fresh", "s", "replaced_labels"}
     assert unmarked > len(NEW)
 
 
@@ -88,12 +98,18 @@ def test_a_file_that_is_not_ours_is_never_replaced_or_mixed_in(tmp_path, name):
     assert [file.read_text() for file in tmp_path.rglob("*") if file.is_file()] == ["theirs"]
 
 
-def test_late_labels_go_with_the_result_that_they_belong_to(tmp_path):
-    run(tmp_path, "old", OLD)
-    (tmp_path / "labelled").mkdir()
-    (tmp_path / "labelled/summary.parquet").write_text("stale")
-    run(tmp_path, "new", NEW)
-    assert not (tmp_path / "labelled").exists()
+def test_late_labels_are_set_aside_whenever_their_result_is_replaced(tmp_path):
+    for text in ("first", "second"):
+        run(tmp_path, "old", OLD)
+        (tmp_path / "labelled/rows").mkdir(parents=True)
+        (tmp_path / "labelled/rows/part-000000.parquet").write_text(text)
+        with pytest.warns(CautiousWarning, match=r"--labels .*replaced_labels/old-./rows --on"):
+            run(tmp_path, "new", NEW)
+        assert not (tmp_path / "labelled").exists()
+    assert visible(tmp_path) == NEW | {
+        "replaced_labels/old-1/rows/part-000000.parquet": "first",
+        "replaced_labels/old-2/rows/part-000000.parquet": "second",
+    }
 
 
 def test_a_manifest_cannot_have_files_outside_its_folder_deleted(tmp_path):
