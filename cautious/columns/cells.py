@@ -50,6 +50,10 @@ def flat_type(kind: pa.DataType) -> pa.DataType:
         return pa.binary()
     if is_list(kind):
         return pa.list_(flat_type(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(flat_type(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(flat_type(kind.key_type), flat_type(kind.item_type))
     return pa.float32() if kind == pa.float16() else kind
 
 
@@ -70,11 +74,26 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.array([cell and str(uuid.UUID(bytes=cell)) for cell in cells], kind)
     if isinstance(column, pa.ExtensionArray):
         return flat(column.storage)
-    if is_list(column.type):
-        ends = np.cumsum(column.value_lengths().fill_null(0).to_numpy())
-        offsets = pa.array(np.concatenate([[0], ends]), pa.int32())
-        return pa.ListArray.from_arrays(offsets, flat(column.flatten()), mask=column.is_null())
+    if is_list(column.type) or pa.types.is_struct(column.type) or pa.types.is_map(column.type):
+        return _with_children(column, flat)
     return column.cast(kind)
+
+
+def _with_children(nested: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """A struct, a map or a list, rebuilt around its changed children."""
+    kind, nulls = nested.type, nested.is_null()
+    if pa.types.is_struct(kind):
+        children = [change(nested.field(at)) for at in range(kind.num_fields)]
+        fields = [field.with_type(c.type) for field, c in zip(kind, children, strict=True)]
+        return pa.StructArray.from_arrays(children, fields=fields, mask=nulls) if fields else nested
+    if pa.types.is_map(kind):
+        offsets = pa.array(nested.offsets.to_numpy())
+        return pa.MapArray.from_arrays(
+            offsets, change(nested.keys), change(nested.items), mask=nulls
+        )
+    ends = np.cumsum(nested.value_lengths().fill_null(0).to_numpy())
+    offsets = pa.array(np.concatenate([[0], ends]), pa.int32())
+    return pa.ListArray.from_arrays(offsets, change(nested.flatten()), mask=nulls)
 
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -90,7 +109,15 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     try:
         return array.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # nested, or bytes that are no text
-        return pa.array(map(_spelt_out, array.to_pylist()), pa.string())
+        return pa.array(map(_spelt_out, _times_as_text(array).to_pylist()), pa.string())
+
+
+def _times_as_text(array: pa.Array) -> pa.Array:
+    """Python's own dates end with the year 9999."""
+    if pa.types.is_nested(array.type) and not pa.types.is_union(array.type):
+        return _with_children(array, _times_as_text)
+    is_time = pa.types.is_date(array.type) or pa.types.is_timestamp(array.type)
+    return array.cast(pa.string()) if is_time else array
 
 
 def _spelt_out(cell: object) -> str | None:
@@ -154,8 +181,9 @@ def _usual_spelling(number: str) -> str:
 
 
 def loose_key(keys: pa.Array) -> pa.Array:
-    """Also ignore letter case, letter width, padding zeros and a full stop."""
+    """Also ignore letter case, letter width, line ends, padding zeros and a full stop."""
     text = pc.utf8_lower(pc.utf8_normalize(keys, "NFKC"))
+    text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     text = pc.replace_substring_regex(text, r"([^.])\.$", r"\1")
     text = pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1")
     return pc.replace_substring_regex(text, r"^(-?\d+\.\d*[1-9])0+$", r"\1")
@@ -165,6 +193,13 @@ def truth_key(keys: pa.Array) -> pa.Array:
     """Also ignore which word stands for true or false."""
     text = pc.replace_substring_regex(keys, "^(true|yes|t|y)$", "1")
     return pc.replace_substring_regex(text, "^(false|no|f|n)$", "0")
+
+
+def looser_spellings(known: pa.Array) -> list[Callable[[pa.Array], pa.Array]]:
+    """For `look_up`: the ways in which a category or a label may differ from its `category_key`."""
+    # DuckDB, for one, reads yes and no as booleans.
+    are_truths = flags(pc.is_in(pc.utf8_lower(known), pa.array(list(TRUTHS)))).all()
+    return [loose_key, truth_key] if are_truths else [loose_key]
 
 
 def look_up(

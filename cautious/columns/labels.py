@@ -52,15 +52,25 @@ def learn_labels(
 def class_codes(
     column: pa.Array | pa.ChunkedArray, classes: pa.Array, decimal: str | None = None
 ) -> np.ndarray:
-    """Each row's index into `classes`, or `UNLABELLED` or `UNKNOWN`."""
+    """Each row's index into `classes`, or `UNLABELLED` or `UNKNOWN`, matched as categories are."""
     values, index = cells.distinct(column)
-    if classes.type == pa.string():
-        spellings = [cells.tidy, lambda text: cells.category_key(text, decimal)]
-        found = cells.look_up(cells.as_text(values), classes, spellings)
-    else:
-        found = cells.look_up(passthrough.convert(values, classes.type, decimal)[0], classes, [])
+    names = cells.as_text(classes)
+    spellings = [cells.tidy, lambda text: cells.category_key(text, decimal)]
+    spellings += cells.looser_spellings(cells.category_key(names))
+    found = cells.look_up(cells.as_text(values), names, spellings)
+    if classes.type != pa.string():  # a number has yet more spellings
+        typed = cells.look_up(passthrough.convert(values, classes.type, decimal)[0], classes, [])
+        found = np.where(typed >= 0, typed, found)
     absent = np.where(cells.is_blank(cells.tidy(values), cells.NULLS), UNLABELLED, UNKNOWN)
     return np.where(found >= 0, found, absent)[index]
+
+
+def unknown_labels_error(where: str, examples: Sequence[object], classes: pa.Array) -> InputError:
+    return InputError(
+        f"{where} has labels such as {cells.quote_all(examples, 3)}, and none of the labels is a "
+        f"class of the model: {cells.quote_all(classes.to_pylist())}. Spell them as in training, "
+        "or rename that column if it holds no labels."
+    )
 
 
 def _text_mark(table: pa.Table, name: str, kind: pa.DataType) -> str | None:

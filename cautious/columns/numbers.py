@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import cells
+from . import cells, durations
 
 # The key, in a field's metadata, that marks a column as the untyped text of a CSV file. Its value
 # is the file's decimal mark: ".", ",", "" if the file does not show it, or DOUBTFUL.
@@ -41,6 +41,8 @@ def read_numbers(column: pa.Array, decimal: str | None = None, unit: str = "") -
     """Read a column as float64. Text may have `unit`, or else a currency sign, by its numbers."""
     array = cells.flat(column)
     read = _read(array, decimal, unit)
+    if unit in durations.SECONDS_IN:
+        return _with_durations(array, read, durations.SECONDS_IN[unit])
     if unit != "%":
         return read
     # A bare 0.5 may be 0.5% or 50%.
@@ -96,6 +98,17 @@ def _read(array: pa.Array, decimal: str | None, unit: str) -> Numbers:
     return Numbers(*(part[index] for part in _parse(texts, decimal, unit)))
 
 
+def _with_durations(array: pa.Array, read: Numbers, seconds_in_unit: float) -> Numbers:
+    """In a column of time spans, also read those of a type or a spelling of their own."""
+    if pa.types.is_duration(array.type):
+        return read._replace(values=read.values / seconds_in_unit)
+    if not read.bad.any():
+        return read
+    values, bad = read.values.copy(), read.bad.copy()
+    values[bad] = durations.read_seconds(cells.tidy(array.filter(bad))) / seconds_in_unit
+    return Numbers(values, bad & np.isnan(values), read.doubtful)
+
+
 def _cast_simple(text: pa.Array, decimal: str | None) -> np.ndarray:
     """The quick way, for text that holds only bare numbers and blanks."""
     if decimal in (",", DOUBTFUL) and pc.any(pc.match_substring(text, ".")).as_py():
@@ -124,7 +137,9 @@ def _parse(text: pa.Array, decimal: str | None, unit: str) -> Numbers:
     values, doubtful = _by_decimal_mark(text, decimal)
     odd = np.isnan(values) & ~blank & ~doubtful
     if odd.any():
-        values[odd], doubtful[odd] = _by_decimal_mark(_undress(text.filter(odd), unit), decimal)
+        values[odd], doubtful[odd] = _by_decimal_mark(
+            _strip_formatting(text.filter(odd), unit), decimal
+        )
     return Numbers(values, np.isnan(values) & ~blank, doubtful)
 
 
@@ -149,7 +164,7 @@ def _with_mark(text: pa.Array, mark: str) -> np.ndarray:
     return np.array(_floats(numbers))
 
 
-def _undress(text: pa.Array, unit: str) -> pa.Array:
+def _strip_formatting(text: pa.Array, unit: str) -> pa.Array:
     """Strip what spreadsheets and accountants put around and inside a number."""
     text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.*\d)-$", r"-\1\2")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 from urllib.parse import unquote
@@ -12,6 +12,7 @@ from pyarrow import fs
 
 from ..errors import InputError
 from .locations import Location
+from .transaction_logs import DELTA_LOG, LOG_NAMES, refuse_log, refuse_logs_above
 
 Partitions = tuple[tuple[str, str | None], ...]
 
@@ -22,6 +23,15 @@ _SIDE_FILE = re.compile(
     re.IGNORECASE,
 )
 _NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+
+
+@dataclass(frozen=True)
+class DeltaSnapshot:
+    """One version of a Delta table. `id` tells the table from an earlier one at its address."""
+
+    table: str
+    id: str
+    version: int
 
 
 @dataclass(frozen=True)
@@ -37,24 +47,29 @@ class SourceFile:
     stamp: int
     partitions: Partitions = ()
     outer: Partitions = ()
+    delta: DeltaSnapshot | None = None
 
     @property
     def location(self) -> Location:
         return Location.parse(self.path)
 
     def to_json(self) -> dict[str, Any]:
-        folders = {key: list(map(list, getattr(self, key))) for key in ("partitions", "outer")}
-        return vars(self) | folders
+        """As a manifest holds it. A run's id comes from this too."""
+        stored = {"path": self.path, "size": self.size, "stamp": self.stamp}
+        stored |= {key: list(map(list, getattr(self, key))) for key in ("partitions", "outer")}
+        return stored | ({"delta": asdict(self.delta)} if self.delta else {})
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         partitions, outer = (tuple(map(tuple, stored[key])) for key in ("partitions", "outer"))
-        return cls(stored["path"], stored["size"], stored["stamp"], partitions, outer)
+        delta = DeltaSnapshot(**stored["delta"]) if stored.get("delta") else None
+        return cls(stored["path"], stored["size"], stored["stamp"], partitions, outer, delta)
 
     def check_unchanged(self) -> None:
         location = self.location
         info = location.info()
-        if not info.is_file or (info.size, _stamp(location, info)) != (self.size, self.stamp):
+        now = (info.size, modification_stamp(location, info)) if info.is_file else None
+        if now != (self.size, self.stamp):
             raise InputError(
                 f"{self.path} {'has changed' if info.is_file else 'is gone'} since the run began. "
                 "Run again once the input is complete."
@@ -67,12 +82,19 @@ def find_files(data: str | os.PathLike[str] | Location) -> list[SourceFile]:
     try:
         info = root.info()
         if info.is_file:
+            refuse_logs_above(root)
             root, found = root.parent, [info]
         elif info.type == fs.FileType.Directory:
+            if (root / DELTA_LOG).is_folder():
+                from .delta import find_delta_files
+
+                outer = _partitions(root.path)
+                return [replace(file, outer=outer) for file in find_delta_files(root)]
+            refuse_logs_above(root)
             found = list(_files_under(root))
             if not found:
                 raise InputError(
-                    f"The folder {root} holds no data file. Put Parquet or CSV files in it, "
+                    f"The folder {root} holds no data file. Put files such as Parquet in it, "
                     "under names that start with neither '_' nor '.'."
                 )
         else:
@@ -84,7 +106,7 @@ def find_files(data: str | os.PathLike[str] | Location) -> list[SourceFile]:
         SourceFile(
             str(root.at(path)),
             info.size,
-            _stamp(root, info),
+            modification_stamp(root, info),
             _partitions(root.at(path).parent.path[len(root.path) :]),
             outer,
         )
@@ -117,7 +139,7 @@ def refuse_result_in_input(
         )
 
 
-def _stamp(location: Location, info: fs.FileInfo) -> int:
+def modification_stamp(location: Location, info: fs.FileInfo) -> int:
     # S3 gives milliseconds in a listing, but only seconds for a single object.
     return info.mtime_ns // 10**9 if location.on_s3 else info.mtime_ns
 
@@ -129,11 +151,8 @@ def _is_hidden(name: str) -> bool:
 def _files_under(folder: Location) -> Iterator[fs.FileInfo]:
     for info in folder.entries(recursive=True):
         names = info.path[len(folder.path) :].strip("/").split("/")
-        if names[-1] in ("_delta_log", ".hoodie") or names[-1].endswith(".metadata.json"):
-            raise InputError(
-                f"{folder} holds a Delta, Hudi or Iceberg table, whose files include rows that "
-                "were deleted. Export the table as plain Parquet."
-            )
+        if names[-1] in LOG_NAMES and not any(map(_is_hidden, names[:-1])):
+            refuse_log(folder.at(info.path))
         if info.is_file and not any(map(_is_hidden, names)) and not _SIDE_FILE.fullmatch(names[-1]):
             yield info
 
@@ -145,6 +164,7 @@ def _expand(pattern: Location) -> tuple[Location, list[fs.FileInfo]]:
     root = pattern.parent
     while _WILDCARD.search(root.path) and root != root.parent and not root.is_folder():
         root = root.parent
+    refuse_logs_above(root)
     steps = pattern.path[len(root.path) :].strip("/").split("/")
     found = list(_matches(root, steps)) if root.is_folder() else []
     if not found:
@@ -161,6 +181,8 @@ def _matches(folder: Location, steps: list[str]) -> Iterator[fs.FileInfo]:
         yield from _matches(folder, rest)
     for info in folder.entries():
         name = info.base_name
+        if name in LOG_NAMES:
+            refuse_log(folder.at(info.path))
         if name != step and (not fnmatchcase(name, step) or _is_hidden(name) > _is_hidden(step)):
             continue
         if info.type == fs.FileType.Directory:

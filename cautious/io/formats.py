@@ -1,40 +1,47 @@
 """Tell a file's format from its first bytes, and open it."""
 
 import codecs
-import gzip
 import io
 import json
-import lzma
+import re
 import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import IO, Any
 
 import pyarrow as pa
+from xopen import xopen
 
 from ..errors import InputError
+from .arrow import FILE_SIGNATURE, STREAM_SIGNATURE, ArrowTable, OrcTable
 from .files import SourceFile
+from .json_lines import JsonLinesTable
+from .lines import Lines
+from .options import TextOptions
+from .parquet import ParquetTable
+from .stored import StoredTable
+from .text import TextTable
 
+SMALL_FILE_BYTES = 1 << 17
+_REQUEST_BYTES = 8 << 20
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_SMALL_FILE = 1 << 20
-_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
-_CODECS |= {b"BZh%d" % level: "bz2" for level in range(1, 10)}
+_ZIP, _LZ4, _OLD_EXCEL = b"PK\x03\x04", b"\x04\x22\x4d\x18", b"\xd0\xcf\x11\xe0"
+_PARQUET = re.compile(rb"PAR1(?![\w,;\t ])")  # unlike the header PAR1,PAR2
+_JSON_LINES = re.compile(r'\s*\{ *["}]')
+_CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 _FOREIGN = {
-    (b"\xd0\xcf\x11\xe0",): "an Excel workbook",
-    (b"ARROW1", b"FEA1", b"\xff\xff\xff\xff"): "an Arrow or Feather file",
-    (b"ORC\n", b"ORC\0", b"ORC\x11"): "an ORC file",
-    (b"Obj\x01",): "an Avro file",
-    (b"SQLite format",): "an SQLite database",
-    (b"%PDF",): "a PDF file",
-    (b"PARE\x15", b"PARE\0"): "an encrypted Parquet file",
-    (b"PAR1\x15",): "a compressed Parquet file",
-    (b'{"', b"{\n", b"{\r", b'{ "', b"[{", b"[\n", b"[\r"): "a JSON file",
-    (b"<?xml", b"<!DOCTYPE", b"<!doctype", b"<html"): "an XML or HTML file",
-    (b"version https://git-lfs",): "a Git LFS pointer",
+    ("FEA1",): "a Feather file of version 1",
+    ("Obj\x01",): "an Avro file",
+    ("SQLite format",): "an SQLite database",
+    ("%PDF",): "a PDF file",
+    ("PARE\x15", "PARE\0"): "an encrypted Parquet file",
+    ("PAR1\x15",): "a compressed Parquet file",
+    ("{\n", "{\r", "[{", "[\n", "[\r"): "a JSON file that has not one object on each line",
+    ("<?xml", "<!DOCTYPE", "<!doctype", "<html"): "an XML or HTML file",
+    ("version https://git-lfs",): "a Git LFS pointer",
 }
-_DAMAGE = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, EOFError)
-_PACKING_DAMAGE = (lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+# Each decompressor has an error class of its own, with no base in common.
+_DECOMPRESSORS = ("zlib", "lzma", "zipfile", "zstd", "isal", "igzip")
 
 
 @contextmanager
@@ -48,80 +55,120 @@ def naming_faults(file: SourceFile) -> Iterator[None]:
         raise InputError(
             f"{file.path} cannot be decoded ({error}). If it is whole, give its --encoding."
         ) from None
-    except _DAMAGE + _PACKING_DAMAGE as error:
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(
+            f"{file.path} has a type or an encoding that Arrow cannot read ({_cause(error)}). "
+            "Write it again without that."
+        ) from None
+    except Exception as error:
         if isinstance(error, FileNotFoundError):
             file.check_unchanged()
-        # Arrow raises OSError for damage too, but only a disk or S3 gives a fault that may pass.
-        if getattr(error, "errno", None) or "AWS Error" in str(error):
+        # Arrow raises OSError for damage too, but only a disk or S3 gives a transient fault.
+        if getattr(error, "errno", None) or "AWS Error" in str(error) or not _is_damage(error):
             raise
-        cause = "".join(filter(str.isprintable, str(error).partition("\n")[0]))[:200].rstrip(".")
         raise InputError(
-            f"{file.path} is truncated or damaged ({cause}). Write or copy it again."
+            f"{file.path} is truncated or damaged ({_cause(error)}). Write or copy it again."
         ) from None
 
 
 def open_bytes(file: SourceFile) -> pa.NativeFile:
     """Open for reading at any offset. A small file is fetched at once, in one request."""
-    if file.size <= _SMALL_FILE:
+    if file.size <= SMALL_FILE_BYTES:
         return pa.BufferReader(file.location.read_bytes())
     return file.location.open()
 
 
-def is_parquet(file: SourceFile, source: pa.NativeFile) -> bool:
-    start = source.read_at(5, 0)
-    is_text = start[4:].isalnum() or start[4:] in (b",", b";", b"\t", b"_", b" ")  # PAR1,PAR2,...
-    if start.startswith(b"PAR1") and not is_text:
-        return True
+def open_stored(
+    file: SourceFile, source: pa.NativeFile, options: TextOptions, expected: Sequence[str]
+) -> StoredTable:
+    """The reader for the file's format."""
+    start = source.read_at(8, 0)
+    if _PARQUET.match(start):
+        parquet = ParquetTable(file, source)
+        if file.delta is None:
+            return parquet
+        from .delta import DeltaFile
+
+        return DeltaFile(parquet, file.delta)
     if start and file.path.lower().endswith((".parquet", ".parq", ".pq")):
         raise InputError(
             f"{file.path} is not a Parquet file, despite its name. Write it again, or rename it "
             "if it is CSV."
         )
-    return False
+    if start.startswith((FILE_SIGNATURE, STREAM_SIGNATURE)):
+        return ArrowTable(file, source, is_stream=start != FILE_SIGNATURE)
+    if start.startswith(b"ORC") and source.read_at(3, max(file.size - 4, 1)) == b"ORC":
+        return OrcTable(file, source)
+    if start.startswith(_OLD_EXCEL) or (start.startswith(_ZIP) and _is_office_archive(source)):
+        from .excel import ExcelTable
+
+        return ExcelTable(file, source.read_at(file.size, 0), options, expected)
+    lines, text = _open_lines(file, source, start, options.encoding)
+    if _JSON_LINES.match(text):
+        unread = [lines]
+        return JsonLinesTable(
+            file,
+            lambda: (
+                unread.pop() if unread else _open_lines(file, source, start, options.encoding)[0]
+            ),
+        )
+    return TextTable(file, lines, options, expected)
 
 
-def open_text(file: SourceFile, source: pa.NativeFile, encoding: str | None) -> TextIO:
-    """Decompress and decode, by the BOM, else by `encoding`, else as UTF-8 with faults escaped."""
-    stream = io.BufferedReader(_decompressed(file, source), 1 << 16)
-    start = stream.peek(64)[:64]
+def _open_lines(
+    file: SourceFile, source: pa.NativeFile, start: bytes, encoding: str | None
+) -> tuple[Lines, str]:
+    """Decompress, and decode by the BOM, else by `encoding`. Returns the first characters too."""
+    stream = io.BufferedReader(_decompressed(file, source, start), 1 << 16)
+    head = stream.peek(4096)[:4096]
+    if encoding is None or head.startswith(_BOMS):
+        encoding = json.detect_encoding(head)  # UTF-8, UTF-16 or UTF-32, with a BOM or without
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+    else:
+        errors = "strict"
+    text = head.decode(encoding, "replace")
     for signatures, kind in _FOREIGN.items():
-        if start.startswith(signatures):
-            raise foreign_file(file, kind)
-    found = json.detect_encoding(start)  # the standard library's test for a BOM and for UTF-16
-    if start.startswith(_BOMS):
-        encoding = None
-    lenient = encoding is None and found.startswith("utf-8")
-    return io.TextIOWrapper(stream, encoding or found, "surrogateescape" if lenient else "strict")
+        if text.startswith(signatures):
+            raise _foreign_file(file, kind)
+    if len(_CONTROL.findall(text)) > max(len(text) / 20, 2):
+        raise _foreign_file(file, "a binary file")
+    return Lines(io.TextIOWrapper(stream, encoding, errors, newline=""), file.path), text
 
 
-def foreign_file(file: SourceFile, kind: str) -> InputError:
-    return InputError(
-        f"{file.path} is {kind}, and only Parquet, CSV and TSV are read. Save it as one of those, "
-        "or leave it out with a glob such as '*.parquet'."
-    )
-
-
-def _decompressed(file: SourceFile, source: pa.NativeFile) -> Any:
-    start = source.read_at(6, 0)
-    source.seek(0)
-    if start.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=source, mode="rb")
-    if start == b"\xfd7zXZ\0":
-        return lzma.LZMAFile(source)
-    if start[:4] in _CODECS:
-        return pa.CompressedInputStream(source, _CODECS[start[:4]])
-    if start.startswith(b"PK\x03\x04"):
-        return _only_member(file, zipfile.ZipFile(source))
-    return source
-
-
-def _only_member(file: SourceFile, archive: zipfile.ZipFile) -> Any:
+def _decompressed(file: SourceFile, source: pa.NativeFile, start: bytes) -> Any:
+    # A view of its own, since closing a reader closes what is under it.
+    view = source if start.startswith(_ZIP) else source.get_stream(0, file.size)
+    packed: IO[bytes] = io.BufferedReader(view, max(min(file.size, _REQUEST_BYTES), 64))
+    if start.startswith(_LZ4):  # xopen knows gzip, bzip2, xz and zstd, but neither lz4 nor zip
+        return pa.CompressedInputStream(packed, "lz4")
+    if not start.startswith(_ZIP):
+        return xopen(packed, "rb", threads=0)
+    archive = zipfile.ZipFile(packed)
     members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        raise foreign_file(file, "an Excel workbook or another office document")
     if len(members) != 1:
-        raise foreign_file(file, f"an archive of {len(members)} files")
+        raise _foreign_file(file, f"an archive of {len(members)} files")
     try:
         return archive.open(members[0])
     except RuntimeError:
-        raise foreign_file(file, "an archive with a password or an unusual compression") from None
+        raise _foreign_file(file, "an archive with a password or an unusual compression") from None
+
+
+def _is_office_archive(source: pa.NativeFile) -> bool:
+    return bool({"[Content_Types].xml", "mimetype"} & set(zipfile.ZipFile(source).namelist()))
+
+
+def _foreign_file(file: SourceFile, kind: str) -> InputError:
+    return InputError(
+        f"{file.path} is {kind}, which cannot be read. Save it as Parquet, CSV, JSON Lines, Excel, "
+        "Arrow or ORC, or leave it out with a glob such as '*.parquet'."
+    )
+
+
+def _is_damage(error: Exception) -> bool:
+    if isinstance(error, pa.ArrowInvalid | OSError | EOFError):
+        return True
+    return any(name in type(error).__module__ for name in _DECOMPRESSORS)
+
+
+def _cause(error: Exception) -> str:
+    return "".join(filter(str.isprintable, str(error).partition("\n")[0]))[:200].rstrip(".")

@@ -1,11 +1,14 @@
-"""Work out from the first lines of a text file how its table is laid out."""
+"""Work out from the first lines of a text file how its table is laid out.
+
+No sniffer can be told which names to expect, so the header is found here. DuckDB's, for one, takes
+a title that a spreadsheet has padded with commas for the header.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from ..columns import cells, numbers
@@ -17,12 +20,14 @@ SAMPLE_LINES = 1_000
 
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # in the order of preference
 _TRIAL_LINES = 200
+_SNIFFED_LENGTH = 20_000
 _DECIDING_VOTES = 5
 _COMMENT_SIGNS = ("#", "//", "%", ";;")
 _BLANKS = frozenset(cells.BLANKS + cells.MAYBE_BLANKS)
 _is_numeric = re.compile(r"[+-]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?").fullmatch
-_DRESS = re.compile(r"^[^\w.,]+|[^\d.,]+$|(?<=\d)[\s'](?=\d\d\d)")  # signs, units, digit groups
+_FORMATTING = re.compile(r"^[^\w.,]+|[^\d.,]+$|(?<=\d)[\s'](?=\d\d\d)")
 _OTHER_SPACE = re.compile(r"\t|\xa0(?!\d\d\d(?!\d))")  # but not the one in 1 234
+_OUTER_SPACE = re.compile(r"^ +|(?<! ) +(?=[\r\n]|$)")
 _has_point = re.compile(numbers.WITH_POINT, re.IGNORECASE).fullmatch
 _has_comma = re.compile(numbers.WITH_COMMA, re.IGNORECASE).fullmatch
 
@@ -62,7 +67,7 @@ class _Row(NamedTuple):
 def split_lines(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     """A `csv.reader` of the cells of `lines`."""
     if delimiter == SPACES:
-        lines = (_OTHER_SPACE.sub(" ", line).strip() + "\n" for line in lines)
+        lines = (_OUTER_SPACE.sub("", _OTHER_SPACE.sub(" ", line)) for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
 
 
@@ -72,10 +77,10 @@ def find_layout(
     """The layout, or None for a file with no cells. The `expected` names point to the header."""
     wanted = set() if options.no_header else {name_key(name) for name in expected}
     delimiter = options.delimiter
-    hint = re.fullmatch(r'"?sep=(.)"?\n?', lines[0], re.IGNORECASE) if lines else None
+    hint = re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0], re.IGNORECASE) if lines else None
     if hint:  # Excel's way to name the delimiter
         delimiter, lines = delimiter or hint[1], ["\n", *lines[1:]]
-    delimiter = delimiter or _choose_delimiter(lines[:_TRIAL_LINES], wanted, options.no_header)
+    delimiter = delimiter or _choose_delimiter(lines[:_TRIAL_LINES], wanted)
     rows = _rows(lines, delimiter)
     if not rows:
         return None
@@ -139,26 +144,34 @@ def _usual_width(rows: list[_Row], preferred: int = 0) -> int:
     return max(counts, key=lambda n: (counts[n], n == preferred, n), default=preferred)
 
 
-def _choose_delimiter(lines: list[str], wanted: set[str], no_header: bool) -> str:
+def _choose_delimiter(lines: list[str], wanted: set[str]) -> str:
+    """The one that brings out the most expected names. Where none does, CleverCSV chooses."""
     text = "".join(lines)
-    signs = set(text) | {"\t", SPACES if "\t" in text else "\t"}
-    trials = {sign: _rows(lines, sign) for sign in _DELIMITERS if sign in signs}
+    trials = {sign: _rows(lines, sign) for sign in _DELIMITERS if sign in text or sign == "\t"}
+    if _are_aligned_by_tabs(trials["\t"]):
+        return SPACES
+    named = {
+        sign: max((_n_named(row, wanted) for row in rows if len(row.cells) > 1), default=0)
+        for sign, rows in trials.items()
+    }
+    if not any(named.values()) and any(_n_named(row, wanted) for row in trials["\t"][:1]):
+        return "\t"  # a table of one column, whose cells may hold any other sign
+    best = [sign for sign in trials if named[sign] == max(named.values())]
+    if len(best) == 1 or named[best[0]]:
+        return best[0]
+    from clevercsv import Detector
 
-    def merit(delimiter: str) -> tuple[float, ...]:
-        rows = trials[delimiter]
-        width = _usual_width(rows)
-        named = max((_n_named(row, wanted) for row in rows), default=0)
-        regular = [row for row in rows if len(row.cells) == width]
-        if not regular or (width == 1 and not named):
-            return (named,)
-        even = len(regular) >= 0.7 * (len(rows) - rows.index(regular[0]))
-        headed = not no_header and not regular[0].n_numbers
-        numeric = fmean(row.n_numbers / len(row.filled) for row in regular[-20:])
-        return named, even, headed, round(numeric, 1)
+    table = "".join(line for line in lines if not line.startswith(_COMMENT_SIGNS))
+    dialect = Detector().detect(table[:_SNIFFED_LENGTH], delimiters=best)
+    return dialect.delimiter if dialect and dialect.delimiter in best else best[0]
 
-    if _usual_width(trials["\t"]) > 1 and merit("\t")[1]:
-        trials.pop(SPACES, None)  # it would close up the empty cells
-    return max(trials, key=merit)
+
+def _are_aligned_by_tabs(rows: list[_Row]) -> bool:
+    """Many rows differ in their number of cells, but hardly in the number of filled ones."""
+    width = _usual_width(rows)
+    n_alike = sum(len(row.cells) == width for row in rows)
+    filled = Counter(len(row.filled) for row in rows if len(row.filled) > 1)
+    return n_alike < 0.7 * len(rows) and max(filled.values(), default=0) >= 0.9 * len(rows)
 
 
 def _n_named(row: _Row, wanted: set[str]) -> int:
@@ -263,7 +276,7 @@ def _proven_mark(column: Iterable[str]) -> str:
     for cell in column:
         if cell.isdigit() or cell.lower() in _BLANKS:
             continue
-        number = _DRESS.sub("", cell)
+        number = _FORMATTING.sub("", cell)
         point, comma = _has_point(number), _has_comma(number)
         if not (point and comma):
             vote = "." if point else "," if comma else ""

@@ -11,7 +11,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError
@@ -23,6 +22,12 @@ if TYPE_CHECKING:
 S3_PREFIX = "s3://"
 _LARGEST_S3_COPY = 5 * 10**9  # in one request
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_CONTENT_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".csv": "text/csv; charset=utf-8",
+    ".json": "application/json",
+    ".parquet": "application/vnd.apache.parquet",
+}
 # Ends the hidden name of a local file that is still being written.
 PARTIAL_SUFFIX = ".partial"
 
@@ -76,6 +81,10 @@ class Location:
         return posixpath.basename(self.path)
 
     @property
+    def bucket(self) -> str:
+        return self.path.partition("/")[0]
+
+    @property
     def parent(self) -> Location:
         return Location(posixpath.dirname(self.path) or self.path, self.on_s3)
 
@@ -95,8 +104,9 @@ class Location:
 
         if not self.on_s3:
             return fs.LocalFileSystem()
-        settings = tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_")))
-        return _s3_filesystem(self.path.partition("/")[0], settings)
+        from .s3 import connect
+
+        return connect(self.bucket).filesystem
 
     def info(self) -> fs.FileInfo:
         return self.filesystem.get_file_info(self.path)
@@ -148,7 +158,7 @@ class Location:
 
     def write_bytes(self, content: bytes | memoryview | pa.Buffer) -> None:
         """Write the whole file or leave the old one: a reader never sees a part."""
-        with self._s3_stream() if self.on_s3 else self.writing() as sink:
+        with self._s3_stream(self.name) if self.on_s3 else self.writing() as sink:
             sink.write(content)
 
     @contextmanager
@@ -157,7 +167,7 @@ class Location:
         self.parent.make_folder()
         partial = self.partial()
         try:
-            with partial._s3_stream() if self.on_s3 else open(partial.path, "wb") as sink:
+            with partial._s3_stream(self.name) if self.on_s3 else open(partial.path, "wb") as sink:
                 yield sink
                 if not self.on_s3:
                     sink.flush()
@@ -174,8 +184,10 @@ class Location:
                 partial.delete()
             raise
 
-    def _s3_stream(self) -> pa.NativeFile:
-        return self.filesystem.open_output_stream(self.path, compression=None)
+    def _s3_stream(self, final_name: str) -> pa.NativeFile:
+        kind = _CONTENT_TYPES.get(posixpath.splitext(final_name)[1].lower())
+        metadata = {"Content-Type": kind or "application/octet-stream"}
+        return self.filesystem.open_output_stream(self.path, compression=None, metadata=metadata)
 
     def partial(self) -> Location:
         """A new hidden name beside this file, to write it under."""
@@ -223,23 +235,3 @@ class Location:
                 self.filesystem.delete_dir(self.path)
             else:
                 shutil.rmtree(self.path)
-
-
-@cache
-def _s3_filesystem(bucket: str, settings: tuple[tuple[str, str], ...]) -> fs.FileSystem:
-    """One client for each bucket and set of AWS variables, since making one is slow."""
-    from pyarrow import fs
-
-    variables = dict(settings)
-    endpoint = variables.get("AWS_ENDPOINT_URL_S3") or variables.get("AWS_ENDPOINT_URL")
-    region = variables.get("AWS_REGION") or variables.get("AWS_DEFAULT_REGION")
-    if not region:
-        region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
-    return fs.S3FileSystem(
-        endpoint_override=endpoint,
-        region=region,
-        connect_timeout=10,
-        request_timeout=60,
-        allow_delayed_open=True,
-        retry_strategy=fs.AwsStandardS3RetryStrategy(int(variables.get("AWS_MAX_ATTEMPTS", 3))),
-    )

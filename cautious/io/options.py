@@ -1,7 +1,7 @@
 """The options that settle what a text file does not tell about itself."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ..errors import InputError
 
@@ -11,15 +11,22 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES}
 
 @dataclass(frozen=True)
 class TextOptions:
-    """How to read CSV and TSV. Whatever is None is found from each file."""
+    """How to read CSV, TSV and workbooks. Whatever is None is found from each file."""
 
     no_header: bool = False
     skip_rows: int | None = None
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    sheet: str | None = None  # a name, or a number from 1
+
+    def to_json(self) -> dict[str, bool | int | str | None]:
+        """A run's id comes from this, so an unset `sheet` must leave earlier ids as they are."""
+        return {k: v for k, v in asdict(self).items() if k != "sheet" or v is not None}
 
     def __post_init__(self) -> None:
+        if self.sheet is not None:
+            object.__setattr__(self, "sheet", str(self.sheet))
         if self.delimiter in _DELIMITER_NAMES:
             object.__setattr__(self, "delimiter", _DELIMITER_NAMES[self.delimiter])
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

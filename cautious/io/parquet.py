@@ -1,73 +1,73 @@
 """Read any rows of a Parquet file in bounded memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate, groupby
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..columns.cells import flat, flat_type, quote
+from ..columns.cells import is_list, quote_all
 from ..errors import InputError
 from .batches import Batch
 from .files import SourceFile
+from .parquet_types import open_metadata
+from .stored import BATCH_ROWS, StoredTable
 
-_BATCH_ROWS = 32_768
 _BATCH_BYTES = 16 << 20
+_PREFETCH_BYTES = 64 << 20
+_MIN_BUFFER_BYTES = 1 << 18
 
 
-class ParquetTable:
+class ParquetTable(StoredTable):
     """One open Parquet file."""
 
+    group_rows: list[int]
+
     def __init__(self, file: SourceFile, source: pa.NativeFile) -> None:
-        self._file = file
-        # Without a buffer, Arrow would load each column of a row group whole.
-        self._parquet = pq.ParquetFile(
-            source, buffer_size=1 << 18, pre_buffer=False, page_checksum_verification=True
-        )
-        self.schema = self._parquet.schema_arrow
-        self.names: list[str] = self.schema.names
-        metadata = self._parquet.metadata
-        self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
-
-    @property
-    def index(self) -> set[str]:
-        """The columns that hold a stored pandas index, or its periods, which pass for integers."""
-        names = {name for name in self._pandas.get("index_columns", []) if isinstance(name, str)}
-        columns = self._pandas.get("columns", [])
-        return names | {
-            c.get("field_name") for c in columns if "period" in str(c.get("numpy_type"))
-        }
-
-    @property
-    def categorical(self) -> set[str]:
-        """The columns saved as categories. Arrow itself restores only those of strings."""
-        columns = self._pandas.get("columns", [])
-        names = {c.get("field_name") for c in columns if c.get("pandas_type") == "categorical"}
-        return names | {field.name for field in self.schema if pa.types.is_dictionary(field.type)}
+        self.file, self._source = file, source
+        self._is_remote = file.location.on_s3 and not isinstance(source, pa.BufferReader)
+        self._metadata, self._decoders = open_metadata(source)
+        self._local = self._open(buffer_size=_MIN_BUFFER_BYTES, pre_buffer=False)
+        self.schema = self._local.schema_arrow
+        for name, (kind, _) in self._decoders.items():
+            self.schema = self.schema.set(self.schema.get_field_index(name), pa.field(name, kind))
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        self.group_rows = [group.num_rows for group in groups]
 
     @cached_property
     def row_bytes(self) -> float:
         """About how much memory a row takes."""
         if not any(self.group_rows):
             return 1
-        group = self._parquet.metadata.row_group(self.group_rows.index(max(self.group_rows)))
+        group = self._metadata.row_group(self.group_rows.index(max(self.group_rows)))
         values = sum(group.column(at).num_values for at in range(group.num_columns))
         return max(group.total_byte_size, 8 * values, 1) / group.num_rows
+
+    @property
+    def footer_bytes(self) -> int:
+        return self._metadata.serialized_size
+
+    def stored_bytes(self, positions: Sequence[int]) -> int:
+        """What these columns take in the file."""
+        return sum(self._group_bytes(self._leaves(positions), range(len(self.group_rows))))
 
     def batches(
         self, positions: Sequence[int], start: int = 0, stop: int | None = None
     ) -> Iterator[Batch]:
         """The chosen columns of the rows from `start` to `stop`."""
-        names = [self.names[at] for at in positions]
-        stop = sum(self.group_rows) if stop is None else stop
-        size = stop if stop <= 256 else max(min(int(_BATCH_BYTES / self.row_bytes), _BATCH_ROWS), 1)
-        end = 0
-        for group, n_rows in enumerate(self.group_rows):
-            first, end = end, end + n_rows
-            if end <= start or first >= stop or not n_rows:
-                continue
-            for read in self._parquet.iter_batches(size, [group], names, use_threads=False):
+        names = self._names_at(positions)
+        firsts = [0, *accumulate(self.group_rows)]
+        stop = firsts[-1] if stop is None else stop
+        size = stop if stop <= 256 else max(min(int(_BATCH_BYTES / self.row_bytes), BATCH_ROWS), 1)
+        groups = [
+            group
+            for group, n_rows in enumerate(self.group_rows)
+            if n_rows and firsts[group] < stop and firsts[group + 1] > start
+        ]
+        for reader, run in self._readers(positions, groups):
+            first = firsts[run[0]]
+            for read in self._read(reader, size, run, names):
                 skip = max(start - first, 0)
                 if skip < read.num_rows:
                     rows = read.slice(skip, stop - first - skip)
@@ -75,28 +75,64 @@ class ParquetTable:
                 first += read.num_rows
                 if first >= stop:
                     return
-            if first != end:
-                raise pa.ArrowInvalid(f"row group {group} has fewer rows than it claims")
+            if first != firsts[run[-1] + 1]:
+                raise pa.ArrowInvalid("a row group has fewer rows than it claims")
+
+    def _open(self, buffer_size: int, pre_buffer: bool) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            self._source,
+            metadata=self._metadata,
+            buffer_size=buffer_size,
+            pre_buffer=pre_buffer,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # nanoseconds end in 2262, and Spark's dates do not
+        )
+
+    def _readers(
+        self, positions: Sequence[int], groups: list[int]
+    ) -> Iterator[tuple[pq.ParquetFile, list[int]]]:
+        """Runs of row groups. From S3 a run comes in a few requests, unless it is too large."""
+        if not self._is_remote:
+            yield from ((self._local, [group]) for group in groups)
+            return
+        leaves = self._leaves(positions)
+        sizes = dict(zip(groups, self._group_bytes(leaves, groups), strict=True))
+        ends = dict(zip(groups, accumulate(sizes.values()), strict=True))
+        for _, members in groupby(groups, key=lambda group: ends[group] // _PREFETCH_BYTES):
+            run = list(members)
+            if sum(sizes[group] for group in run) <= 2 * _PREFETCH_BYTES:
+                yield self._open(buffer_size=0, pre_buffer=True), run
+            else:
+                each = max(2 * _PREFETCH_BYTES // len(leaves), _MIN_BUFFER_BYTES)
+                yield self._open(buffer_size=each, pre_buffer=False), run
+
+    def _leaves(self, positions: Sequence[int]) -> list[int]:
+        """Parquet's own columns, of which a nested one has several."""
+        names = {self.names[at] for at in positions}
+        return [at for at, path in enumerate(self._local.reader.column_paths) if path[0] in names]
+
+    def _group_bytes(self, leaves: list[int], groups: Sequence[int]) -> Iterator[int]:
+        for group in map(self._metadata.row_group, groups):
+            yield sum(group.column(leaf).total_compressed_size for leaf in leaves)
+
+    def _read(
+        self, reader: pq.ParquetFile, size: int, groups: list[int], names: list[str]
+    ) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from reader.iter_batches(size, groups, names, use_threads=False)
+        except pa.ArrowInvalid as error:
+            lists = [name for name in names if is_list(self.schema.field(name).type)]
+            if "list offsets" in str(error) and "DuckDB" in self._metadata.created_by and lists:
+                raise InputError(
+                    f"{self.file.path}: one of the lists {quote_all(lists)} has a null row in a "
+                    "fixed-size array such as FLOAT[3], which DuckDB writes in a way that Arrow "
+                    "cannot read. Cast it to a list, such as FLOAT[], when you write the file."
+                ) from None
+            raise
 
     def _table(self, rows: pa.RecordBatch, names: list[str]) -> pa.Table:
-        if rows.schema.names != names:
-            if repeated := [name for name in names if self.names.count(name) > 1]:
-                raise InputError(
-                    f"{self._file.path} has several columns called {quote(repeated[0])}. "
-                    "Rename or remove all but one."
-                )
-            rows = rows.select(names)
-        if not self._is_plain:
-            kinds = [field.with_type(flat_type(field.type)) for field in rows.schema]
-            return pa.Table.from_arrays(list(map(flat, rows.columns)), schema=pa.schema(kinds))
-        return pa.Table.from_batches([rows.replace_schema_metadata()])
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        return all(flat_type(kind) == kind for kind in set(self.schema.types))
-
-    @cached_property
-    def _pandas(self) -> dict:
-        with suppress(ValueError):
-            return self.schema.pandas_metadata or {}
-        return {}
+        table = self._flat_table(rows if rows.schema.names == names else rows.select(names))
+        for name in self._decoders.keys() & names:
+            decoded = self._decoders[name].decode(table[name].combine_chunks())
+            table = table.set_column(names.index(name), name, decoded)
+        return table

@@ -1,7 +1,8 @@
-"""Read one piece of the input: the features to score, the columns to carry and the bad rows."""
+"""Read one piece of the input: the features, the columns to pass on, and the bad rows."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,81 +12,118 @@ from ..columns import cells, numbers, passthrough
 from ..columns.encoding import encode
 from ..columns.labels import class_codes
 from ..columns.rows import Rows
+from ..columns.schema import UNSEEN, Schema
 from ..metrics import UNLABELLED
 from .batches import Batch, merge_small
-from .files import SourceFile
 from .locations import Location
 from .parquet import ParquetTable
+from .plan import Piece, Segment
 from .reading import open_table
-from .request import ERROR, ORIGIN, Request
+from .request import ERROR, ORIGIN, Positions, Request
 
 STAGED_ERROR = "cautious.error"  # the column in which a staged file keeps what was wrong with a row
 
 
-class Piece(NamedTuple):
-    """`rows`, `codes` and `carried` are the good rows, and `rejected` has all the others."""
+class PieceData(NamedTuple):
+    """`rows`, `codes` and `passthrough` are the good rows, and `rejected` has all the others.
+
+    `unreadable` names the optional features in which nonsense was taken for null. `new_levels`
+    has, for each category with any, the good rows' cells that training did not meet.
+    """
 
     rows: Rows
     codes: np.ndarray
-    carried: pa.Table
+    passthrough: pa.Table
     rejected: pa.Table
+    unreadable: tuple[str, ...]
+    new_levels: dict[str, pa.Array]
+
+    @property
+    def carried(self) -> pa.Table:
+        return self.passthrough
 
 
-def read_piece(piece: dict[str, Any], request: Request) -> Piece:
+def read_piece(piece: Piece, request: Request) -> PieceData:
     """Read a piece of a `Plan`. Every row comes back once, as good or as rejected."""
-    kinds = _carried_types(piece, request)
+    kinds = _passthrough_types(piece, request)
     blocks: list[Rows] = []
-    codes = np.full(piece["rows"], UNLABELLED)
+    codes = np.full(piece.n_rows, UNLABELLED)
     columns: dict[str, list[pa.Array]] = {name: [] for name in kinds}
     errors: dict[int, str] = {}
-    batches = (batch for segment in piece["segments"] for batch in _read(segment, request))
+    unreadable: set[str] = set()
+    new_levels: dict[str, list[pa.Array]] = {}
+    batches = (batch for segment in piece.segments for batch in _read(segment, request))
     start = 0
     for table, _, faults in merge_small(batches):
         place = slice(start, start + len(table))
         positions = request.find_in(table.column_names, "The input")
-        block, bad_features = encode(request.schema, table)
-        blocks.append(block)
+        encoded = encode(request.schema, table)
+        blocks.append(encoded.rows)
+        unreadable.update(encoded.unreadable)
         for name, kind in kinds.items():
-            if name not in positions.carried:
+            if name not in positions.passthrough:
                 columns[name].append(pa.nulls(len(table), kind))
                 continue
-            at = positions.carried[name]
+            at = positions.passthrough[name]
             column, decimal = cells.flat(table.column(at)), numbers.decimal_mark(table.field(at))
-            converted, failed = passthrough.convert(column, kind, decimal)
             if name == request.label:
-                codes[place] = class_codes(column, request.classes, decimal)
-                converted = _as_classes(converted, codes[place], request.classes)
+                codes[place], converted = _read_labels(column, request.classes, decimal)
             else:
+                converted, failed = passthrough.convert(column, kind, decimal)
                 faults = _misfits(name, column, failed, kind) | faults
             columns[name].append(converted)
-        errors |= {start + row: cause for row, cause in (bad_features | faults).items()}
+        faults = encoded.errors | faults
+        errors |= {start + row: cause for row, cause in faults.items()}
+        for name, unseen in _unseen_cells(table, positions, encoded.rows, faults, request.schema):
+            new_levels.setdefault(name, []).append(unseen)
         start = place.stop
-    if start != piece["rows"]:
-        raise RuntimeError(f"A piece was planned with {piece['rows']} rows, but has {start}.")
+    if start != piece.n_rows:
+        raise RuntimeError(f"A piece was planned with {piece.n_rows} rows, but has {start}.")
     table = _origin(piece)
     for name, kind in kinds.items():
         table = table.append_column(
             request.output_name(name), pa.chunked_array(columns[name], kind)
         )
     rows = Rows.concatenate(blocks) if blocks else request.schema.no_rows()
-    return _part_good_from_bad(rows, codes, table, errors)
+    bad = np.array(sorted(errors), dtype=np.int64)
+    causes = pa.array([errors[row] for row in bad.tolist()], pa.string())
+    rejected = table.take(bad).append_column(ERROR, causes)
+    if errors:
+        good = np.delete(np.arange(len(rows)), bad)
+        rows, codes, table = rows[good], codes[good], table.take(good)
+    levels = {name: pa.concat_arrays(parts) for name, parts in new_levels.items()}
+    return PieceData(rows, codes, table, rejected, tuple(sorted(unreadable)), levels)
 
 
-def _carried_types(piece: dict[str, Any], request: Request) -> dict[str, pa.DataType]:
-    kinds = {name: passthrough.type_from_text(text) for name, text in piece["kept"].items()}
-    kinds |= {request.id: request.id_type, request.label: request.classes.type}
-    return {name: kinds[name] for name in request.carried}
+def _unseen_cells(
+    table: pa.Table, positions: Positions, rows: Rows, bad: Iterable[int], schema: Schema
+) -> Iterator[tuple[str, pa.Array]]:
+    for column, at, place in zip(schema.columns, positions.features, schema.slices, strict=True):
+        if column.kind == "category":
+            unseen = rows.values[:, place.start] == UNSEEN
+            unseen[list(bad)] = False
+            if unseen.any():
+                yield column.name, cells.as_text(table.column(at).filter(unseen))
 
 
-def _read(segment: dict[str, Any], request: Request) -> Iterator[Batch]:
-    rows = segment["start"], segment["start"] + segment["rows"]
-    file = SourceFile.from_json(segment["file"])
-    if segment["staged"] is None:
-        with open_table(file, request.text) as table:
+def _passthrough_types(piece: Piece, request: Request) -> dict[str, pa.DataType]:
+    return {
+        name: request.classes.type
+        if name == request.label
+        else passthrough.type_from_text(piece.types[name])
+        for name in request.passthrough
+    }
+
+
+def _read(segment: Segment, request: Request) -> Iterator[Batch]:
+    rows, file = (segment.start, segment.start + segment.n_rows), segment.file
+    if segment.staged is None:
+        with open_table(file, request.text, request.expected) as table:
             yield from table.batches(request.find_in(table.names, file.path).all, rows)
         return
-    with Location.parse(segment["staged"]).open() as source:
-        staged = ParquetTable(file, source)
+    copy = Location.parse(segment.staged)
+    with pa.BufferReader(copy.read_bytes()) if copy.on_s3 else copy.open() as source:
+        staged = ParquetTable(replace(file, path=segment.staged), source)
         for batch in staged.batches(range(len(staged.names)), *rows):
             causes = cells.flat(batch.table[STAGED_ERROR])
             faulty = np.flatnonzero(cells.flags(causes.is_valid())).tolist()
@@ -93,13 +131,20 @@ def _read(segment: dict[str, Any], request: Request) -> Iterator[Batch]:
             yield Batch(batch.table.drop_columns(STAGED_ERROR), batch.first_row, errors)
 
 
-def _as_classes(labels: pa.Array, codes: np.ndarray, classes: pa.Array) -> pa.Array:
-    """Known labels as the model spells them, unknown ones as they came, and null for none."""
+def _read_labels(
+    column: pa.Array, classes: pa.Array, decimal: str | None
+) -> tuple[np.ndarray, pa.Array]:
+    """The codes, and the labels: known ones as the model spells them, and null for none."""
+    values, index = cells.distinct(column)
+    codes = class_codes(values, classes, decimal)
     known = classes.take(pa.array(codes, mask=codes < 0))
-    return cells.blank_out(pc.coalesce(known, labels), codes == UNLABELLED)
+    labels = pc.coalesce(known, passthrough.convert(values, classes.type, decimal)[0])
+    return codes[index], cells.blank_out(labels, codes == UNLABELLED).take(index)
 
 
 def _misfits(name: str, column: pa.Array, failed: np.ndarray, kind: pa.DataType) -> dict[int, str]:
+    if not failed.any():
+        return {}
     shown = cells.as_text(column.filter(failed)).to_pylist()
     return {
         row: f"column {cells.quote(name)}: {cells.quote(cell)} does not fit {kind}, the type that "
@@ -108,23 +153,11 @@ def _misfits(name: str, column: pa.Array, failed: np.ndarray, kind: pa.DataType)
     }
 
 
-def _origin(piece: dict[str, Any]) -> pa.Table:
-    segments = piece["segments"]
-    counts = np.array([segment["rows"] for segment in segments], dtype=np.int64)
-    firsts = np.array([segment["source_row"] for segment in segments], dtype=np.int64)
-    paths = pa.array([segment["file"]["path"] for segment in segments], pa.string())
-    rows, owner = np.arange(piece["rows"]), np.repeat(np.arange(len(segments)), counts)
+def _origin(piece: Piece) -> pa.Table:
+    segments = piece.segments
+    counts = np.array([segment.n_rows for segment in segments], dtype=np.int64)
+    firsts = np.array([segment.source_row for segment in segments], dtype=np.int64)
+    paths = pa.array([segment.file.path for segment in segments], pa.string())
+    rows, owner = np.arange(piece.n_rows), np.repeat(np.arange(len(segments)), counts)
     source_rows = rows + (firsts - (np.cumsum(counts) - counts))[owner]
-    return pa.table([piece["first_row_id"] + rows, paths.take(owner), source_rows], schema=ORIGIN)
-
-
-def _part_good_from_bad(
-    rows: Rows, codes: np.ndarray, table: pa.Table, errors: dict[int, str]
-) -> Piece:
-    bad = np.array(sorted(errors), dtype=np.int64)
-    causes = pa.array([errors[row] for row in bad.tolist()], pa.string())
-    rejected = table.take(bad).append_column(ERROR, causes)
-    if not errors:
-        return Piece(rows, codes, table, rejected)
-    good = np.delete(np.arange(len(rows)), bad)
-    return Piece(rows[good], codes[good], table.take(good), rejected)
+    return pa.table([piece.first_row_id + rows, paths.take(owner), source_rows], schema=ORIGIN)

@@ -1,40 +1,47 @@
 """Open any input file as a table, with its Hive partitions as columns."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import pyarrow as pa
 
 from ..columns.names import check_column_count, name_key
-from ..columns.numbers import DECIMAL_KEY
 from ..errors import InputError
 from . import formats
 from .batches import Batch
 from .files import SourceFile
 from .options import TextOptions
-from .parquet import ParquetTable
-from .text import TextTable
+from .stored import text_field
+
+_UNNAMED_INDEX = "__index_level_0__"  # as pandas stores any other index that has no name
+_TIME_FOLDERS = {"year", "quarter", "month", "week", "day", "hour", "minute", "date", "time"}
+_TIME_FOLDERS |= {"datetime", "timestamp", "dt", "ds", "ts", "hr", "ymd", "yyyy", "mm", "dd", "hh"}
+_DATE = re.compile(r"(19|20)\d\d(-[01]\d(-[0-3]\d.*)?|(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))")
 
 
 class InputTable:
-    """One open file. `names` are its own columns and then those that its path gives."""
+    """One open file. `names` are its own columns, a `RangeIndex`, and those that its path gives."""
 
     def __init__(
         self, file: SourceFile, source: pa.NativeFile, text: TextOptions, expected: Sequence[str]
     ) -> None:
         self.file = file
-        self.stored: ParquetTable | TextTable
-        if formats.is_parquet(file, source):
-            self.stored = ParquetTable(file, source)
-            check_column_count(len(self.stored.names), file.path)
-        else:
-            stream = formats.open_text(file, source, text.encoding)
-            self.stored = TextTable(file, stream, text, expected)
+        self.stored = formats.open_stored(file, source, text, expected)
+        check_column_count(len(self.stored.names), file.path)
+        self._ranges: dict[str, range] = {}
+        if index := self.stored.range_index:
+            name, values = index
+            if name is not None or _UNNAMED_INDEX in expected:
+                self._ranges[_UNNAMED_INDEX if name is None else str(name)] = values
         self.folders = dict(file.outer + file.partitions)
-        if self.folders:
+        if self.folders or self._ranges:
             own = {name_key(name) for name in self.stored.names}
+            self._ranges = {k: v for k, v in self._ranges.items() if name_key(k) not in own}
+            own.update(map(name_key, self._ranges))
             self.folders = {k: v for k, v in self.folders.items() if name_key(k) not in own}
-        self.names = self.stored.names + list(self.folders)
+        self.names = [*self.stored.names, *self._ranges, *self.folders]
 
     @property
     def is_blank(self) -> bool:
@@ -44,25 +51,45 @@ class InputTable:
     @property
     def warnings(self) -> list[str]:
         """What the user should know; complete once the batches are read."""
-        blank = [f"{self.file.path} is empty: it has no columns and no rows."] * self.is_blank
-        return (self.stored.warnings if isinstance(self.stored, TextTable) else []) + blank
+        if self.is_blank:
+            return [
+                *self.stored.warnings,
+                f"{self.file.path} is empty: it has no columns and no rows.",
+            ]
+        return self.stored.warnings
+
+    @property
+    def categorical(self) -> set[str]:
+        return self.stored.categorical
+
+    @property
+    def group_rows(self) -> list[int] | None:
+        """The sizes of the row groups, or None if the file cannot be entered in the middle."""
+        return self.stored.group_rows
 
     @property
     def no_features(self) -> set[str]:
-        """The columns that place a row and do not describe it: an index, or an outer folder."""
-        outer = self.folders.keys() - dict(self.file.partitions).keys()
+        """The columns that place a row and do not describe it: an index, a folder in the path that
+        the user gave, or a folder that says when the rows were written."""
+        inner = dict(self.file.partitions)
+        folders = {
+            name
+            for name, value in self.folders.items()
+            if name not in inner or name_key(name) in _TIME_FOLDERS or _DATE.fullmatch(value or "")
+        }
         saved_index = {n for n in self.names if n.startswith(("Unnamed: 0", "__index_level_"))}
-        return self.stored.index | outer | saved_index
+        return self.stored.index | self._ranges.keys() | folders | saved_index
 
     def field(self, position: int) -> pa.Field:
-        if isinstance(self.stored, ParquetTable) and position < len(self.stored.names):
+        if position < len(self.stored.names):
             return self.stored.schema.field(position)
-        return pa.field(self.names[position], pa.string(), metadata={DECIMAL_KEY: "."})
+        name = self.names[position]
+        return pa.field(name, pa.int64()) if name in self._ranges else text_field(name)
 
     def batches(
         self, positions: Sequence[int], rows: tuple[int, int] | None = None
     ) -> Iterator[Batch]:
-        """The columns at `positions`, which must ascend. Only Parquet can give a range of rows."""
+        """The columns at `positions`, which must ascend. A range of rows needs `group_rows`."""
         n_stored = len(self.stored.names)
         # With no stored column there would be nothing to count the rows by.
         stored = [at for at in positions if at < n_stored] or [0]
@@ -73,11 +100,17 @@ class InputTable:
                 table = batch.table
                 for at in positions:
                     if at >= n_stored:
-                        value = pa.scalar(self.folders[self.names[at]], pa.string())
-                        table = table.append_column(self.field(at), pa.repeat(value, len(table)))
+                        table = table.append_column(self.field(at), self._implied(at, batch))
                 if table.num_columns > len(positions):
                     table = table.remove_column(0)
                 yield batch._replace(table=table)
+
+    def _implied(self, position: int, batch: Batch) -> pa.Array:
+        name, n_rows = self.names[position], len(batch.table)
+        if name in self.folders:
+            return pa.repeat(pa.scalar(self.folders[name], pa.string()), n_rows)
+        values = self._ranges[name]
+        return pa.array(values.start + values.step * (batch.first_row + np.arange(n_rows)))
 
 
 @contextmanager
@@ -101,7 +134,11 @@ def open_table(
     file.check_unchanged()
 
 
-def few(warnings: Sequence[str], limit: int = 10) -> list[str]:
+def limit_warnings(warnings: Sequence[str], limit: int = 10) -> list[str]:
     """Cut short the warnings about single files, of which there can be thousands."""
-    more = len(warnings) - limit
-    return [*warnings[:limit], *[f"There are {more:,} more warnings about files."] * (more > 0)]
+    if len(warnings) <= limit:
+        return list(warnings)
+    return [*warnings[:limit], f"There are {len(warnings) - limit:,} more warnings about files."]
+
+
+few = limit_warnings

@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 import pyarrow as pa
 
-from ..columns import cells, passthrough
-from ..columns.encoding import MISSING_FEATURE
+from ..columns import cells
+from ..columns.encoding import MISSING_FEATURE, find_features
 from ..columns.names import locate, name_key, require
+from ..columns.passthrough import type_from_text
 from ..columns.roles import Roles
 from ..columns.schema import Schema
 from .options import TextOptions
@@ -28,19 +29,22 @@ class Trained(Protocol):
 
 
 class Positions(NamedTuple):
-    """Where one file has the features, and the id, kept and label columns that it has."""
+    """Where one file has the features, and the id, kept and label columns that it has.
 
-    features: list[int]
-    carried: dict[str, int]
+    An optional feature that the file lacks is at None.
+    """
+
+    features: list[int | None]
+    passthrough: dict[str, int]
 
     @property
     def all(self) -> list[int]:
-        return sorted({*self.features, *self.carried.values()})
+        return sorted(at for at in {*self.features, *self.passthrough.values()} if at is not None)
 
 
 @dataclass(frozen=True)
 class Request:
-    """The features to encode and the columns to carry into the result.
+    """The features to encode and the columns to pass through to the result.
 
     `classes` has the label's own type. `reserved` are the names of the result's own columns.
     """
@@ -68,9 +72,9 @@ class Request:
         signatures: tuple[Signature, ...] = ()
         if roles := model.roles:
             label, id = roles["label"], roles["id"]
-            classes = classes.cast(passthrough.type_from_text(roles["label_type"]))
+            classes = classes.cast(type_from_text(roles["label_type"]))
             if roles["id_type"] is not None:
-                id_type = passthrough.type_from_text(roles["id_type"])
+                id_type = type_from_text(roles["id_type"])
             signatures = tuple(Signature(*stored) for stored in roles["signatures"])
         always = {name_key(name) for name in (id, label) if name is not None}
         return cls(
@@ -90,7 +94,12 @@ class Request:
         return [column.name for column in self.schema.columns]
 
     @property
-    def carried(self) -> list[str]:
+    def expected(self) -> list[str]:
+        """The names by which a text file's header is found."""
+        return self.features if self.id is None else [*self.features, self.id]
+
+    @property
+    def passthrough(self) -> list[str]:
         return [name for name in (self.id, *self.keep, self.label) if name is not None]
 
     def output_name(self, name: str) -> str:
@@ -98,20 +107,22 @@ class Request:
         ours = {*map(name_key, self.reserved), *ORIGIN.names, ERROR}
         if name_key(name) not in ours:
             return name
-        taken = ours | set(map(name_key, self.carried))
+        taken = ours | set(map(name_key, self.passthrough))
         while name_key(name) in taken:
             name = f"input_{name}"
         return name
 
     def find_in(self, names: Sequence[str], where: str) -> Positions:
-        """Find the columns in one file, and refuse it if it lacks any but the label."""
+        """Find the columns in one file, and refuse it if it lacks one that is not optional."""
         remedy = MISSING_FEATURE
         if not self.schema.named:
             remedy = (
                 "The model was fitted on an array, so its features are column_0, column_1 and so "
                 "on. Rename the columns, or fit on a DataFrame."
             )
-        features = require(names, self.features, where, remedy)
+        features = find_features(self.schema, names, where, remedy)
+        if all(position is None for position in features):
+            require(names, self.features, where, "The model needs at least one of its features.")
         found = {}
         if self.id is not None:
             remedy = "The model was trained with it as --id, so every input needs it."

@@ -2,6 +2,7 @@
 
 Arrow reads a block in which each line is one whole row. Any other block goes through Python's
 `csv` module, which is slower but lets a faulty line be named without losing its neighbours.
+Arrow and DuckDB alone would not do: after a quote that never closes, both misread the later rows.
 """
 
 import csv
@@ -35,12 +36,13 @@ class Splitter:
         self._delimiter, self._width = layout.delimiter, len(layout.names)
 
     def split(self, block: str) -> Iterator[Cells]:
-        columns = _split_regular(block, self._delimiter, self._width)
+        uniform = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
+        columns = _split_regular(uniform, self._delimiter, self._width)
         if columns is not None:
-            self._n_lines += block.count("\n")
+            self._n_lines += uniform.count("\n")
             yield columns, {}
             return
-        rows, nulls = self._rows(deque(io.StringIO(block))), [None] * self._width
+        rows, nulls = self._rows(deque(io.StringIO(block, newline=""))), [None] * self._width
         while some := list(islice(rows, _MAX_CELLS // self._width)):
             errors = {at: row for at, row in enumerate(some) if isinstance(row, str)}
             lists = [nulls if isinstance(row, str) else row for row in some]
@@ -121,7 +123,7 @@ def _split_regular(block: str, delimiter: str, width: int) -> list[pa.Array] | N
 
 def _split_loosely(line: str, delimiter: str) -> list[str] | None:
     """The cells of one line whose quotes break the standard, or None if a quote stays open."""
-    line = line.removesuffix("\n") + "\n"
+    line = line.rstrip("\r\n") + "\n"
     if '\\"' in line:  # as Spark writes a quote inside a cell
         row = _first_row(split_lines([line], delimiter, strict=True, escapechar="\\"))
         if row is not None:
@@ -138,4 +140,4 @@ def _first_row(reader: Iterator[list[str]]) -> list[str] | None:
 
 
 def _excerpt(line: str) -> str:
-    return cells.quote(line.removesuffix("\n"), 120)
+    return cells.quote(line.rstrip("\r\n"), 120)

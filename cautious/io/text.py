@@ -4,77 +4,68 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
-from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells
-from ..columns.numbers import DECIMAL_KEY
 from ..errors import InputError
 from .batches import Batch
 from .files import SourceFile
-from .formats import foreign_file
 from .layout import SAMPLE_LINES, find_layout
 from .lines import Lines
 from .options import TextOptions
 from .splitting import Cells, Splitter
 from .spreadsheet import REVIEW_COLUMN, unguard
+from .stored import StoredTable, text_field
 
-_CONTROL = re.compile("[\0-\x08\x0e-\x19]")
-_REVIEW_HEADER = re.compile(rf'(^|[,;\t])"?{REVIEW_COLUMN}"?($|[,;\t])')
+_REVIEW_HEADER = re.compile(rf'(^|[,;\t])"?{REVIEW_COLUMN}"?($|[,;\t\r])')
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
 
 
-class TextTable:
-    """One open text file. `batches` can run once."""
+class TextTable(StoredTable):
+    """One open text file."""
 
     def __init__(
-        self, file: SourceFile, stream: TextIO, options: TextOptions, expected: Sequence[str]
+        self, file: SourceFile, lines: Lines, options: TextOptions, expected: Sequence[str]
     ) -> None:
-        self._file, self._lines, self._n_empty = file, Lines(stream, file.path), 0
+        self.file, self._lines, self._n_empty = file, lines, 0
         self._guarded = False  # whether a cell so far may have a spreadsheet's apostrophe
-        first = self._lines.line()
-        options = _for_review_file(options, first) if _REVIEW_HEADER.search(first) else options
+        first = lines.line()
+        if _REVIEW_HEADER.search(first):
+            options = self._options_for_review_file(options, first)
         self._n_skipped = options.skip_rows or 0
-        lines = chain([first], iter(self._lines.line, ""))
-        first = next(islice(lines, self._n_skipped, None), "")
-        head = io.StringIO(first + self._lines.block())
+        first = next(islice(chain([first], iter(lines.line, "")), self._n_skipped, None), "")
+        head = io.StringIO(first + lines.block(), newline="")
         sample, rest = list(islice(head, SAMPLE_LINES)), head.read()
-        start = "".join(sample)[:4096]
-        if len(_CONTROL.findall(start)) > max(len(start) / 20, 2):
-            raise foreign_file(file, "a binary file")
         self.layout = layout = find_layout(sample, options, expected, file.path)
-        if layout is None and (rest.strip() or self._lines.block()):
-            raise InputError(
-                f"{file.path} has no table in its first {SAMPLE_LINES:,} lines. "
-                "Say where it begins with --skip-rows."
-            )
-        self.names = unguard(pa.array(layout.names if layout else [], pa.string())).to_pylist()
-        self.index = set(self.names[:1] if layout and layout.has_row_names else [])
-        self._head = "".join(sample[layout.first_line :]) + rest if layout else ""
+        if layout is None:
+            if rest.strip() or lines.block():
+                raise InputError(
+                    f"{file.path} has no table in its first {SAMPLE_LINES:,} lines. "
+                    "Say where it begins with --skip-rows."
+                )
+            self.schema = pa.schema([])
+            return
+        names = unguard(pa.array(layout.names, pa.string())).to_pylist()
+        self.schema = pa.schema(map(text_field, names, layout.decimals))
+        self._head = "".join(sample[layout.first_line :]) + rest
+
+    @property
+    def index(self) -> set[str]:
+        return set(self.names[:1] if self.layout and self.layout.has_row_names else [])
 
     @property
     def warnings(self) -> list[str]:
-        warnings = list(self.layout.warnings) if self.layout else []
-        if self._lines.used_windows_1252:
-            warnings.append(
-                f"{self._file.path} is not UTF-8, so it is read as Windows-1252. "
-                "If it has another encoding, give that with --encoding."
-            )
+        warnings = (self.layout.warnings if self.layout else []) + self._lines.warnings
         if count := self._n_empty:
-            warnings.append(f"{self._file.path}: skipped {count:,} empty row{'s' * (count > 1)}.")
+            warnings.append(f"{self.file.path}: skipped {count:,} empty row{'s' * (count > 1)}.")
         return warnings
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """The chosen columns of every row. A faulty line is a row of nulls with an error."""
-        assert self.layout
-        marks = self.layout.decimals
-        schema = pa.schema(
-            pa.field(self.names[at], pa.string(), metadata={DECIMAL_KEY: marks[at]})
-            for at in positions
-        )
+        schema = pa.schema(self.schema.field(at) for at in positions)
         first_row = 0
         for (columns, errors), following in pairwise(chain(self._split(), [([], {})])):
             errors = self._stray_rows(columns, first_row == 0, is_last=not following[0]) | errors
@@ -122,7 +113,6 @@ class TextTable:
                 errors[n_rows - 1] = f"the last row begins with {last[at]!r}, so it holds totals"
         return errors
 
-
-def _for_review_file(options: TextOptions, header: str) -> TextOptions:
-    """A review file has its own layout, whatever options the files beside it need."""
-    return TextOptions(decimal=None if "," in header else options.decimal)
+    def _options_for_review_file(self, options: TextOptions, header: str) -> TextOptions:
+        """A review file has its own layout, whatever options the files beside it need."""
+        return TextOptions(decimal=None if "," in header else options.decimal)

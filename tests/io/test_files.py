@@ -65,7 +65,7 @@ def test_a_folder_in_the_given_path_is_no_feature_but_can_be_kept(tmp_path):
     night = read_for_scoring(
         write(tmp_path / "split=test/a.csv", "x\n3\n"), trained, keep=["split"]
     )
-    assert night.carried["split"].to_pylist() == ["test"]
+    assert night.passthrough["split"].to_pylist() == ["test"]
 
 
 @pytest.mark.parametrize(
@@ -76,12 +76,6 @@ def test_nothing_to_read(tree, path, message):
     write(tree / "none/_SUCCESS", "")
     with pytest.raises(InputError, match=message):
         find_files(tree / path)
-
-
-def test_a_delta_table_is_not_read_as_a_folder(tree):
-    write(tree / "_delta_log/0.json", "{}")
-    with pytest.raises(InputError, match="Delta"):
-        find_files(tree)
 
 
 def test_changes_are_described(tree):
@@ -117,9 +111,9 @@ BROKEN = {
     "cut.csv.lz4": (first_half(pa.compress(TEXT, "lz4", asbytes=True)), "truncated or damaged"),
     "cut.zip": (first_half(zipped("a.csv")), "truncated or damaged"),
     "two.zip": (zipped("a.csv", "b.csv"), "an archive of 2 files"),
-    "book.xlsx": (zipped("[Content_Types].xml", "xl/workbook.xml"), "an Excel workbook"),
+    "book.xlsx": (zipped("[Content_Types].xml", "xl/workbook.xml"), "no workbook"),
     "packed.parquet.gz": (gzip.compress(PARQUET), "a compressed Parquet file"),
-    "rows.jsonl": (b'{"amount": 1}\n', "a JSON file"),
+    "rows.json": (b'[{"amount": 1}]\n', "a JSON file"),
     "noise.bin": (np.random.default_rng(0).bytes(5000), "a binary file"),
     "notes.txt": (b"Ask about the May export.\n", "has no column"),
 }

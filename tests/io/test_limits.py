@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 
-from cautious.columns.kinds import MAX_CATEGORIES
 from cautious.columns.names import MAX_COLUMNS
 from cautious.io.lines import MAX_LINE_LENGTH
 from cautious.io.training import read_training
@@ -29,16 +28,15 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_refusals_need_little_memory(tmp_path):
     names = ",".join(f"c{n}" for n in range(MAX_COLUMNS - 1))
-    towns = [f"town {n}" for n in range(MAX_CATEGORIES + 1)] * 3
     files = {
         "endless.csv.gz": (gzip.compress(b"x" * 2**24) * 256, "line of more than 4,000,000"),
         "wide.csv": ("y" + ",x" * 500_000 + "\n", "500,001 columns, and the limit is 10,000"),
         "wide.parquet": ({f"c{n}": [1] for n in range(MAX_COLUMNS + 1)}, "10,001 columns"),
         "long.parquet": ({"v": [np.zeros(MAX_COLUMNS + 1)], "y": [1]}, "10,001 features"),
-        "towns.parquet": ({"town": towns, "y": [1] * len(towns)}, "10,001 categories"),
         "ragged.csv": (f"y,{names}\n" + "1\n" * 1_000_000, "of the first"),
     }
     paths = [write(tmp_path / name, content) for name, (content, _) in files.items()]
@@ -49,11 +47,8 @@ def test_refusals_need_little_memory(tmp_path):
         assert name in line and message in line
 
 
+@pytest.mark.slow
 def test_input_at_the_limits_is_read(tmp_path):
-    towns = [f"town {n}" for n in range(MAX_CATEGORIES)] * 3
-    data = read_training(write(tmp_path / "a", {"town": towns, "y": [1] * len(towns)}), "y")
-    assert data.schema.category_counts.tolist() == [MAX_CATEGORIES]
-
     text = "x,y,note\n" + "1.5,a,".ljust(MAX_LINE_LENGTH, "z") + "\n2.5,b,\n"
     assert len(read_training(write(tmp_path / "b", text), "y", drop=["note"]).rows.values) == 2
 

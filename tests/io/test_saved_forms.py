@@ -180,15 +180,15 @@ def test_every_form_gives_the_same_rows(form, trained, tmp_path):
     night = read_for_scoring(path, trained, rows_per_piece=25)
     assert_array_equal(night.values, sample_values(FRAME))
     assert_array_equal(night.codes, trained.codes)
-    assert night.carried["id"].to_pylist() == FRAME["id"].tolist()
-    assert night.carried["label"].to_pylist() == FRAME["label"].tolist()
-    assert night.carried["row_id"].to_pylist() == list(range(len(FRAME)))
+    assert night.passthrough["id"].to_pylist() == FRAME["id"].tolist()
+    assert night.passthrough["label"].to_pylist() == FRAME["label"].tolist()
+    assert night.passthrough["row_id"].to_pylist() == list(range(len(FRAME)))
     assert night.rejected.num_rows == 0
 
 
 @pytest.mark.filterwarnings("ignore::cautious.errors.CautiousWarning")
 def test_a_data_frame_gives_the_same_as_a_file(trained):
-    schema, values = learn_frame(FRAME.drop(columns="label"))
+    schema, values = learn_frame(FRAME.drop(columns=["label", "joined"]))
     assert schema == trained.schema
     assert_array_equal(values.values, trained.rows.values)
     assert_array_equal(
@@ -206,7 +206,7 @@ def test_partitions_become_columns(writer, by, trained, tmp_path):
     }[writer](tmp_path / "data")
 
     night = read_for_scoring(tmp_path / "data", trained)
-    order = np.argsort(night.carried["id"].to_pylist())
+    order = np.argsort(night.passthrough["id"].to_pylist())
     assert_array_equal(night.values[order], trained.rows.values)
     assert_array_equal(night.codes[order], trained.codes)
 

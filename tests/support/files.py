@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from cautious.io.files import find_files
 from cautious.io.locations import Location
 from cautious.io.pieces import read_piece
-from cautious.io.plan import plan_pieces
+from cautious.io.plan import Plan, plan_pieces
 from cautious.io.request import Request
-from cautious.io.survey import survey_files
+from cautious.io.survey import PieceSize, survey_files
 
 
 def through_json(value):
@@ -27,15 +27,20 @@ def read_for_scoring(data, trained, rows_per_piece=1000, **options):
     model = SimpleNamespace(schema=trained.schema, classes=trained.classes, roles=roles)
     request = Request.for_model(model, **options)
     with tempfile.TemporaryDirectory() as staging:
-        surveys = through_json(survey_files(find_files(data), request, Location.parse(staging)))
-        plan = plan_pieces(surveys, request, rows_per_piece)
-        pieces = [read_piece(piece, request) for piece in through_json(plan.pieces)]
+        size = PieceSize(lambda n_rows: rows_per_piece)
+        surveys = survey_files(find_files(data), request, Location.parse(staging), size)
+        planned = plan_pieces(surveys, request, rows_per_piece)
+        plan = Plan.model_validate_json(planned.model_dump_json())
+        pieces = [read_piece(piece, request) for piece in plan.pieces]
+    unreadable = [name for piece in pieces for name in piece.unreadable]
+    passthrough = pa.concat_tables(piece.passthrough for piece in pieces)
     return SimpleNamespace(
         plan=plan,
-        warnings="\n".join(plan.warnings),
+        warnings="\n".join(plan.warnings + plan.null_warnings(unreadable)),
         values=np.concatenate([piece.rows.values for piece in pieces]),
         codes=np.concatenate([piece.codes for piece in pieces]),
-        carried=pa.concat_tables(piece.carried for piece in pieces),
+        passthrough=passthrough,
+        carried=passthrough,
         rejected=pa.concat_tables(piece.rejected for piece in pieces),
     )
 

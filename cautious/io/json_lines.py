@@ -1,0 +1,77 @@
+"""Read JSON Lines as untyped text, like CSV.
+
+Arrow's reader rounds long integers, takes ids such as 2026-01-05 for times, and fails as a whole on
+one faulty line, on one word among numbers, and on a key that first appears late.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pydantic_core import from_json
+
+from ..columns.cells import quote
+from ..columns.names import check_column_count
+from .batches import Batch
+from .files import SourceFile
+from .lines import Lines
+from .stored import StoredTable, text_field
+
+_BATCH_CELLS = 1 << 20
+
+
+class JsonLinesTable(StoredTable):
+    """The file is read twice, since any line may bring a new column."""
+
+    def __init__(self, file: SourceFile, open_lines: Callable[[], Lines]) -> None:
+        self.file, self._open_lines, self._lines = file, open_lines, open_lines()
+        keys: dict[str, Any] = {}
+        for records, _ in self._records(self._lines, _BATCH_CELLS):
+            for record in records:
+                keys.update(record)
+            check_column_count(len(keys), file.path)
+        self.schema = pa.schema(map(text_field, keys))
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._lines.warnings
+
+    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        schema, first_row = pa.schema(self.schema.field(at) for at in positions), 0
+        for records, errors in self._records(self._open_lines(), _BATCH_CELLS // len(schema)):
+            columns = [[_as_text(record.get(name)) for record in records] for name in schema.names]
+            yield Batch(pa.table(columns, schema=schema), first_row, errors)
+            first_row += len(records)
+
+    @staticmethod
+    def _records(lines: Lines, size: int) -> Iterator[tuple[list[dict[str, Any]], dict[int, str]]]:
+        """Runs of at most `size` objects. A faulty line gives an empty one, and its cause."""
+        number = 0
+        for block in iter(lines.block, ""):
+            texts = block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+            filled = [(at, text) for at, text in enumerate(texts, number + 1) if text.strip()]
+            number += len(texts)
+            for start in range(0, len(filled), size):
+                run = filled[start : start + size]
+                records = [_parse(text) for _, text in run]
+                errors = {
+                    row: f"line {at:,} is no JSON object: {quote(text, 120)}"
+                    for row, (at, text) in enumerate(run)
+                    if records[row] is None
+                }
+                yield [record or {} for record in records], errors
+
+
+def _parse(line: str) -> dict[str, Any] | None:
+    try:
+        record = from_json(line.lstrip("\ufeff"))
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return repr(value) if type(value) in (int, float) else json.dumps(value, ensure_ascii=False)
