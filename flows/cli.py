@@ -25,6 +25,7 @@ COMMANDS = (
     "report",
     "explain",
     "review",
+    "history",
     "compare",
 )
 # What becomes of an interrupted command's work.

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from os.path import commonprefix
 
 NO_VALUE = "–"
 
@@ -17,6 +19,35 @@ def clip(value: object, length: int = 80) -> str:
     if len(text) > length:
         text = text[: length - 1] + "…"
     return _UNPRINTABLE.sub("\ufffd", re.sub(r"[\t\r\n]", " ", text))
+
+
+def clip_apart(names: Sequence[str], length: int) -> list[str]:
+    """`clip` for names that must stay distinguishable: each keeps the part that is its own.
+
+    Names that still read alike end in their position, such as "#2".
+    """
+    shared = dict.fromkeys(names, 0)
+    ordered = sorted(shared)
+    for first, second in zip(ordered, ordered[1:], strict=False):
+        shared[second] = len(commonprefix([first, second]))
+        shared[first] = max(shared[first], shared[second])
+    texts = [_clip_around(name, shared[name], length) for name in names]
+    uses = Counter(texts)
+    return [
+        text if uses[text] == 1 else f"{clip(text, length - len(str(at)) - 1)}#{at}"
+        for at, text in enumerate(texts, 1)
+    ]
+
+
+def _clip_around(name: str, place: int, length: int) -> str:
+    """Shorten a name so that its character at `place` shows, and the start of that word."""
+    if len(name) <= length or place < length - 1:
+        return clip(name, length)
+    head = length // 4
+    room = length - head - 1
+    word = re.search(r"[^\W_]*\Z", name[:place])
+    start = max(word.start() if word else place, place - room // 2)
+    return clip(name[:head] + "…" + name[min(start, len(name) - room) :], length)
 
 
 def count(value: float | None) -> str:

@@ -1,4 +1,4 @@
-"""Look for a place where the night's rows crowd and training had few or none.
+"""Look for a dense cluster of the night's rows where training had few or none.
 
 A new class can lie among the known ones, where none of its rows is far from a training row.
 Together they still stand out. This scans balls of nearest neighbours, with a permutation test.
@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from .significance import LEAST_RISE, Check
+from .significance import MIN_RISE
 from .space import Matrix, squared_distances, without_near_copies
+from .verdict import Check
 
 TRAIT = "rows in one place that training hardly covers"
 
 _CENTRES = 400
 # A ball holds one of these shares of the night's rows, if it holds no training row.
 _BALL_SHARES = (0.035, 0.05, 0.07, 0.1, 0.14, 0.2)
-_LEAST_RATIO = 3
+_MIN_RATIO = 3
 _PERMUTATIONS = 400
 
 
-def check_crowding(training: Matrix, night: Matrix, radius: float, risk: float) -> Check | None:
+def check_new_cluster(training: Matrix, night: Matrix, radius: float, alpha: float) -> Check | None:
     """Both are points in a `Space`. Gives a check only if it found such a place."""
     rng = np.random.default_rng(0)
     order = rng.permutation(len(training) + len(night))
@@ -39,7 +40,7 @@ def check_crowding(training: Matrix, night: Matrix, radius: float, risk: float) 
         """The evidence of the best ball, and its shares of the training rows and of the night."""
         inside = np.cumsum(marked[neighbours], axis=1, dtype=np.int16)[:, sizes - 1].max(axis=0)
         expected, seen = (sizes - inside) / n_training, inside / n_night
-        large = (seen - expected >= LEAST_RISE) & (seen >= _LEAST_RATIO * expected)
+        large = (seen - expected >= MIN_RISE) & (seen >= _MIN_RATIO * expected)
         pooled = sizes / len(points)
         evidence = n_night * _divergence(seen, pooled) + n_training * _divergence(expected, pooled)
         best = int(np.argmax(evidence * large))
@@ -49,9 +50,9 @@ def check_crowding(training: Matrix, night: Matrix, radius: float, risk: float) 
     as_strong = 1  # the night itself
     for _ in range(_PERMUTATIONS):
         as_strong += scan(rng.permutation(is_night))[0] >= evidence
-        if as_strong > risk * (_PERMUTATIONS + 1):
+        if as_strong > alpha * (_PERMUTATIONS + 1):
             return None
-    return Check(TRAIT, expected, seen, changed=True)
+    return Check(trait=TRAIT, expected=expected, seen=seen, changed=True)
 
 
 def _divergence(share: Matrix, pooled: Matrix) -> Matrix:

@@ -1,153 +1,168 @@
 """Is the night like the training data? If not, what moved?"""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
-
 import numpy as np
 
-from ..columns.wording import clip, listing, percent
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
-from .density import check_crowding
-from .histograms import MISSING, UNSEEN_CATEGORIES, compare_counts
-from .reference import Reference, Tail, reference_of
-from .significance import LEAST_RISE, Check, Share, Weight, share_differs
-from .space import nearest_distance
-from .tally import Tally, sampled_points
+from .anchors import Anchors
+from .copies import copies_per_row, distinct_rows
+from .density import check_new_cluster
+from .histograms import Comparison, column_changes
+from .reference import reference_of
+from .reliance import reliance_on
+from .significance import MIN_RISE, DesignEffect, Share, share_differs
+from .space import Matrix, nearest_distance
+from .tails import Tail
+from .tally import Tally
+from .verdict import UNKNOWN_LABELS, Check, Drift
 
 # The chance of a false alarm: from all columns together, and from each test of whole rows.
-_COLUMNS_RISK = 0.01
-_ROWS_RISK = 0.0025
-_HINT_RISK = 0.03
-_RISE_IN_DOUBT_ALONE = 0.2
+_COLUMNS_ALPHA = 0.01
+_ROWS_ALPHA = 0.0025
+_HINT_ALPHA = 0.03
+# A rise in doubt that counts with no sign in the features. Text can give no such sign.
+_RISE_ALONE, _RISE_ALONE_WITH_TEXT = 0.2, 0.05
 # A tenth of the rows from a new class lifts these shares only a little, since most such rows lie
 # near some known class. So they count sooner than a column's: from 1% to 3.5%, or 10% to 15%.
-_LEAST_RISE_SIZE = 0.15
-_WHOLE_COLUMN = 0.3
-_MAX_NAMED = 3
+_MIN_RISE_SIZE = 0.15
+_MAX_RELIANCES = 6
 _FAR = "rows far from every training row"
-_UNKNOWN_LABEL = "labels that training never saw"
-
-
-@dataclass(frozen=True)
-class Drift:
-    """`row_checks` holds every check of whole rows, `column_changes` only what changed."""
-
-    row_checks: list[Check]
-    column_changes: list[Check]
-    n_columns: int
-
-    @property
-    def drifted(self) -> bool:
-        return bool(self.column_changes) or any(check.changed for check in self.row_checks)
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that moved, the largest change first."""
-        return list(dict.fromkeys(str(check.column) for check in self.column_changes))
-
-    @property
-    def findings(self) -> list[str]:
-        """What changed, in a sentence or two each. Empty on a quiet night."""
-        findings = []
-        for column in self.columns[:_MAX_NAMED]:
-            check = next(check for check in self.column_changes if check.column == column)
-            findings.append(
-                f"In “{clip(column)}”, the share of {_from_to(check)}. {check.remark}".strip()
-            )
-        if rest := [f"“{clip(column)}”" for column in self.columns[_MAX_NAMED:]]:
-            findings.append(f"Also moved: {listing(rest)}.")
-        if changed := [check for check in self.row_checks if check.changed]:
-            check = max(changed, key=lambda check: (check.trait == _UNKNOWN_LABEL, check.size))
-            findings.append(f"The share of {_from_to(check)}. {self._cause(check)}")
-        return findings
-
-    def _cause(self, check: Check) -> str:
-        if check.trait == _UNKNOWN_LABEL:
-            return "There is a new class, or a new spelling of one."
-        # A new class moves a part of a column's values, and seldom does more to it.
-        for change in self.column_changes:
-            moved = abs(change.seen - change.expected)
-            if moved >= _WHOLE_COLUMN or change.trait in (MISSING, UNSEEN_CATEGORIES):
-                return "The columns that moved may be the cause."
-        return "These rows may be of a new class, or from a new source."
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Drift":
-        rows, columns = ([Check(**c) for c in stored[k]] for k in ("row_checks", "column_changes"))
-        return cls(rows, columns, stored["n_columns"])
-
-
-def _from_to(check: Check) -> str:
-    before, after = percent(check.expected), percent(check.seen)
-    return f"{check.trait} went from {before} at training to {after}"
+_NEW_TOPIC = "These rows may be about a new topic, of a new class, or from a new source."
 
 
 def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int = 0) -> Drift:
     """`n_unknown` of the night's `n_labelled` labels are no class of the model."""
-    reference = reference_of(model)
-    columns = _changed_columns(reference, tally)
-    points = sampled_points(reference, tally)
-    far = reference.distance.count(nearest_distance(points, reference.anchors))
-    night = [Share(hits, len(points)) for hits in far]
-    checks = _check_tail(_FAR, reference.distance, night, reference.weight)
-    if model.profile.groups is None:  # each new group is a crowd of its own
-        crowd = check_crowding(reference.anchors, points, reference.near_copy, _ROWS_RISK)
-        checks += [crowd] if crowd else []
+    night_copies = copies_per_row(tally.sample.cells_of(reference_of(model)))
+    changes = _changed_columns(model, tally, night_copies)
+    checks = _check_rows(model, tally, night_copies, bool(changes), without=[])
 
-    # The held-out figures come from other fits, whose tuning may have made them surer than this
-    # one. So a moderate rise in doubt needs some sign in the features as well.
-    hint = _check_tail(_FAR, reference.distance, night, reference.weight, _HINT_RISK)
-    has_sign = any(check.changed for check in (*columns, *checks, *hint))
-    for check in _check_doubt(model, reference, tally):
-        counts = has_sign or check.seen - check.expected >= _RISE_IN_DOUBT_ALONE
-        checks.append(replace(check, changed=check.changed and counts))
+    if changes and any(check.changed for check in checks):
+        # What is left without those columns still counts if the user ignores them.
+        names = [column.name for column in model.schema.columns]
+        moved = sorted({names.index(str(check.column)) for check in changes})
+        # A model without importances is linear, and doubts wherever any column is out of range.
+        is_linear = model.profile.importances is None
+        doubt_is_apart = not is_linear and all(check.reliance == "low" for check in changes)
+        rest = _check_rows(model, tally, night_copies, False, moved, doubt_is_apart)
+        left = {check.trait for check in rest if check.changed}
+        checks = [c.model_copy(update={"beyond_columns": c.trait in left}) for c in checks]
 
     if n_unknown:
         never, unknown = Share(0, model.profile.n_rows), Share(n_unknown, n_labelled)
-        checks.append(_check_rise(_UNKNOWN_LABEL, never, unknown, Weight()))
-    return Drift(checks, columns, len(model.schema.columns))
+        checks.append(_check_rise(UNKNOWN_LABELS, never, unknown, DesignEffect()))
+    return Drift(row_checks=checks, column_changes=changes, n_columns=len(model.schema.columns))
 
 
-def _changed_columns(reference: Reference, tally: Tally) -> list[Check]:
-    sizes = [len(feature.counts) for feature in reference.features]
-    nights = np.split(np.array(tally["sums"]["features"]), np.cumsum(sizes)[:-1])
-    spans = zip(tally["lows"], tally["highs"], strict=True)
-    risk = _COLUMNS_RISK / len(sizes)
-    changes: dict[tuple[str, int], Check] = {}
-    for feature, night, span in zip(reference.features, nights, spans, strict=True):
-        checks = compare_counts(feature.watch, feature.counts, night, span, feature.weight, risk)
-        for kind, check in enumerate(checks):
+def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Check]:
+    reference, columns = reference_of(model), model.schema.columns
+    alpha = _COLUMNS_ALPHA / len(reference.features)
+    changes: dict[tuple[int, int], Check] = {}
+    for at, feature in enumerate(reference.features):
+        night = Comparison(
+            before=np.empty(0, dtype=np.int64),
+            after=tally.histograms[at],
+            effect=reference.design_effect(feature).at_least(1.0, night_copies),
+            alpha=alpha,
+            span=(tally.lows[at], tally.highs[at]),
+            new_levels=tally.sample.new_levels_of(columns[feature.column].name),
+        )
+        found = [
+            column_changes(feature.bins, night._replace(before=counts))
+            for counts in reference.training_counts(feature)
+        ]
+        for kind, checks in enumerate(zip(*found, strict=True)):
             # Of a vector's entries, the one that moved most speaks for all.
-            key = (feature.column.name, kind)
-            if check.changed and (key not in changes or check.size > changes[key].size):
-                changes[key] = replace(check, column=feature.column.name)
-    return sorted(changes.values(), key=lambda check: -check.size)
+            key = feature.column, kind
+            if all(checks) and (key not in changes or checks[0].size > changes[key].size):
+                changes[key] = checks[0]
 
-
-def _check_doubt(model: Model, reference: Reference, tally: Tally) -> list[Check]:
-    sums, figures = tally["sums"], model.held_out_figures
-    n_rows = sum(sums["reasons"])
-    if not figures or not n_rows:
-        return []
-    high = [Share(hits, n_rows) for hits in sums["doubt_tail"]]
-    expected = Share((figures["epistemic_share"] or 0.0) * figures["n_rows"], figures["n_rows"])
-    seen = Share(sums["reasons"][EPISTEMIC], n_rows)
+    ordered = sorted(changes.items(), key=lambda item: -item[1].size)
+    moved = list(dict.fromkeys(column for (column, _), _ in ordered))
+    if model.profile.importances is None:  # each then costs the scoring of some rows
+        moved = moved[:_MAX_RELIANCES]
+    reliances = {column: reliance_on(model, column) for column in moved}
     return [
-        *_check_tail("rows with a high epistemic degree", reference.doubt, high, reference.weight),
-        _check_rise("rows in doubt for lack of data", expected, seen, reference.weight),
+        check.model_copy(update={"column": columns[at].name, "reliance": reliances.get(at)})
+        for (at, _), check in ordered
     ]
 
 
-def _check_tail(
-    trait: str, tail: Tail, night: list[Share], weight: Weight, risk: float = _ROWS_RISK
+def _check_rows(
+    model: Model,
+    tally: Tally,
+    night_copies: float,
+    has_sign: bool,
+    without: list[int],
+    with_doubt: bool = True,
 ) -> list[Check]:
-    """The level that changed most, or on a quiet night the second, which 5% should pass."""
+    """`has_sign` says that a column moved. Distances leave out the columns `without`."""
+    reference = reference_of(model)
+    checks: list[Check] = []
+    effect = DesignEffect()
+    if len(reference.space.features):
+        anchors, points = reference.beside(tally.sample.cells_of(reference), without)
+        effect = anchors.effect
+        checks, hint = _check_distances(model, anchors, points, effect.at_least(1.0, night_copies))
+        has_sign = has_sign or hint
+    if with_doubt:
+        effect = effect.at_least(reference.copies, night_copies)
+        checks += _check_doubt(model, tally, effect, has_sign)
+    return checks
+
+
+def _check_distances(
+    model: Model, anchors: Anchors, points: Matrix, effect: DesignEffect
+) -> tuple[list[Check], bool]:
+    """The checks, and whether they give at least a hint of a change."""
+    far = anchors.distance.count(nearest_distance(points, anchors.points))
+    night = [Share(hits, len(points)) for hits in far]
+    checks = _check_tail(_FAR, anchors.distance, night, effect)
+    if model.profile.groups is None:  # each new group is a cluster of its own
+        # Where training has copies of only some rows, those would claim too many near copies.
+        rest = points, anchors.near_copy, _ROWS_ALPHA
+        cluster = check_new_cluster(anchors.points, *rest)
+        if cluster and check_new_cluster(anchors.points[distinct_rows(anchors.points)], *rest):
+            checks.append(cluster)
+    hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT_ALPHA)
+    return checks, any(check.changed for check in (*checks, *hints))
+
+
+def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: bool) -> list[Check]:
+    """The held-out figures come from other fits, whose tuning may have made them surer than this
+    one. So a moderate rise in doubt needs some sign in the features as well."""
+    n_rows, figures = tally.answers.n_rows, model.held_out_figures
+    if not n_rows:
+        return []
+    has_text = any(column.kind == "text" for column in model.schema.columns)
+    min_rise = MIN_RISE if has_sign else _RISE_ALONE
+    high = _check_tail(
+        "rows with a high epistemic degree",
+        reference_of(model).doubt,
+        [Share(hits, n_rows) for hits in tally.doubt_tail],
+        effect,
+        min_rise=min(min_rise, _RISE_ALONE_WITH_TEXT) if has_text else min_rise,
+    )
+    if figures:
+        n_held_out = figures["n_rows"]
+        expected = Share((figures["epistemic_share"] or 0.0) * n_held_out, n_held_out)
+        seen = Share(tally.answers.reasons[EPISTEMIC], n_rows)
+        trait = "rows in doubt for lack of data"
+        high.append(_check_rise(trait, expected, seen, effect, min_rise=min_rise))
+    remark = {"remark": _NEW_TOPIC}
+    return [c.model_copy(update=remark) if c.changed and has_text else c for c in high]
+
+
+def _check_tail(
+    trait: str,
+    tail: Tail,
+    night: list[Share],
+    effect: DesignEffect,
+    alpha: float = _ROWS_ALPHA,
+    min_rise: float = MIN_RISE,
+) -> list[Check]:
+    """The threshold that changed most, or on a quiet night the second, which 5% should pass."""
     checks = [
-        _check_rise(trait, expected, seen, weight, risk)
+        _check_rise(trait, expected, seen, effect, alpha, min_rise)
         for expected, seen in zip(tail.shares, night, strict=True)
     ]
     changed = [check for check in checks if check.changed]
@@ -155,8 +170,13 @@ def _check_tail(
 
 
 def _check_rise(
-    trait: str, expected: Share, seen: Share, weight: Weight, risk: float = _ROWS_RISK
+    trait: str,
+    expected: Share,
+    seen: Share,
+    effect: DesignEffect,
+    alpha: float = _ROWS_ALPHA,
+    min_rise: float = MIN_RISE,
 ) -> Check:
-    rose = seen.value - expected.value >= LEAST_RISE
-    changed = rose and share_differs(expected, seen, weight, risk, _LEAST_RISE_SIZE)
-    return Check(trait, expected.value, seen.value, changed)
+    rose = seen.value - expected.value >= min_rise
+    changed = rose and share_differs(expected, seen, effect, alpha, _MIN_RISE_SIZE)
+    return Check(trait=trait, expected=expected.value, seen=seen.value, changed=changed)

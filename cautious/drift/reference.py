@@ -1,4 +1,4 @@
-"""What a night is compared with: a profile of the model's training rows."""
+"""What a night is compared with, made from the model's profile of its training rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,112 +7,146 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..columns.schema import Column
+from ..columns.schema import UNSEEN
 from ..model.fitted import Model
-from .histograms import CategoryWatch, Counts, NumberWatch
-from .significance import Share, Weight
-from .space import Matrix, Space, evenly, nearest_distance
+from .anchors import Anchors
+from .categories import LevelBins, comes_in_batches, level_counts, singleton_share
+from .copies import copies_per_row, distinct_rows
+from .histograms import Bins, Counts, NullBins, NumberBins, Values
+from .significance import DesignEffect
+from .space import Matrix, Space, evenly
+from .tails import Tail
 
 # Distances are taken between this many rows of training, the anchors, and as many of the night.
 MAX_POINTS = 2_000
 
 _MAX_ROWS = 20_000
 _MAX_VECTOR_ENTRIES = 16
-# A few very strange rows show at the top levels, and many mildly strange ones at the lower.
-_LEVELS = (0.9, 0.95, 0.99, 1.0)
-# A score this many times the largest is taken to be as many times rarer.
-_REMOTE = 4
-# Rounding must not lift a tie over its level, nor the solver's tolerance a degree of about 0.
-_DISTANCE_SLACK = 1e-9
-_LEAST_DOUBT = 0.01
-# Rows are near copies within this share of the usual distance between neighbours in training.
-_NEAR = 0.2
+# The solver's tolerance must not lift a degree of about 0 over its threshold.
+_MIN_DOUBT = 0.01
+# Fewer copies of a row than this, on average, are chance.
+_MIN_COPIES = 1.02
+# A column that the model leans on more than this is no mere number of a batch.
+_MAX_BATCH_IMPORTANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A watched column of the matrix, and its counts at training."""
+    """A column of the matrix that is counted. It belongs to `column` of the schema."""
 
-    column: Column
+    column: int
     position: int
-    watch: NumberWatch | CategoryWatch
-    counts: Counts
-    weight: Weight
-
-
-@dataclass(frozen=True)
-class Tail:
-    """High levels of a score, and how many ordinary rows lie above each."""
-
-    levels: Matrix
-    shares: list[Share]
-
-    @classmethod
-    def learn(cls, scores: Matrix, least: float = 0.0, slack: float = 0.0) -> "Tail":
-        scores = scores[np.isfinite(scores)]
-        levels = np.quantile(scores, _LEVELS, method="higher") if len(scores) else np.empty(0)
-        levels = np.maximum(levels, least) + slack
-        return cls(levels, [Share(int((scores > level).sum()), len(scores)) for level in levels])
-
-    def extended(self) -> "Tail":
-        """With one more level, far above the largest score, and the farther the heavier the tail.
-
-        Ranks alone cannot tell five very remote rows from bad luck when training had only fifty.
-        """
-        if not self.shares:
-            return self
-        top = self.levels[-1] * max(_REMOTE, self.levels[-1] / self.levels[0])
-        never = Share(0, _REMOTE * self.shares[0].rows)
-        return Tail(np.append(self.levels, top), [*self.shares, never])
-
-    def count(self, scores: Matrix) -> list[int]:
-        return [int((scores > level).sum()) for level in self.levels]
+    bins: Bins
 
 
 class Reference:
     """Each part is made when it is first needed: workers use only some."""
 
     def __init__(self, model: Model) -> None:
-        profile = model.profile
-        total, held = profile.n_rows, len(profile.values)
+        self._schema, self._profile = schema, profile = model.schema, model.profile
+        held = len(profile.values)
         rows = np.random.default_rng(0).choice(held, min(held, _MAX_ROWS), replace=False)
-        values = np.asarray(profile.values[rows], dtype=np.float64)
-        self._total = total
+        self._values = np.asfortranarray(profile.values[rows], dtype=np.float64)
         self._groups = None if profile.groups is None else profile.groups[rows]
-        self.features = [
-            _watch(column, span.start + int(entry), values, self._groups, len(rows) / total)
-            for column, span in zip(model.schema.columns, model.schema.slices, strict=True)
-            for entry in evenly(column.width, _MAX_VECTOR_ENTRIES)
-        ]
-        self.doubt = Tail.learn(np.asarray(model.held_out_doubt, float), least=_LEAST_DOUBT)
-        self.space = Space.learn(model.schema, values)
-        self.anchors = self.space.place(values[:MAX_POINTS, self.space.features])
+        self.doubt = Tail.learn(np.asarray(model.held_out_doubt, float), floor=_MIN_DOUBT)
 
-    @cached_property
-    def distance(self) -> Tail:
-        """Of an ordinary row's squared distance to the nearest anchor."""
-        return Tail.learn(self._spacing[0], slack=_DISTANCE_SLACK).extended()
+        categories = np.flatnonzero(schema.category_counts).tolist()
+        self._level_counts = dict(zip(categories, profile.level_counts, strict=True))
+        self.features: list[Feature] = []
+        in_space = np.zeros(schema.width, dtype=bool)
+        for index, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True)):
+            if self._is_bound_to_move(index):
+                self.features.append(Feature(index, place.start, NullBins()))
+                continue
+            in_space[place] = column.kind != "text"
+            for position in (place.start + evenly(column.width, _MAX_VECTOR_ENTRIES)).tolist():
+                self.features.append(Feature(index, position, self._bins(index, position)))
+        self.space = Space.learn(schema, self._values, in_space)
 
-    @cached_property
+    @property
+    def anchors(self) -> Matrix:
+        """Some training rows, as points in `space`."""
+        return self._anchors.points
+
+    @property
     def near_copy(self) -> float:
-        """The squared distance within which two rows are near copies."""
-        usual = np.median(np.nan_to_num(self._spacing[0], posinf=0.0))
-        return max(_NEAR**2 * float(usual), _DISTANCE_SLACK)
+        """The squared distance in `space` within which two rows are near copies."""
+        return self._anchors.near_copy
+
+    def beside(self, night: Matrix, without: list[int]) -> tuple[Anchors, Matrix]:
+        """Anchors and the points of a night's cells, with some columns of the schema left out."""
+        space = self.space.pooling_rare_levels(self._values[:, self.space.features])
+        left_out = np.isin(self._schema.owners[space.features], without)
+        cells = self._values[:MAX_POINTS, space.features]
+        training, points = (space.place(np.where(left_out, np.nan, c)) for c in (cells, night))
+        return self._anchors_at(training), points
+
+    def training_counts(self, feature: Feature) -> list[Counts]:
+        """Of the training rows, and also without their copies, which a night need not have."""
+        values = self._values[:, feature.position]
+        counts = [feature.bins.count(values)]
+        if self._distinct is not None:
+            counts.append(feature.bins.count(values[self._distinct]))
+        return counts
+
+    def design_effect(self, feature: Feature) -> DesignEffect:
+        if self._groups is None:
+            return DesignEffect()
+        ranks = np.unique(self._values[:, feature.position], return_inverse=True)[1]
+        return DesignEffect.measure(ranks, self._groups, len(ranks) / self._profile.n_rows)
 
     @cached_property
-    def weight(self) -> Weight:
-        """For the scores of whole rows."""
-        distances, groups = self._spacing
-        ranks = np.argsort(np.argsort(distances))
-        return Weight.measure(ranks, groups, len(self.anchors) / self._total)
+    def copies(self) -> float:
+        """Of a row, in the sample of the training rows."""
+        return copies_per_row(self._values)
 
     @cached_property
-    def _spacing(self) -> tuple[Matrix, NDArray[np.int64] | None]:
-        """Each distinct anchor's squared distance to the next outside its group, and that group."""
-        # Copies of a row would make it look as if ordinary rows had very near neighbours.
-        distinct, rows = np.unique(self.anchors, axis=0, return_index=True)
+    def _distinct(self) -> NDArray[np.intp] | None:
+        return distinct_rows(self._values) if self.copies >= _MIN_COPIES else None
+
+    @cached_property
+    def _anchors(self) -> Anchors:
+        return self._anchors_at(self.space.place(self._values[:MAX_POINTS, self.space.features]))
+
+    def _anchors_at(self, points: Matrix) -> Anchors:
+        groups = None if self._groups is None else self._groups[:MAX_POINTS]
+        return Anchors(points, groups, len(points) / self._profile.n_rows)
+
+    def _is_bound_to_move(self, index: int) -> bool:
+        kind, importances = self._schema.columns[index].kind, self._profile.importances
+        if kind == "category" and importances is not None:
+            in_order = self._profile.values[:, self._schema.slices[index].start]
+            return importances[index] <= _MAX_BATCH_IMPORTANCE and comes_in_batches(in_order)
+        return kind == "date"
+
+    def _bins(self, index: int, position: int) -> Bins:
+        column, values = self._schema.columns[index], self._values[:, position]
+        if column.kind == "boolean":
+            return LevelBins.learn(("false", "true"), level_counts(values, 2), 0.0)
+        if position in self._level_counts:
+            counts = self._level_counts[position]
+            return LevelBins.learn(column.categories, counts, self._unseen_share(values, counts))
+        return NumberBins.learn(values, are_lengths=column.kind == "text")
+
+    def _unseen_share(self, codes: Values, all_counts: Counts) -> float:
+        """The share of unseen levels on an ordinary night."""
+        rows = slice(None) if self._distinct is None else self._distinct
         groups = None if self._groups is None else self._groups[rows]
-        return nearest_distance(distinct, distinct, rows if groups is None else groups), groups
+        share = singleton_share(codes[rows], groups)
+        if groups is not None or len(codes) == self._profile.n_rows or not all_counts.any():
+            return share
+        # The sample's share is too high, since the model knows the levels of all the rows.
+        copies = self._profile.n_rows / self._distinct_training_rows
+        singletons = np.count_nonzero((all_counts > 0) & (all_counts <= 2 * copies - 1))
+        too_rare_to_know = np.mean(codes[~np.isnan(codes)] == UNSEEN) if share else 0.0
+        return min(share, float(singletons * copies / all_counts.sum() + too_rare_to_know))
+
+    @property
+    def _distinct_training_rows(self) -> float:
+        """Of a large table the profile keeps the smallest fingerprints, which are uniform."""
+        prints = self._profile.fingerprints
+        covered = 1.0 if self._profile.has_all_fingerprints else float(prints[-1]) / 2**64
+        return min(len(prints) / covered, self._profile.n_rows)
 
 
 _references: WeakKeyDictionary[Model, Reference] = WeakKeyDictionary()
@@ -123,18 +157,3 @@ def reference_of(model: Model) -> Reference:
     if model not in _references:
         _references[model] = Reference(model)
     return _references[model]
-
-
-def _watch(
-    column: Column, position: int, values: Matrix, groups: NDArray[np.int64] | None, sampled: float
-) -> Feature:
-    own = np.ascontiguousarray(values[:, position])
-    watch: NumberWatch | CategoryWatch
-    if column.kind in ("category", "boolean"):
-        watch = CategoryWatch.learn(own, column)
-    else:
-        watch = NumberWatch.learn(own)
-    weight = Weight()
-    if groups is not None:
-        weight = Weight.measure(np.unique(own, return_inverse=True)[1], groups, sampled)
-    return Feature(column, position, watch, watch.count(own), weight)

@@ -1,13 +1,13 @@
 """The few rows that the report shows one by one."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
-from ..columns.rows import Rows
+from ..columns.rows import Rows, split_mix
 from ..columns.wording import clip
 from ..io.request import ORIGIN
 from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
@@ -15,96 +15,136 @@ from ..model.decisions import Decisions
 from ..model.fitted import Model
 from ..preorder.levels import best_classes
 
-Row = dict[str, Any]
-
 # `scramble` stays below this, so that JSON holds it exactly.
-LOTS = 1 << 52
+HASH_RANGE = 1 << 52
 
 _ROWS_BY_REASON = {ALEATORIC: 2, EPISTEMIC: 2, MIXED: 1, CONFIDENT: 1}
+# With more classes, a preorder that the result does not need costs too much to solve for a picture.
+_MAX_SOLVED_CLASSES = 16
 # What stays readable on a phone.
 _DRAWN_CLASSES = 7
-_DRAWN_COLUMNS = 3
+_DRAWN_LEVELS = 3
 _SHOWN_CELLS = 3
 _MAX_CAUSES = 50
 
 
+class Origin(BaseModel):
+    """Where a row came from, and the first few cells that the result passes on for it."""
+
+    row_id: int
+    file: str
+    source_row: int
+    cells: list[tuple[str, str]]
+
+
+class SampleRow(Origin, validate_by_name=True, serialize_by_alias=True):
+    hash: int = Field(validation_alias="lot", serialization_alias="lot")
+    reason: str
+    set_size: int
+    epistemic: float
+    aleatoric: float
+    classes: list[int]  # the best few
+    relation: list[list[int]] | None  # among `classes`, where it is known
+
+
+class Rejection(Origin):
+    """The first of `count` rows that were rejected for one cause."""
+
+    cause: str
+    error: str
+    count: int
+
+
 def scramble(row_ids: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A number for each row that looks random but depends on its position alone (SplitMix64)."""
-    bits = row_ids.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return (bits >> np.uint64(12)).astype(np.int64)
+    """A hash of each row's position."""
+    return (split_mix(row_ids.astype(np.uint64)) >> np.uint64(12)).astype(np.int64)
 
 
 def pick_samples(
-    model: Model, features: Rows, decisions: Decisions, predictions: pa.Table
-) -> list[Row]:
-    """The rows of each reason that draw the lowest lots: over a night, a uniform sample."""
-    lots = scramble(predictions["row_id"].to_numpy())
-    rows: list[int] = []
+    model: Model, rows: Rows, decisions: Decisions, predictions: pa.Table, hashes: NDArray[np.int64]
+) -> list[SampleRow]:
+    """The rows of each reason with the lowest hashes: over a night, a uniform sample."""
+    picked: list[int] = []
     for reason, wanted in _ROWS_BY_REASON.items():
         alike = np.flatnonzero(decisions.reason == reason)
-        rows += alike[np.argsort(lots[alike])[:wanted]].tolist()
-    if not rows:
-        return []
-    if decisions.relation is None:
-        relations = model.decide(features[rows], "preorder", prove_optimal=False).relation
-    else:
-        relations = decisions.relation[rows]
-    assert relations is not None
+        if len(alike) > wanted:
+            alike = alike[np.argpartition(hashes[alike], wanted)[:wanted]]
+        picked += alike[np.argsort(hashes[alike])].tolist()
+    relations = None if decisions.relation is None else decisions.relation[picked]
+    if relations is None and picked and len(model.classes) <= _MAX_SOLVED_CLASSES:
+        relations = model.decide(rows[picked], "preorder", prove_optimal=False).relation
 
-    carried = predictions.column_names[: predictions.column_names.index("prediction")]
+    passed_on = predictions.select(predictions.column_names[: _first_answer(predictions)])
     samples = []
-    for row, relation in zip(rows, relations, strict=True):
-        drawn = best_classes(relation, decisions.probabilities[row], _DRAWN_CLASSES, _DRAWN_COLUMNS)
+    for at, row in enumerate(picked):
+        if relations is None:
+            classes, relation = _answer_alone(decisions, row)
+        else:
+            probabilities = decisions.probabilities[row]
+            classes = best_classes(relations[at], probabilities, _DRAWN_CLASSES, _DRAWN_LEVELS)
+            relation = relations[at][np.ix_(classes, classes)]
         samples.append(
-            {
-                **_identify(predictions.select(carried), row),
-                "lot": int(lots[row]),
-                "reason": REASONS[decisions.reason[row]],
-                "set_size": int(decisions.sets[row].sum()),
-                "epistemic": float(decisions.epistemic[row]),
-                "aleatoric": float(decisions.aleatoric[row]),
-                "classes": drawn.tolist(),
-                "relation": relation[np.ix_(drawn, drawn)].astype(int).tolist(),
-            }
+            SampleRow(
+                **dict(_origin(passed_on, row)),
+                hash=int(hashes[row]),
+                reason=REASONS[decisions.reason[row]],
+                set_size=int(decisions.sets[row].sum()),
+                epistemic=float(decisions.epistemic[row]),
+                aleatoric=float(decisions.aleatoric[row]),
+                classes=classes.tolist(),
+                relation=None if relation is None else relation.astype(int).tolist(),
+            )
         )
     return samples
 
 
-def keep_samples(samples: list[Row]) -> list[Row]:
-    ordered = sorted(samples, key=lambda row: (row["lot"], row["row_id"]))
+def _first_answer(predictions: pa.Table) -> int:
+    return predictions.column_names.index("prediction")
+
+
+def _answer_alone(decisions: Decisions, row: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The likeliest members of a set, and the relation among them that its reason implies."""
+    members = np.flatnonzero(decisions.sets[row])
+    members = members[np.argsort(-decisions.probabilities[row, members], kind="stable")]
+    members = members[:_DRAWN_CLASSES]
+    if decisions.reason[row] == MIXED:
+        return members, None
+    if decisions.reason[row] == ALEATORIC:
+        return members, np.ones((len(members), len(members)), dtype=bool)
+    return members, np.eye(len(members), dtype=bool)
+
+
+def keep_samples(samples: list[SampleRow]) -> list[SampleRow]:
+    ordered = sorted(samples, key=lambda row: (row.hash, row.row_id))
     return [
         row
         for reason, wanted in _ROWS_BY_REASON.items()
-        for row in [row for row in ordered if row["reason"] == REASONS[reason]][:wanted]
+        for row in [row for row in ordered if row.reason == REASONS[reason]][:wanted]
     ]
 
 
-def pick_rejections(rejected: pa.Table) -> list[Row]:
-    """For each cause, the number of rejected rows and the first of them."""
+def pick_rejections(rejected: pa.Table) -> list[Rejection]:
     errors = rejected["error"].to_pylist()
     by_cause: dict[str, list[int]] = {}
     for row, error in enumerate(errors):
         by_cause.setdefault(_cause(error), []).append(row)
-    carried = rejected.drop_columns("error")
+    passed_on = rejected.drop_columns("error")
     return [
-        {
-            **_identify(carried, by_cause[cause][0]),
-            "cause": cause,
-            "error": clip(errors[by_cause[cause][0]], 240),
-            "count": len(by_cause[cause]),
-        }
+        Rejection(
+            **dict(_origin(passed_on, by_cause[cause][0])),
+            cause=cause,
+            error=clip(errors[by_cause[cause][0]], 240),
+            count=len(by_cause[cause]),
+        )
         for cause in sorted(by_cause)[:_MAX_CAUSES]
     ]
 
 
-def keep_rejections(rejections: list[Row]) -> list[Row]:
+def keep_rejections(rejections: list[Rejection]) -> list[Rejection]:
     """Keeping the first causes by name, not the commonest, keeps their counts exact."""
-    by_cause: dict[str, Row] = {}
-    for row in sorted(rejections, key=lambda row: row["row_id"]):
-        kept = by_cause.setdefault(row["cause"], row | {"count": 0})
-        kept["count"] += row["count"]
+    by_cause: dict[str, Rejection] = {}
+    for row in sorted(rejections, key=lambda row: row.row_id):
+        by_cause.setdefault(row.cause, row.model_copy(update={"count": 0})).count += row.count
     return [by_cause[cause] for cause in sorted(by_cause)[:_MAX_CAUSES]]
 
 
@@ -115,19 +155,18 @@ def _cause(error: str) -> str:
     return clip(re.sub(r"[\d,]+", "", error.partition(": ")[0]), 100)
 
 
-def _identify(carried: pa.Table, row: int) -> Row:
-    """Where a row came from, and the first few cells that the result carries for it."""
+def _origin(table: pa.Table, row: int) -> Origin:
     cells = [
-        [clip(name, 40), clip(_cell_text(carried[name][row]), 60)]
-        for name in carried.column_names
-        if name not in ORIGIN.names and carried[name][row].is_valid
+        (clip(name, 40), clip(_cell_text(table[name][row]), 60))
+        for name in table.column_names
+        if name not in ORIGIN.names and table[name][row].is_valid
     ]
-    return {
-        "row_id": carried["row_id"][row].as_py(),
-        "file": clip(str(carried["source_file"][row].as_py()).rpartition("/")[2]),
-        "source_row": carried["source_row"][row].as_py(),
-        "cells": cells[:_SHOWN_CELLS],
-    }
+    return Origin(
+        row_id=table["row_id"][row].as_py(),
+        file=clip(str(table["source_file"][row].as_py()).rpartition("/")[2]),
+        source_row=table["source_row"][row].as_py(),
+        cells=cells[:_SHOWN_CELLS],
+    )
 
 
 def _cell_text(cell: pa.Scalar) -> str:

@@ -1,16 +1,17 @@
 """How unlike each other rows are, measured without the model.
 
-A linear model is sure of itself far from its data, so the search for strange rows and the spread of
-a review need a plain distance as well.
+A linear model is sure of itself far from its data, so the search for strange rows, and for varied
+rows to review, needs a plain distance as well.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..columns.schema import Schema
+from .categories import common_levels
 
 Matrix = NDArray[np.float64]
 
@@ -30,14 +31,15 @@ class Space:
 
     features: NDArray[np.intp]
     middle: Matrix
-    spread: Matrix
+    scale: Matrix
     # A row for each category, then one for nulls and one for UNSEEN, which is -1.
     directions: list[Matrix]
 
     @classmethod
-    def learn(cls, schema: Schema, values: Matrix) -> "Space":
+    def learn(cls, schema: Schema, values: Matrix, usable: NDArray[np.bool_]) -> "Space":
+        """`usable` marks the matrix columns that may enter."""
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        varying = np.flatnonzero(high > low)
+        varying = np.flatnonzero((high > low) & usable)
         varying = varying[evenly(len(varying), _MAX_FEATURES)]
         counts = schema.category_counts
         numbers, categories = varying[counts[varying] == 0], varying[counts[varying] > 0]
@@ -48,11 +50,25 @@ class Space:
             [_directions(count + 2) for count in counts[categories]],
         )
 
+    def pooling_rare_levels(self, cells: Matrix) -> "Space":
+        """With one direction for a column's unseen levels and those that are rare in `cells`.
+
+        Only a night has unseen levels, so a direction of their own would set ordinary rows apart.
+        """
+        pooled = []
+        for directions, codes in zip(self.directions, cells.T[len(self.middle) :], strict=True):
+            common = common_levels(codes, len(directions) - 2)
+            kept = _directions(len(common) + 2)
+            own = np.tile(kept[-1], (len(directions), 1))
+            own[common], own[-2] = kept[:-2], kept[-2]
+            pooled.append(own)
+        return replace(self, directions=pooled)
+
     def place(self, cells: Matrix) -> Matrix:
         """`cells` holds only the columns `features`."""
         numbers, codes = np.hsplit(cells, [len(self.middle)])
         with np.errstate(over="ignore"):
-            numbers = np.nan_to_num((numbers - self.middle) / self.spread)
+            numbers = np.nan_to_num((numbers - self.middle) / self.scale)
         categories = [
             directions[np.nan_to_num(own, nan=-2).astype(np.intp)]
             for directions, own in zip(self.directions, codes.T, strict=True)
@@ -97,9 +113,9 @@ def _in_blocks(points: Matrix, others: Matrix) -> Iterator[tuple[slice, Matrix]]
         yield rows, left[rows] @ right
 
 
-def evenly(size: int, most: int) -> NDArray[np.intp]:
-    """At most `most` positions, spread over `range(size)`."""
-    return np.linspace(0, size - 1, min(size, most)).round().astype(np.intp)
+def evenly(size: int, limit: int) -> NDArray[np.intp]:
+    """At most `limit` evenly spaced positions in `range(size)`."""
+    return np.linspace(0, size - 1, min(size, limit)).round().astype(np.intp)
 
 
 def _range(values: Matrix) -> float:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .charting import history
     from .comparing import compare
     from .evaluation import evaluate
     from .explaining import explain
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from .scoring import score
     from .training import train
 
-__all__ = ["compare", "evaluate", "explain", "report", "review", "score", "train"]
+__all__ = ["compare", "evaluate", "explain", "history", "report", "review", "score", "train"]
 
 # Imported on first use, so that a scheduler or a worker loads only what its tasks need.
 # No module has its job's name, since importing it would then hide the job.
@@ -20,6 +21,7 @@ _MODULES = {
     "compare": "comparing",
     "evaluate": "evaluation",
     "explain": "explaining",
+    "history": "charting",
     "report": "labelling",
     "review": "reviewing",
     "score": "scoring",

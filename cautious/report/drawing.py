@@ -8,12 +8,13 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from ..columns.wording import clip
+from ..columns.wording import clip, clip_apart
 from .layout import Layout, Slot, lay_out
 from .page import render
 
@@ -37,10 +38,24 @@ class _Box:
     undominated: bool
 
 
-def draw_preorder(relation: NDArray[np.bool_], names: Sequence[str], letters: int = 30) -> Markup:
-    """One self-contained SVG element. Longer names than `letters` show in full on hovering."""
+class _Arrow(NamedTuple):
+    path: str
+    head: str
+    title: str
+
+
+def draw_preorder(
+    relation: NDArray[np.bool_],
+    names: Sequence[str],
+    letters: int = 30,
+    texts: Sequence[str] | None = None,
+) -> Markup:
+    """One self-contained SVG element. Longer names than `letters` show in full on hovering.
+
+    `texts` are the names as they are shortened already, among more classes than these.
+    """
     layout = lay_out(relation)
-    texts = [clip(name, letters) for name in names]
+    texts = texts or clip_apart(names, letters)
     spans = _column_spans(layout, texts)
     height = _ROW * max(sum(slot.height for slot in column) for column in layout.columns)
 
@@ -82,7 +97,7 @@ def _letters(text: str) -> int:
 
 def _arrows(
     route: list[Slot], spans: dict[Slot, tuple[float, float]], boxes: dict[int, _Box]
-) -> list[dict[str, str]]:
+) -> list[_Arrow]:
     better, worse = route[0], route[-1]
     ends = [([i], [j]) for i in better.members for j in worse.members]
     if len(ends) > _MAX_PARALLEL_ARROWS:
@@ -98,11 +113,11 @@ def _arrows(
         tip_x, tip_y = spans[worse][0] - 1, fmean(boxes[j].y for j in targets)
         source, target = (", ".join(boxes[i].name for i in end) for end in (sources, targets))
         arrows.append(
-            {
-                "path": path + _curve(x, y, tip_x - _HEAD, tip_y),
-                "head": f"M{tip_x:g} {tip_y:g}l-{_HEAD} -4v8z",
-                "title": f"{source} ≻ {target}",
-            }
+            _Arrow(
+                path=path + _curve(x, y, tip_x - _HEAD, tip_y),
+                head=f"M{tip_x:g} {tip_y:g}l-{_HEAD} -4v8z",
+                title=f"{source} ≻ {target}",
+            )
         )
     return arrows
 

@@ -15,7 +15,7 @@ from ..evaluation.significance import Ranking
 OURS, OTHERS, FAINT = "#3b7dd8", "#1d2733", "#b9c2cc"
 _RIVAL_COLOURS = ("#5a6675", "#e69f00", "#2a9d75", "#b565a7", "#b3261e")
 _MARKERS = "s^Dv<>PX"
-_FEWEST_SINGLES = 10
+_MIN_SINGLES = 10
 
 
 class Contrast(NamedTuple):
@@ -125,7 +125,7 @@ def draw_trade_off(axes: Axes, facts: Row, results: list[Row], caution: float) -
 
 def _has_enough_singles(point: Row) -> bool:
     """The accuracy of a handful of rows would only draw noise."""
-    return round(point["single_share"] * point["n_rows"]) >= _FEWEST_SINGLES
+    return round(point["single_share"] * point["n_rows"]) >= _MIN_SINGLES
 
 
 def _label_cautions(axes: Axes, curve: list[Row], places: np.ndarray, own: float) -> None:

@@ -1,104 +1,91 @@
-"""The morning report.
+"""The morning report: the page of one night."""
 
-Workers call `tally.tally_piece`, and the driver merges the tallies and makes a `Night`. The result
-keeps the night as JSON, so that the page can be made again without the model or the input.
-"""
-
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
-from ..drift.detection import Drift, judge_drift
-from ..drift.tally import GRID_STEPS, Tally
+from ..columns.wording import clip_apart
+from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
+from ..drift.history import FULLY_LABELLED
+from ..drift.night import STORED_NIGHT as STORED_NIGHT
+from ..drift.night import Night as StoredNight
+from ..drift.samples import SampleRow
 from ..metrics import REASONS
-from ..model.fitted import Model
+from ..preorder.levels import depths
+from ..storage.gates import Gate
+from ..storage.measures import ConfusionCell, NightMeasures
+from ..storage.summaries import Summary
 from .drawing import draw_preorder
 from .page import render
 
-STORED_NIGHT = "_report.json"
-
-_SHOWN_SUMS = ("reasons", "sizes", "predicted", "accepted", "grid", "unsplit")
-_MAX_PAIRS = 8
 _MAX_SIZES = 6
 _MAX_CHANGES = 40
-_LETTERS_DRAWN = 12
-
-Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Night:
-    """`facts` is plain JSON, and holds all that the page shows besides drift and the scores."""
-
-    drift: Drift
-    facts: dict[str, Any]
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        tally: Tally,
-        *,
-        n_labelled: int,
-        n_unknown_labels: int,
-        source: str,
-        warnings: list[str],
-    ) -> "Night":
-        """`source` names the input, and `warnings` are those that the run gave about it."""
-        names = [str(name) for name in model.classes.tolist()]
-        sums = tally["sums"]
-        facts = {
-            **{name: sums[name] for name in _SHOWN_SUMS},
-            "classes": names,
-            "training_rows": model.profile.class_counts.tolist(),
-            "label": model.roles and model.roles["label"],
-            "weights": [float(weight) * model.settings.caution for weight in model.weights],
-            "held_out": model.held_out_figures or {},
-            "overlap": _top_pairs(sums["overlap"], len(names)),
-            "thin": _top_pairs(sums["thin"], len(names)),
-            "samples": tally["samples"],
-            "rejections": tally["rejections"],
-            "source": source,
-            "warnings": warnings,
-        }
-        return cls(judge_drift(model, tally, n_labelled, n_unknown_labels), facts)
-
-    def to_json(self) -> dict[str, Any]:
-        return {"drift": self.drift.to_json(), "facts": self.facts}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Night":
-        return cls(Drift.from_json(stored["drift"]), stored["facts"])
-
-    def page(self, summary: Row, by_class: list[Row], late: Row | None = None) -> str:
-        """The page, from the rows of the tables `summary` and `by_class`.
-
-        With late labels those are the tables of `labelled/`, and `late` tells of the join.
-        """
-        facts = self.facts
-        return render(
-            "night.html",
-            facts=facts,
-            summary=summary,
-            late=late,
-            drift=self.drift,
-            changes=self.drift.column_changes[:_MAX_CHANGES],
-            reasons=dict(zip(REASONS, facts["reasons"], strict=True)),
-            sizes=_size_bars(facts["sizes"]),
-            cells=_grid_cells(facts["grid"]),
-            grid_steps=GRID_STEPS,
-            samples=[_drawn(sample, facts["classes"]) for sample in facts["samples"]],
-            scores=by_class,
-        )
+_MAX_MATRIX_CLASSES = 15
+_MAX_MISTAKES = 15
+_LETTERS_LISTED = 48
+# For all levels of a drawing together, on a phone
+_LETTERS_DRAWN = 36
 
 
-def _top_pairs(counts: list[int], n_classes: int) -> list[list[int]]:
-    """The commonest pairs, as `[first, second, rows]`."""
-    pairs = zip(combinations(range(n_classes), 2), counts, strict=True)
-    found = [[first, second, rows] for (first, second), rows in pairs if rows]
-    return sorted(found, key=lambda pair: -pair[2])[:_MAX_PAIRS]
+class LateLabels(NamedTuple):
+    """Where labels that came later are from, their key column, and what the join has to say."""
+
+    source: str
+    on: str
+    notes: Sequence[str]
+
+
+class _GridCell(NamedTuple):
+    epistemic: int
+    aleatoric: int
+    rows: int
+    shade: float
+
+
+class _Confusion(NamedTuple):
+    """Classes are positions, and the label after the last stands for the unknown ones."""
+
+    matrix: list[list[int]]  # empty if the classes are too many to read
+    mistakes: list[tuple[int, int, int]]  # the commonest, as label, prediction and rows
+
+
+def night_page(
+    night: StoredNight,
+    summary: Summary,
+    by_class: Sequence[Mapping[str, object]],
+    late: LateLabels | None = None,
+    gates: Sequence[Gate] = (),
+    measures: NightMeasures | None = None,
+    confusion: Sequence[ConfusionCell] = (),
+) -> str:
+    """From the rows of the result's tables, which with late labels are those of `labelled/`."""
+    facts, measures = night.facts, measures or NightMeasures()
+    held_out_accuracy = facts.held_out["single_accuracy"] if facts.held_out else None
+    estimates = held_out_accuracy, measures.predicted_single_accuracy
+    return render(
+        "night.html",
+        facts=facts,
+        names=clip_apart(facts.classes, _LETTERS_LISTED),
+        summary=summary,
+        measures=measures,
+        late=late,
+        fully_labelled=summary["n_labelled"] >= FULLY_LABELLED * summary["n_rows"],
+        held_out_accuracy=held_out_accuracy,
+        expected_accuracy=min((each for each in estimates if each is not None), default=None),
+        failed_gates=[gate for gate in gates if not gate.passed],
+        drift=night.drift,
+        changes=night.drift.counted_changes[:_MAX_CHANGES],
+        reasons=dict(zip(REASONS, facts.reasons, strict=True)),
+        sizes=_size_bars(facts.sizes),
+        cells=_grid_cells(facts.grid),
+        grid_steps=GRID_STEPS,
+        max_paired_size=MAX_PAIRED_SIZE,
+        samples=[(sample, _drawing(sample, facts.classes)) for sample in facts.samples],
+        confusion=_confusion(confusion, [row["label"] for row in by_class]) if confusion else None,
+        scores=by_class,
+    )
 
 
 def _size_bars(sizes: list[int]) -> list[tuple[str, int]]:
@@ -108,22 +95,54 @@ def _size_bars(sizes: list[int]) -> list[tuple[str, int]]:
     return bars
 
 
-def _grid_cells(grid: list[int]) -> list[Row]:
+def _grid_cells(grid: list[int]) -> list[_GridCell]:
     """Shaded on a log scale, or the confident corner would be all that shows."""
-    darkest = np.log(max(*grid, 2))
+    shades = 0.12 + 0.88 * np.log(np.maximum(grid, 1)) / np.log(max(*grid, 2))
     return [
-        {
-            "epistemic": cell // GRID_STEPS,
-            "aleatoric": cell % GRID_STEPS,
-            "rows": rows,
-            "shade": round(0.12 + 0.88 * float(np.log(rows) / darkest), 2),
-        }
+        _GridCell(*divmod(cell, GRID_STEPS), rows, round(float(shades[cell]), 2))
         for cell, rows in enumerate(grid)
         if rows
     ]
 
 
-def _drawn(sample: Row, classes: list[str]) -> Row:
-    names = [classes[index] for index in sample["classes"]]
-    drawing = draw_preorder(np.array(sample["relation"], dtype=bool), names, _LETTERS_DRAWN)
-    return sample | {"drawing": drawing, "n_hidden": len(classes) - len(names)}
+def _drawing(sample: SampleRow, classes: list[str]) -> Markup | None:
+    if sample.relation is None:
+        return None
+    relation = np.array(sample.relation, dtype=bool)
+    texts = clip_apart(classes, _LETTERS_DRAWN // (int(depths(relation).max()) + 1))
+    names, shown = ([each[code] for code in sample.classes] for each in (classes, texts))
+    return draw_preorder(relation, names, texts=shown)
+
+
+def _confusion(cells: Sequence[ConfusionCell], classes: list[object]) -> _Confusion:
+    codes = {label: code for code, label in enumerate([*classes, None])}
+    counts = [(codes[cell.label], codes[cell.prediction], cell.n_rows) for cell in cells]
+    matrix = []
+    if len(classes) <= _MAX_MATRIX_CLASSES:
+        n_labels = len(classes) + any(cell.label is None for cell in cells)
+        matrix = [[0] * len(classes) for _ in range(n_labels)]
+        for label, prediction, rows in counts:
+            matrix[label][prediction] = rows
+    mistakes = sorted((cell for cell in counts if cell[0] != cell[1]), key=lambda cell: -cell[2])
+    return _Confusion(matrix, mistakes[:_MAX_MISTAKES])
+
+
+class Night:
+    """The former interface, for callers that have not moved to `drift.night` yet."""
+
+    def __init__(self, night: StoredNight) -> None:
+        self._night, self.drift, self.facts = night, night.drift, night.facts.model_dump()
+
+    @classmethod
+    def of(cls, *arguments: Any, **options: Any) -> "Night":
+        return cls(StoredNight.of(*arguments, **options))
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "Night":
+        return cls(StoredNight.model_validate(stored))
+
+    def to_json(self) -> Any:
+        return self._night.model_dump(mode="json")
+
+    def page(self, *arguments: Any, **options: Any) -> str:
+        return night_page(self._night, *arguments, **options)

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from functools import cache
 
@@ -9,21 +8,14 @@ from scipy.stats import fisher_exact
 
 from cautious import jobs
 from cautious.columns.encoding import encode_frame
-from cautious.drift.detection import Drift, judge_drift
-from cautious.drift.significance import Share, Weight, share_differs
+from cautious.drift.significance import DesignEffect, Share, share_differs
 from cautious.errors import GateError
-from tests.support.report_nights import LENGTH, NEW_CLASS, fit, make_rows, run, tally
+from tests.support.report_nights import LENGTH, NEW_CLASS, fit, judge, make_rows, run
 
 
 @cache
 def trained(rows, preset="paper"):
     return fit(make_rows(rows, seed=1), preset)
-
-
-def judge(model, night, **labels):
-    """The verdict as a result stores it."""
-    drift = judge_drift(model, tally(model, night, detail="sets"), **labels)
-    return Drift.from_json(json.loads(json.dumps(drift.to_json(), allow_nan=False)))
 
 
 SIZES = pytest.mark.parametrize(
@@ -71,7 +63,7 @@ def test_a_tenth_of_the_rows_from_a_new_class_is_named(training, preset, rows):
     assert drift.drifted and "new class" in drift.findings[-1]
 
 
-def test_a_new_class_among_the_known_ones_shows_as_a_crowd():
+def test_a_new_class_among_the_known_ones_shows_as_a_cluster():
     night = make_rows(1500, seed=2)
     jitter = np.random.default_rng(0).normal(0, 0.3, (150, 2))
     night.loc[::10, [LENGTH, "width"]] = [11, 2] + jitter
@@ -107,14 +99,14 @@ def test_a_little_noise_on_a_column_that_is_mostly_zeros_is_no_change():
 
 
 @pytest.mark.parametrize("constant", [0.0, 0.1])
-def test_a_column_that_was_constant_is_watched_too(constant):
+def test_a_column_that_was_constant_is_checked_too(constant):
     model = fit(make_rows(100, seed=1).assign(refund=constant))
     night = make_rows(100, seed=2).assign(refund=np.float32(constant))
     assert not judge(model, night).drifted
     assert judge(model, night.assign(refund=constant + 1)).columns == ["refund"]
 
 
-def test_a_night_resampled_from_a_few_ordinary_rows_is_no_crowd():
+def test_a_night_resampled_from_a_few_ordinary_rows_is_no_cluster():
     night = make_rows(200, seed=2).sample(2000, replace=True, random_state=0)
     assert not judge(trained(100), night).drifted
 
@@ -161,8 +153,8 @@ def test_the_test_of_a_share_is_fishers(hits):
     table = [[hits[0], 100 - hits[0]], [hits[1], 60 - hits[1]]]
     chance = min(fisher_exact(table, side).pvalue for side in ("less", "greater"))
     shares = Share(hits[0], 100), Share(hits[1], 60)
-    assert share_differs(*shares, Weight(), chance * 1.01)
-    assert not share_differs(*shares, Weight(), chance * 0.99)
+    assert share_differs(*shares, DesignEffect(), chance * 1.01)
+    assert not share_differs(*shares, DesignEffect(), chance * 0.99)
 
 
 def test_fail_on_drift_writes_the_result_and_exits_with_3_on_a_rerun_too(scored, client, tmp_path):

@@ -1,4 +1,5 @@
-import json
+from collections import Counter
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -6,11 +7,14 @@ import pyarrow as pa
 import pytest
 
 from cautious.columns.encoding import encode_frame
-from cautious.drift.reference import MAX_POINTS
+from cautious.drift.night import Night
+from cautious.drift.reference import MAX_POINTS, reference_of
 from cautious.drift.samples import keep_rejections, pick_rejections
-from cautious.drift.tally import merge_tallies
-from cautious.metrics import MIXED
-from tests.support.report_nights import LENGTH, fit, make_rows, tally
+from cautious.drift.tally import Tally, merge_tallies
+from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED, count_outcomes, measures
+from cautious.model.decisions import Decisions
+from cautious.report.night import night_page
+from tests.support.report_nights import LENGTH, fit, make_rows, tally, tally_of
 
 
 @pytest.fixture(scope="module")
@@ -22,41 +26,79 @@ def model():
 def night():
     rows = make_rows(9000, seed=2)
     rows.loc[::7, [LENGTH, "width"]] += np.random.default_rng(0).normal(0, 15, (1286, 2))
+    rows.loc[::9, "site"] = [f"new {row % 4}" for row in range(1000)]
     return rows
 
 
 def test_a_tally_is_the_same_however_the_night_is_cut_and_merged(model, night):
     cuts = [0, 0, 1, 700, 701, 5000, 9000]
     pieces = [tally(model, night[a:b], a) for a, b in zip(cuts, cuts[1:], strict=False)]
-    stored = [json.loads(json.dumps(piece, allow_nan=False)) for piece in pieces]
+    stored = [Tally.model_validate_json(piece.model_dump_json()) for piece in pieces]
     whole = tally(model, night)
-    assert reduce(merge_tallies, stored) == whole
-    assert reduce(merge_tallies, [stored[i] for i in (4, 0, 5, 2, 1, 3)]) == whole
+    assert len(whole.sample.new_levels["site"]) > 100
+    for order in (range(6), (4, 0, 5, 2, 1, 3)):
+        assert reduce(merge_tallies, [stored[i] for i in order]).model_dump() == whole.model_dump()
 
 
 def test_a_tally_stops_growing_and_late_pieces_send_little(model, night):
-    few, many = (len(json.dumps(tally(model, rows))) for rows in (night[:MAX_POINTS], night))
+    few, many = (len(tally(model, rows).model_dump_json()) for rows in (night[:MAX_POINTS], night))
     assert many < 1.02 * few
-    assert len(json.dumps(tally(model, night, first_row=10**8))) < many / 20
+    assert len(tally(model, night, first_row=10**8).model_dump_json()) < many / 20
 
 
 def test_pairs_are_counted_as_a_plain_loop_counts_them(model, night):
     decisions = model.decide(encode_frame(model.schema, night))
-    overlap, thin = np.zeros((2, 3), dtype=int)
+    indifferent, incomparable = Counter(), Counter()
     for members, relation in zip(decisions.sets, decisions.relation, strict=True):
-        for pair, (i, j) in enumerate(model.pairs):
+        for i, j in model.pairs.tolist():
             if members[i] and members[j]:
-                (overlap if relation[i, j] and relation[j, i] else thin)[pair] += 1
-    sums = tally(model, night)["sums"]
-    assert (decisions.reason == MIXED).any() and overlap.any() and thin.any()
-    assert (sums["overlap"], sums["thin"]) == (overlap.tolist(), thin.tolist())
+                (indifferent if relation[i, j] and relation[j, i] else incomparable)[i, j] += 1
+    pairs = tally(model, night).pairs
+    assert (decisions.reason == MIXED).any() and indifferent and incomparable
+    assert {(i, j): n for i, j, n in pairs.indifferent.commonest(3, 3)} == indifferent
+    assert {(i, j): n for i, j, n in pairs.incomparable.commonest(3, 3)} == incomparable
+
+
+def test_values_are_counted_as_numpy_counts_them(model, night):
+    values, found = encode_frame(model.schema, night).values, tally(model, night)
+    feature = reference_of(model).features[3]
+    ages = values[:, feature.position]
+    counts = np.histogram(ages[~np.isnan(ages)], [-np.inf, *feature.bins.cuts, np.inf])[0]
+    assert found.histograms[3].tolist() == [*counts, night.age.isna().sum()]
+    assert (found.lows[3], found.highs[3]) == (night.age.min(), night.age.max())
+
+
+def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(model, night):
+    n_rows, n_classes, rng = 2000, 1000, np.random.default_rng(0)
+    profile = replace(model.profile, class_counts=np.ones(n_classes, dtype=int))
+    wide = replace(model, classes=np.arange(n_classes), profile=profile, predictor=None)
+    reason, first = rng.integers(4, size=n_rows), rng.integers(n_classes - 2, size=n_rows)
+    sets = np.zeros((n_rows, n_classes), dtype=bool)
+    sets[np.arange(n_rows)[:, None], first[:, None] + np.outer(reason > 0, range(3))] = True
+    sets[np.flatnonzero(reason == EPISTEMIC)[:50]] = True
+    degrees = rng.random((3, n_rows))
+    decisions = Decisions(sets, sets / sets.sum(axis=1, keepdims=True), first, reason, *degrees)
+    rows = encode_frame(model.schema, make_rows(n_rows, seed=2))
+    assert len(tally_of(wide, rows, decisions, 10**8).model_dump_json()) < 40_000
+
+    found = tally_of(wide, rows, decisions)
+    stored = Night.of(wide, found, n_labelled=0, n_unknown_labels=0, source="", warnings=[])
+    assert stored.facts.n_too_long == 50 and len(stored.model_dump_json()) < 30_000
+    for sample in stored.facts.samples:
+        assert sets[sample.row_id, sample.classes].all()
+        assert (sample.relation is None) == (sample.reason == "mixed")
+    summary = measures(count_outcomes(np.full(n_rows, UNLABELLED), first, sets, reason))
+    page = night_page(
+        stored, {**summary, "n_rejected": 0, "day": None, "model_id": "", "run_id": ""}, []
+    )
+    assert len(page) < 300_000
 
 
 def test_detail_sets_draws_the_same_rows_and_says_what_it_could_not_split(model, night):
     lean, full = (tally(model, night, detail=detail) for detail in ("sets", "preorder"))
-    drawn = [[(row["row_id"], row["relation"]) for row in t["samples"]] for t in (lean, full)]
+    drawn = [[(row.row_id, row.relation) for row in t.samples] for t in (lean, full)]
     assert drawn[0] == drawn[1] and len(drawn[0]) == 6
-    assert lean["sums"]["unsplit"] == [full["sums"]["reasons"][MIXED]]
+    assert lean.pairs.n_unsplit == full.answers.reasons[MIXED]
 
 
 def test_rejections_keep_exact_counts_for_a_bounded_number_of_causes():
@@ -66,4 +108,4 @@ def test_rejections_keep_exact_counts_for_a_bounded_number_of_causes():
         {"row_id": rows, "source_file": ["f"] * 3000, "source_row": rows, "error": errors}
     )
     kept = keep_rejections(pick_rejections(table[1234:]) + pick_rejections(table[:1234]))
-    assert [(row["row_id"], row["count"]) for row in kept] == [(row, 10) for row in range(50)]
+    assert [(row.row_id, row.count) for row in kept] == [(row, 10) for row in range(50)]

@@ -7,7 +7,10 @@ from cautious.flows.cli import make_app
 from typer.testing import CliRunner
 
 from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.columns.schema import UNSEEN
+from cautious.drift.detection import judge_drift
 from cautious.drift.tally import tally_piece
+from cautious.drift.verdict import Drift
 from cautious.model.fitting import fit_model
 from cautious.model.settings import Settings
 
@@ -46,14 +49,30 @@ def fit(frame, preset="paper", groups=None):
 
 
 def tally(model, frame, first_row=0, detail="preorder"):
-    values = encode_frame(model.schema, frame)
-    decisions = model.decide(values, detail)
-    rows = first_row + np.arange(len(frame))
+    rows = encode_frame(model.schema, frame)
+    new_levels = {
+        column.name: pa.array(
+            frame[column.name][rows.values[:, place.start] == UNSEEN], pa.string()
+        )
+        for column, place in zip(model.schema.columns, model.schema.slices, strict=True)
+        if column.kind == "category"
+    }
+    return tally_of(model, rows, model.decide(rows, detail), first_row, new_levels)
+
+
+def tally_of(model, rows, decisions, first_row=0, new_levels=None):
+    row_ids = first_row + np.arange(len(rows))
     files = pa.repeat("night.csv", len(rows))
-    origin = pa.table({"row_id": rows, "source_file": files, "source_row": rows})
+    origin = pa.table({"row_id": row_ids, "source_file": files, "source_row": row_ids})
     predictions = origin.append_column("prediction", pa.array(decisions.prediction))
     rejected = origin.slice(0, 0).append_column("error", pa.array([], pa.string()))
-    return tally_piece(model, values, decisions, predictions, rejected)
+    return tally_piece(model, rows, decisions, predictions, rejected, new_levels)
+
+
+def judge(model, night, **labels):
+    """The verdict as a result stores it."""
+    drift = judge_drift(model, tally(model, night, detail="sets"), **labels)
+    return Drift.model_validate_json(drift.model_dump_json())
 
 
 def run(*arguments, status=0):

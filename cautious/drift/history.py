@@ -1,0 +1,130 @@
+"""Many nights as one table: `history.parquet`, from the small files of each result."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Self
+
+import pyarrow as pa
+
+from ..errors import InputError
+from ..io.locations import Location
+from ..storage.formats import read_document
+from ..storage.gates import read_verdict
+from ..storage.measures import NightMeasures
+from ..storage.night_tables import NightTables
+from ..storage.results import MANIFEST, SUCCESS, WORK
+from .night import STORED_NIGHT, Night
+
+# With labels for this share of its rows, a night's scores are taken to hold for all.
+FULLY_LABELLED = 0.95
+
+_SHARES = ("accuracy", "u65", "u80", "coverage", "single_share", "single_accuracy")
+_SCHEMA = pa.schema(
+    {
+        "day": pa.date32(),
+        "folder": pa.string(),
+        "model_id": pa.string(),
+        "run_id": pa.string(),
+        "model_changed": pa.bool_(),
+        **dict.fromkeys(("n_rows", "n_rejected", "n_labelled"), pa.int64()),
+        **dict.fromkeys((*_SHARES, "epistemic_share", *NightMeasures.model_fields), pa.float64()),
+        "drift": pa.bool_(),
+        "drift_columns": pa.list_(pa.string()),
+        "passed": pa.bool_(),
+        "failed_gates": pa.list_(pa.string()),
+    }
+)
+
+
+class NightRecord(NightMeasures, frozen=True):
+    """A row of `history.parquet`. Late labels count, and ignored drift does not."""
+
+    day: datetime.date | None
+    folder: str  # from the folder of all results
+    model_id: str
+    run_id: str
+    model_changed: bool = False  # since the night before
+    n_rows: int
+    n_rejected: int
+    n_labelled: int
+    accuracy: float | None
+    u65: float | None
+    u80: float | None
+    coverage: float | None
+    single_share: float | None
+    single_accuracy: float | None
+    epistemic_share: float | None
+    drift: bool
+    drift_columns: list[str]
+    passed: bool | None  # None if the result is from before gates were recorded
+    failed_gates: list[str]
+    began: datetime.datetime  # orders the nights, and is not stored
+
+    @classmethod
+    def read(cls, out: Location, root: Location) -> Self | None:
+        """None for the result of another job. The tables of rows need not be there any more."""
+        if not (out / SUCCESS).exists():
+            raise InputError("It holds no finished result.")
+        manifest = read_document(out / MANIFEST, (), "Score the night again.")
+        if manifest.get("job") != "score":
+            return None
+        tables, verdict = NightTables.read(out), read_verdict(out)
+        fields = {**tables.summary, **dict(tables.measures)}
+        if verdict.ignore_drift:
+            drift = Night.read(out / STORED_NIGHT).drift.ignoring(verdict.ignore_drift)
+            fields |= {"drift": drift.drifted, "drift_columns": drift.columns}
+        folder = out.path.removeprefix(root.path).strip("/") or out.name
+        fields |= {
+            "day": fields["day"] or _day_in(folder),
+            "folder": folder,
+            "passed": not verdict.failed if verdict.gates else None,
+            "failed_gates": [gate.gate for gate in verdict.failed],
+            "began": manifest["timings"]["began"],
+        }
+        return cls.model_validate(fields)
+
+    @property
+    def name(self) -> str:
+        return self.day.isoformat() if self.day else self.folder
+
+    @property
+    def is_fully_labelled(self) -> bool:
+        return self.n_labelled >= FULLY_LABELLED * self.n_rows
+
+
+def result_folders(root: Location) -> Iterator[Location]:
+    """The folders at any depth that hold a result, finished or not."""
+    entries = root.entries()
+    if {info.base_name for info in entries} & {MANIFEST, WORK}:
+        yield root
+        return
+    for info in entries:
+        if not info.is_file and not info.base_name.startswith("."):
+            yield from result_folders(root.at(info.path))
+
+
+def in_order(nights: Sequence[NightRecord]) -> list[NightRecord]:
+    """By day, or where there is none by the time of the run; with `model_changed` filled in."""
+
+    def key(night: NightRecord) -> tuple[datetime.date, datetime.datetime, str]:
+        return night.day or night.began.date(), night.began, night.folder
+
+    ordered = sorted(nights, key=key)
+    return [
+        night.model_copy(update={"model_changed": night.model_id != before.model_id})
+        for before, night in zip([*ordered[:1], *ordered], ordered, strict=False)
+    ]
+
+
+def history_table(nights: Sequence[NightRecord]) -> pa.Table:
+    return pa.Table.from_pylist([dict(night) for night in nights], _SCHEMA)
+
+
+def _day_in(folder: str) -> datetime.date | None:
+    """As in `2026-12-01`, `2026/12/01` or `year=2026/month=12/day=1`."""
+    if found := re.search(r"(\d{4})[-/](?:month=)?(\d\d?)[-/](?:day=)?(\d\d?)(?!\d)", folder):
+        with suppress(ValueError):
+            return datetime.date(*map(int, found.groups()))
+    return None

@@ -1,0 +1,110 @@
+"""`_report.json`: what a result keeps of its tally, to draw its page without model or input.
+
+Results of every release must keep opening, so a stored name never changes, and a new field has a
+default.
+"""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from ..io.locations import Location
+from ..model.fitted import HeldOut, Model
+from ..storage.formats import FORMAT, damaged, read_document
+from .answers import MAX_PAIRED_SIZE
+from .detection import judge_drift
+from .samples import Rejection, SampleRow
+from .tally import Tally
+from .verdict import Drift
+
+STORED_NIGHT = "_report.json"
+
+_MAX_PAIRS = 8
+_REMEDY = "Score the input again with --overwrite."
+
+Pair = tuple[int, int, int]  # two classes and their rows
+
+
+class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """All that the page shows besides drift and the tables of the result."""
+
+    source: str
+    warnings: list[str]
+    label: str | None  # the name of its column
+    classes: list[str]
+    training_rows: list[int]  # for each class, as are the next two
+    predicted: list[int]
+    single: list[int] = Field(validation_alias="accepted", serialization_alias="accepted")
+    reasons: list[int]
+    sizes: list[int]
+    grid: list[int]
+    weights: list[float]
+    held_out: HeldOut | None
+    indifferent: list[Pair] = Field(validation_alias="overlap", serialization_alias="overlap")
+    incomparable: list[Pair] = Field(validation_alias="thin", serialization_alias="thin")
+    unsplit: tuple[int]
+    samples: list[SampleRow]
+    rejections: list[Rejection]
+    n_too_long: int = 0  # lists that are left out of the pairs
+
+    @field_validator("held_out", mode="before")
+    @classmethod
+    def _empty_is_none(cls, stored: object) -> object:
+        return stored or None
+
+
+class Night(BaseModel):
+    format: int = FORMAT
+    drift: Drift
+    facts: Facts
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        tally: Tally,
+        *,
+        n_labelled: int,
+        n_unknown_labels: int,
+        source: str,
+        warnings: list[str],
+    ) -> Self:
+        """`source` names the input, and `warnings` are those that the run gave about it."""
+        answers, n_classes = tally.answers, len(model.classes)
+        facts = Facts(
+            source=source,
+            warnings=warnings,
+            label=model.roles["label"] if model.roles else None,
+            classes=[str(name) for name in model.classes.tolist()],
+            training_rows=model.profile.class_counts.tolist(),
+            predicted=answers.predicted.tolist(),
+            single=answers.single.tolist(),
+            reasons=answers.reasons.tolist(),
+            sizes=answers.sizes.tolist(),
+            grid=answers.grid.tolist(),
+            weights=[weight * model.settings.caution for weight in model.weights],
+            held_out=model.held_out_figures,
+            indifferent=tally.pairs.indifferent.commonest(_MAX_PAIRS, n_classes),
+            incomparable=tally.pairs.incomparable.commonest(_MAX_PAIRS, n_classes),
+            unsplit=(tally.pairs.n_unsplit,),
+            samples=tally.samples,
+            rejections=tally.rejections,
+            n_too_long=int(answers.sizes[MAX_PAIRED_SIZE + 1 :].sum()),
+        )
+        return cls(drift=judge_drift(model, tally, n_labelled, n_unknown_labels), facts=facts)
+
+    @classmethod
+    def read(cls, file: Location) -> Self:
+        try:
+            return cls.model_validate(read_document(file, (), _REMEDY))
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise damaged(file, f"'{place}' is missing or wrong", _REMEDY) from None
+
+    def write(self, file: Location) -> None:
+        file.write_json(self.model_dump(mode="json"), compact=True)
+
+    def ignoring(self, columns: Iterable[str]) -> Self:
+        """With a verdict on drift that leaves out these columns, and no others."""
+        return self.model_copy(update={"drift": self.drift.ignoring(columns)})

@@ -1,0 +1,93 @@
+"""The `history` job: many nights in one table and on one page."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+
+from ..cluster.progress import Table, progress, show, step, warn
+from ..columns.wording import count, counted, listing
+from ..drift.history import NightRecord, history_table, in_order, result_folders
+from ..errors import InputError
+from ..io.locations import Location
+from ..report.history import history_page
+from ..storage.results import MANIFEST, REPORT, WORK
+from .options.base import job
+from .options.history import HistoryOptions
+
+HISTORY = "history.parquet"
+
+# Each request to S3 waits for a round trip.
+_READERS = 16
+
+
+@job
+def history(options: HistoryOptions) -> pa.Table:
+    """Draw all the nights under a folder on one page, and write their figures as one table.
+
+    The options are those of `cautious history`. Returns the table.
+    """
+    root, out = Location.parse(options.results), Location.parse(options.out)
+    step("check output", _refuse_other_files, out)
+    nights, skipped = step("read nights", _read_nights, root)
+    for cause in skipped:
+        warn(cause)
+    if not nights:
+        raise InputError(
+            f"{root} holds no finished result of `cautious score`. Give the folder that the "
+            "nights' --out folders are in."
+        )
+    table = history_table(nights)
+    step("publish", _publish, out, table, history_page(nights, str(root), skipped))
+    show(_overview(nights, out))
+    return table
+
+
+def _refuse_other_files(out: Location) -> None:
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give a folder for --out.")
+    is_result = (out / MANIFEST).exists() or (out / WORK).exists()
+    if is_result or ((out / REPORT).exists() and not (out / HISTORY).exists()):
+        raise InputError(
+            f"{out} has a {REPORT} of its own, which would be lost. Give another --out."
+        )
+
+
+def _read_nights(root: Location) -> tuple[list[NightRecord], list[str]]:
+    """The nights in order, and why each folder that is left out is."""
+
+    def read(folder: Location) -> NightRecord | str | None:
+        try:
+            return NightRecord.read(folder, root)
+        except (InputError, FileNotFoundError, pa.ArrowInvalid) as error:
+            return f"{folder} is left out. {error}"
+
+    folders = [] if root.is_file() else list(result_folders(root))
+    found = []
+    with progress("Reading nights", len(folders)) as advance, ThreadPoolExecutor(_READERS) as pool:
+        for outcome in pool.map(read, folders):
+            found.append(outcome)
+            advance(1)
+    nights = [outcome for outcome in found if isinstance(outcome, NightRecord)]
+    return in_order(nights), [outcome for outcome in found if isinstance(outcome, str)]
+
+
+def _publish(out: Location, table: pa.Table, page: str) -> None:
+    # The table comes first, since it marks the page as ours to replace.
+    (out / HISTORY).write_table(table)
+    (out / REPORT).write_bytes(page.encode())
+
+
+def _overview(nights: list[NightRecord], out: Location) -> Table:
+    def names(chosen: list[NightRecord]) -> str:
+        return listing([night.name for night in reversed(chosen)]) or "none"
+
+    rows = [
+        ("Nights", f"{nights[0].name} to {nights[-1].name}"),
+        ("Rows", count(sum(night.n_rows for night in nights))),
+        ("Failed a gate", names([night for night in nights if night.failed_gates])),
+        ("Drifted", names([night for night in nights if night.drift])),
+        ("New model", names([night for night in nights if night.model_changed])),
+        ("Table", str(out / HISTORY)),
+        ("Report", str(out / REPORT)),
+    ]
+    return Table(f"History of {counted(len(nights), 'night')}", rows)

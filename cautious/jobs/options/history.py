@@ -1,0 +1,14 @@
+"""The options of `history`."""
+
+from typing import Annotated
+
+from .base import Options
+from .shared import Address, path_flag
+
+
+class HistoryOptions(Options):
+    results: Annotated[
+        Address,
+        path_flag("RESULTS", "A folder with the results of `score` under it.", is_argument=True),
+    ]
+    out: Annotated[Address, path_flag("DIR", "Where history.parquet and report.html go.")]
