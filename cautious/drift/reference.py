@@ -75,7 +75,7 @@ class Reference:
 
     def beside(self, night: Matrix, without: list[int]) -> tuple[Anchors, Matrix]:
         """Anchors and the points of a night's cells, with some columns of the schema left out."""
-        space = self.space.pooling_rare_levels(self._values[:, self.space.features])
+        space = self.space.pooling_rare_levels(self._values[:, self.space.features][self._distinct])
         left_out = np.isin(self._schema.owners[space.features], without)
         cells = self._values[:MAX_POINTS, space.features]
         training, points = (space.place(np.where(left_out, np.nan, c)) for c in (cells, night))
@@ -85,7 +85,7 @@ class Reference:
         """Of the training rows, and also without their copies, which a night need not have."""
         values = self._values[:, feature.position]
         counts = [feature.bins.count(values)]
-        if self._distinct is not None:
+        if self.copies >= _MIN_COPIES:
             counts.append(feature.bins.count(values[self._distinct]))
         return counts
 
@@ -101,8 +101,9 @@ class Reference:
         return copies_per_row(self._values)
 
     @cached_property
-    def _distinct(self) -> NDArray[np.intp] | None:
-        return distinct_rows(self._values) if self.copies >= _MIN_COPIES else None
+    def _distinct(self) -> NDArray[np.intp] | slice:
+        """The rows of the sample that are no copies."""
+        return distinct_rows(self._values) if self.copies >= _MIN_COPIES else slice(None)
 
     @cached_property
     def _anchors(self) -> Anchors:
@@ -130,9 +131,8 @@ class Reference:
 
     def _unseen_share(self, codes: Values, all_counts: Counts) -> float:
         """The share of unseen levels on an ordinary night."""
-        rows = slice(None) if self._distinct is None else self._distinct
-        groups = None if self._groups is None else self._groups[rows]
-        share = singleton_share(codes[rows], groups)
+        groups = None if self._groups is None else self._groups[self._distinct]
+        share = singleton_share(codes[self._distinct], groups)
         if groups is not None or len(codes) == self._profile.n_rows or not all_counts.any():
             return share
         # The sample's share is too high, since the model knows the levels of all the rows.
