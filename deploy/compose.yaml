@@ -1,7 +1,7 @@
 # Prefect's server and worker, and a Dask cluster, on one machine:
-#   CAUTIOUS_DATA=/srv/cautious CAUTIOUS_UID=$(id -u) docker compose -f deploy/compose.yaml up -d
-# Add `--scale dask-worker=8` for more workers. Neither Prefect nor Dask asks for a login here, so
-# their ports are published on localhost only.
+#   export PREFECT_API_AUTH_STRING=USER:PASSWORD CAUTIOUS_DATA=/srv/cautious CAUTIOUS_UID=$(id -u)
+#   docker compose -f deploy/compose.yaml up -d
+# Add `--scale dask-worker=8` for more workers. Dask asks for no login, so it publishes no port.
 name: cautious
 
 x-service: &service
@@ -24,7 +24,10 @@ x-aws: &aws
   AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
 
+x-login: &login ${PREFECT_API_AUTH_STRING:?Set it to USER:PASSWORD, for Prefect's pages and API}
+
 x-prefect: &prefect
+  PREFECT_API_AUTH_STRING: *login
   PREFECT_API_URL: http://prefect-server:4200/api
   DO_NOT_TRACK: "1"
 
@@ -33,6 +36,10 @@ services:
     <<: *service
     command: prefect server start --host 0.0.0.0 --port 4200 --analytics-off
     environment:
+      PREFECT_SERVER_API_AUTH_STRING: *login
+      PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200,http://localhost:4200
+      # By default a restart forgets who holds a deployment's one slot, which crashes that run.
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_UI_API_URL: http://127.0.0.1:4200/api
       # The installed package is read-only, and the server unpacks its pages at start.
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /tmp/prefect-ui
@@ -68,7 +75,14 @@ services:
 
   prefect-worker:
     <<: *service
-    command: prefect worker start --pool cautious
+    # The name forbids a second worker, whose recovery would take this one's runs for dead.
+    container_name: ${COMPOSE_PROJECT_NAME}-prefect-worker
+    command:
+      - sh
+      - -c
+      - >-
+        python -m cautious.flows.recovery cautious &&
+        exec prefect worker start --pool cautious
     environment:
       <<: [*prefect, *aws]
       DASK_SCHEDULER_ADDRESS: tcp://dask-scheduler:8786

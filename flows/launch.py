@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from cautious.cluster.startup import loading_modules
-from cautious.io.locations import Location
+from cautious.errors import InputError
 
-PATH_OPTIONS = ("data", "model", "out", "labels")
 # Prefect keeps the name `wait_for` for itself.
 PARAMETER_NAMES = {"wait_for": "wait_for_file"}
 
 
 def launch(name: str, options: dict[str, Any], job: Callable[..., Any] | None = None) -> Any:
     """Run the flow `name` or its `job`, by default the one of that name in `cautious.jobs`."""
-    options = with_full_paths(options)
     with loading_modules():
         if prefect_api_url() is None:
             run = job or getattr(import_module("cautious.jobs"), name)
@@ -31,19 +29,6 @@ def as_parameters(options: dict[str, Any]) -> dict[str, Any]:
     return {PARAMETER_NAMES.get(name, name): value for name, value in options.items()}
 
 
-def with_full_paths(options: dict[str, Any]) -> dict[str, Any]:
-    """This also refuses an address with a secret in it, before it becomes a flow's parameter."""
-    full = dict(options)
-    for name in PATH_OPTIONS:
-        if isinstance(value := options.get(name), list):
-            full[name] = [str(Location.parse(address)) for address in value]
-        elif value is not None:
-            full[name] = str(Location.parse(value))
-    if "://" in (options.get("wait_for") or ""):
-        Location.parse(options["wait_for"])
-    return full
-
-
 def prefect_api_url() -> str | None:
     """The configured server. Prefect is slow to import, so ask it only if there may be one."""
     if not os.environ.get("PREFECT_API_URL") and not _settings_files_mention_a_server():
@@ -56,15 +41,24 @@ def prefect_api_url() -> str | None:
 
 
 def check_server() -> None:
+    import httpx
     from prefect.client.orchestration import get_client
 
     with get_client(sync_client=True) as client:
+        address = client.api_url.copy_with(username=None, password=None)
         if error := client.api_healthcheck():
-            address = client.api_url.copy_with(username=None, password=None)
             raise ConnectionError(
                 f"Cannot reach the Prefect server at {address} ({type(error).__name__}). "
                 "Start it, or unset PREFECT_API_URL to run without it."
             )
+        try:
+            client.hello()  # unlike the health check, it needs the password
+        except httpx.HTTPStatusError as refusal:
+            if refusal.response.status_code == httpx.codes.UNAUTHORIZED:
+                raise InputError(
+                    f"The Prefect server at {address} refuses the login. "
+                    "Set PREFECT_API_AUTH_STRING to its USER:PASSWORD."
+                ) from None
 
 
 def _settings_files_mention_a_server() -> bool:

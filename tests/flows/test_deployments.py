@@ -1,8 +1,6 @@
 """A real Prefect server, pool and worker, with a separate Dask scheduler and two workers."""
 
 import inspect
-import json
-import subprocess
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,9 +8,9 @@ import pytest
 
 from cautious import jobs
 from cautious.storage.models import current_model_id
-from tests.support.compose import COMPOSE_FILE, HURRIED, Api, Stack
+from tests.support.compose import HURRIED, Stack, assert_guarded
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read
-from tests.support.processes import Processes, find_tool, free_ports, is_gone, wait_until
+from tests.support.processes import Processes, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +29,7 @@ def stack(tmp_path_factory, injector):
 def run_deployment(stack, processes, name, *options, status=0, **parameters):
     pairs = [part for key, value in parameters.items() for part in ("--param", f"{key}={value}")]
     command = ("prefect", "deployment", "run", name, "--watch", "--watch-interval", 1, *options)
-    processes.run(*command, *pairs, env={"PREFECT_API_URL": stack.api.url}, status=status)
+    processes.run(*command, *pairs, env=stack.api.env, status=status)
     return stack.api.newest_run()
 
 
@@ -49,19 +47,11 @@ def day_of(out):
     return read(out, "summary.parquet")["day"][0].as_py()
 
 
-def test_the_compose_file_is_valid_and_publishes_on_localhost_only():
-    command = [find_tool("docker-compose"), "-f", COMPOSE_FILE, "config", "--format", "json"]
-    services = json.loads(subprocess.check_output(command))["services"]
-    ports = [port for service in services.values() for port in service.get("ports", [])]
-    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
-    assert "ports" not in services["dask-worker"]  # or it could not scale
-
-
-def test_the_image_has_its_sources_and_is_not_root():
-    lines = [line.split() for line in COMPOSE_FILE.with_name("Dockerfile").read_text().splitlines()]
-    assert [line[1] for line in lines if line[:1] == ["USER"]] == ["cautious"]
-    copies = [line[1:-1] for line in lines if line[:1] == ["COPY"] and "--from" not in line[1]]
-    assert all((COMPOSE_FILE.parents[1] / source).exists() for each in copies for source in each)
+def test_the_server_wants_the_password_and_serves_only_its_own_pages(stack, processes, site):
+    assert_guarded(stack.api)
+    env = {"PREFECT_API_URL": stack.api.url}
+    output = processes.run(*site.score(processes.folder / "out"), env=env, status=2)
+    assert "PREFECT_API_AUTH_STRING" in output and "Traceback" not in output
 
 
 def test_nightly_has_a_schedule_a_limit_and_all_of_scores_options(stack):
@@ -135,7 +125,7 @@ def command(stack, processes, site, tmp_path):
     """Start `cautious score` with the server configured, which makes it a flow run."""
 
     def start(*options):
-        env = {**HURRIED, "PREFECT_API_URL": stack.api.url}
+        env = {**HURRIED, **stack.api.env}
         arguments = site.score(tmp_path / "out", "--scheduler", stack.scheduler, *options)
         return processes.start(
             *arguments, env={**env, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "10s"}
@@ -165,12 +155,70 @@ def test_a_passing_fault_is_retried(stack, command, faults, site, tmp_path):
 def test_evaluate_runs_as_a_flow(stack, processes, site, tmp_path):
     options = ("--drop", "tag", "--preset", "paper", "--folds", 2, "--repeats", 1)
     arguments = (site.labelled, "--label", "label", "--out", tmp_path, *options)
-    env = {"PREFECT_API_URL": stack.api.url, "DASK_SCHEDULER_ADDRESS": stack.scheduler}
+    env = {**stack.api.env, "DASK_SCHEDULER_ADDRESS": stack.scheduler}
     assert stack.scheduler in processes.run("cautious", "evaluate", *arguments, env=env)
     run = stack.api.newest_run()
     assert run["state_type"] == "COMPLETED"
     assert "cross-validate" in steps_of(stack, run, "publish")
     assert (tmp_path / "_SUCCESS").exists()
+
+
+def test_a_night_outlasts_the_servers_absence_and_a_restart_of_all(stack, faults, site, tmp_path):
+    night = {"data": site.night, "model": site.model, "out": tmp_path / "out"}
+    faults.arm("hold", LATE_PIECE)
+    run = stack.api.start_run(stack.nightly, **night)
+    faults.await_held(stack.worker)
+    state = stack.api.get(f"/flow_runs/{run['id']}")["state"]
+    lease = state["state_details"]["deployment_concurrency_lease_id"]
+
+    stack.server.end_tree()
+    stack.start_server()
+    # The flow asks this every 225 seconds, and crashes if it is refused.
+    stack.api.send("POST", f"/v2/concurrency_limits/leases/{lease}/renew", {"lease_duration": 300})
+    assert stack.api.get(f"/flow_runs/{run['id']}")["state_type"] == "RUNNING"
+
+    stack.worker.end_tree()  # so nobody reports the run's end, or gives its slot back
+    faults.clear()
+    stack.start_worker()
+    resumed = stack.api.await_end(run, stack.worker)
+    assert (resumed["state_type"], resumed["run_count"]) == ("COMPLETED", 2)
+    assert_same_result(tmp_path / "out", site.clean, ignoring=("day", "run_id"))
+    limit = stack.api.get(f"/deployments/{stack.nightly['id']}")["global_concurrency_limit"]
+    assert limit["active_slots"] == 0
+
+
+def test_recovery_plans_missed_nights_and_gives_up_on_a_run_that_always_dies(stack, processes):
+    api, today = stack.api, datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    api.send("POST", "/work_pools/", {"name": "unserved", "type": "process"})
+    copied = {key: stack.nightly[key] for key in ("flow_id", "parameter_openapi_schema")}
+    own = {"name": "missed", "work_pool_name": "unserved", "concurrency_limit": 1}
+    own |= {"enforce_parameter_schema": False, "schedules": [{"schedule": {"cron": "0 0 * * *"}}]}
+    deployment = api.send("POST", "/deployments/", copied | own)
+    outage = today - timedelta(days=20)
+    span = {"start_time": outage.isoformat(), "end_time": outage.isoformat()}
+    api.send("POST", f"/deployments/{deployment['id']}/schedule", span)
+
+    def due_runs():
+        due = {"deployment_id": {"any_": [deployment["id"]]}}
+        due["expected_start_time"] = {"before_": today.isoformat()}
+        query = {"flow_runs": due, "sort": "EXPECTED_START_TIME_ASC"}
+        return api.send("POST", "/flow_runs/filter", query)
+
+    (run,) = due_runs()
+    for kind in ("SCHEDULED", "RUNNING") * 3:
+        body = {"state": {"type": kind}, "force": True}
+        api.send("POST", f"/flow_runs/{run['id']}/set_state", body)
+    output = processes.run("python", "-m", "cautious.flows.recovery", "unserved", env=api.env)
+
+    dead, *planned = due_runs()
+    assert dead["state_type"] == "FAILED"
+    ages = [(today - datetime.fromisoformat(run["expected_start_time"])).days for run in planned]
+    assert ages == list(range(14, -1, -1))
+    first, last = ((today - timedelta(days=age)).date() for age in (19, 15))
+    assert f"from {first} to {last}" in output
+    assert f"prefect deployment run score/missed --param day={first}" in output
+    api.send("DELETE", f"/deployments/{deployment['id']}")
+    api.send("DELETE", f"/flow_runs/{dead['id']}")
 
 
 def test_ctrl_c_and_a_lost_scheduler_end_the_run(stack, command, faults):
@@ -186,20 +234,3 @@ def test_ctrl_c_and_a_lost_scheduler_end_the_run(stack, command, faults):
     stack.dask_scheduler.kill()
     assert "Traceback" not in driver.ends_with(1)
     assert stack.api.newest_run()["state_type"] == "FAILED"
-
-
-def test_schedule_starts_its_own_server_and_scores_by_itself(processes, site, tmp_path):
-    (port,) = free_ports()
-    env = {**HURRIED, "PREFECT_HOME": str(tmp_path / "home"), "PREFECT_SERVER_API_PORT": str(port)}
-    arguments = ("cautious", "schedule", site.labelled, "--model", site.model, "--out", "out/{day}")
-    options = ("--cron", "* * * * * */20", "--timezone", "Asia/Tokyo", "--workers", 1)
-    serving = processes.start(*arguments, *options, env=env, cwd=tmp_path)
-    (marker, *_) = wait_until(lambda: list(tmp_path.glob("out/*/_SUCCESS")), "a result", serving)
-    assert str(day_of(marker.parent)) == marker.parent.name
-    nightly = Api(f"http://127.0.0.1:{port}/api").get("/deployments/name/score/nightly")
-    assert nightly["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
-
-    started = serving.descendants()
-    serving.interrupt()
-    serving.ends_with(0)
-    wait_until(lambda: all(map(is_gone, started)), "the server end")

@@ -10,7 +10,9 @@ import yaml
 from .processes import ROOT, free_ports, wait_until
 
 COMPOSE_FILE = ROOT / "deploy/compose.yaml"
-SERVICES = yaml.safe_load(COMPOSE_FILE.read_text())["services"]
+COMPOSE = yaml.safe_load(COMPOSE_FILE.read_text())
+SERVICES = COMPOSE["services"]
+LOGIN = "operator:only-for-tests"
 
 # Shorter waits than Prefect's own, which are minutes apart.
 HURRIED = {
@@ -25,6 +27,7 @@ HURRIED = {
 class Api:
     def __init__(self, url):
         self.url = url
+        self.env = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": LOGIN}
 
     def is_up(self):
         try:
@@ -35,10 +38,13 @@ class Api:
     def get(self, path):
         return self.send("GET", path)
 
+    def request(self, method, path, **options):
+        return httpx.request(method, self.url + path, timeout=120, trust_env=False, **options)
+
     def send(self, method, path, body=None):
         def answer():
             """The server says 503 while its database is locked, and expects another try."""
-            reply = httpx.request(method, self.url + path, json=body, timeout=120, trust_env=False)
+            reply = self.request(method, path, json=body, auth=tuple(LOGIN.split(":")))
             return reply.status_code != httpx.codes.SERVICE_UNAVAILABLE and reply
 
         response = wait_until(answer, f"an answer to {method} {path}")
@@ -48,10 +54,31 @@ class Api:
         """The run's task_runs or artifacts."""
         return self.send("POST", f"/{kind}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
 
+    def start_run(self, deployment, **parameters):
+        body = {"parameters": {name: str(value) for name, value in parameters.items()}}
+        return self.send("POST", f"/deployments/{deployment['id']}/create_flow_run", body)
+
+    def await_end(self, run, *processes):
+        """The run, once it is in a final state."""
+
+        def ended():
+            now = self.get(f"/flow_runs/{run['id']}")
+            return now["state_type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and now
+
+        return wait_until(ended, "the run's end", *processes)
+
     def newest_run(self):
         started = {"start_time": {"is_null_": False}}
         query = {"flow_runs": started, "sort": "START_TIME_DESC", "limit": 1}
         return self.send("POST", "/flow_runs/filter", query)[0]
+
+
+def assert_guarded(api):
+    """No answer without the password, and none that a browser would show to another site's page."""
+    assert api.request("POST", "/deployments/filter").status_code == httpx.codes.UNAUTHORIZED
+    for origin, allowed in [(api.url.removesuffix("/api"), True), ("http://other.test", False)]:
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        assert api.request("OPTIONS", "/deployments/filter", headers=headers).is_success == allowed
 
 
 class Stack:
@@ -66,21 +93,29 @@ class Stack:
             "0.0.0.0": "127.0.0.1",
             "4200": str(api_port),
             "8786": str(dask_port),
+            COMPOSE["x-login"]: LOGIN,
         }
         shutil.copytree(COMPOSE_FILE.parent, processes.folder / "deploy")
 
-        server = self._start("prefect-server")
+        self.server = self._start("prefect-server")
         loopback = ("--dashboard-address", "127.0.0.1:0")
         self.dask_scheduler = self._start("dask-scheduler", *loopback)
         self.dask_workers = [
             self._start("dask-worker", "--host", "127.0.0.1", *loopback)
             for _ in range(SERVICES["dask-worker"]["deploy"]["replicas"])
         ]
-        wait_until(self.api.is_up, "the Prefect server", server)
+        wait_until(self.api.is_up, "the Prefect server", self.server)
         self._start("prefect-deploy").ends_with(0)
-        self.worker = self._start("prefect-worker")
+        self.start_worker()
         for worker in self.dask_workers:
             worker.await_output("Registered to")
+
+    def start_server(self):
+        self.server = self._start("prefect-server")
+        wait_until(self.api.is_up, "the Prefect server", self.server)
+
+    def start_worker(self):
+        self.worker = self._start("prefect-worker")
 
     def _start(self, name, *more):
         command, env = SERVICES[name]["command"], SERVICES[name].get("environment", {})

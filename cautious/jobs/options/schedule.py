@@ -1,0 +1,15 @@
+"""The options of `schedule`."""
+
+from typing import Annotated
+
+from .base import Flag
+from .score import ScoreOptions
+
+
+class ScheduleOptions(ScoreOptions):
+    cron: Annotated[str, Flag("CRON", "When to run: minute, hour, day, month and weekday.")] = (
+        "0 2 * * *"
+    )
+    timezone: Annotated[str, Flag("ZONE", "The zone of --cron and of {day}, as Europe/Paris.")] = (
+        "UTC"
+    )
