@@ -105,7 +105,14 @@ def predictions_table(
 
 
 def write_predictions(file: Location, predictions: pa.Table) -> None:
-    file.write_table(predictions)
+    """Trying a dictionary on values that never repeat would take most of the time."""
+    repeating = [
+        f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
+        for field in predictions.schema
+        if field.name in ("u65", "u80")
+        or not (pa.types.is_floating(field.type) or field.name in ("row_id", "source_row"))
+    ]
+    file.write_table(predictions, use_dictionary=repeating)
 
 
 def relations_warning(n_rows: int, n_classes: int, detail: str) -> str | None:
@@ -147,17 +154,24 @@ def _relation_groups(
 ) -> Iterator[pa.Table]:
     """At least one table, so that a piece with no rows still gives the schema."""
     assert decisions.relation is not None
-    first, second = (side.astype(np.int16) for side in np.triu_indices(len(classes), 1))
+    n_classes = len(classes)
+    first, second = np.triu_indices(n_classes, 1)
     step = max(_PAIRS_PER_ROW_GROUP // len(first), 1)
+    # All groups share the columns that only depend on the number of rows.
+    most = min(step, len(row_ids))
+    repeated = {
+        "run_id": _coded(np.zeros(most * len(first), np.int8), pa.array([run_id])),
+        "first": _coded(np.tile(first.astype(np.int32), most), classes),
+        "second": _coded(np.tile(second.astype(np.int32), most), classes),
+    }
+    forward, backward = first * n_classes + second, second * n_classes + first
     for start in range(0, max(len(row_ids), 1), step):
         rows = slice(start, start + step)
-        relation = decisions.relation[rows]
-        codes = relations_of(relation[:, first, second], relation[:, second, first]).ravel()
+        relation = decisions.relation[rows].reshape(-1, n_classes**2)
+        codes = relations_of(relation.take(forward, 1), relation.take(backward, 1)).ravel()
         columns = {
             "row_id": pa.array(np.repeat(row_ids[rows], len(first))),
-            "run_id": _coded(np.zeros_like(codes), pa.array([run_id])),
-            "first": _coded(np.tile(first, len(relation)), classes),
-            "second": _coded(np.tile(second, len(relation)), classes),
+            **{name: column[: len(codes)] for name, column in repeated.items()},
             "relation": _coded(codes, pa.array(_RELATIONS)),
         }
         if decisions.quadruples is not None:
