@@ -1,5 +1,7 @@
-"""The options of `score` that lead to decisions, with the default preset and a model of format 1."""
+"""The options of `score` that lead to decisions, with the default preset and with format 1."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 from cautious import PreorderClassifier, jobs
 from cautious.errors import InputError
+from cautious.io.files import SourceFile
 from cautious.jobs import planning
 from tests.support.job_nights import CLASSES, FEATURES, make_rows, read
 

@@ -28,26 +28,6 @@ from tests.support.job_nights import (
 )
 
 
-@pytest.fixture
-def small(tmp_path):
-    (tmp_path / "in").mkdir()
-    pq.write_table(make_rows(200, seed=4), tmp_path / "in/rows.parquet")
-    return tmp_path / "in"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def score(site, small, out, client):
-    def score(data=small, model=site.model, out=out, **options):
-        return jobs.score(data, model, out, client=client, **options)
-
-    return score
-
-
 class Before(Supervisor):
     """Does something just before a step."""
 
