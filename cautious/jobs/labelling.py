@@ -1,18 +1,17 @@
 """The `report` job: score a finished night against labels that came later, and redraw its page."""
 
-import json
-
 from ..cluster.progress import Table, show, step, warn
 from ..columns.wording import count, number
 from ..io.locations import Location
+from ..report.overviews import score_text
 from ..review.finished import FinishedResult
 from ..review.late_scores import score_late_labels
-from ..storage.night_tables import LABELLED, NightTables
-from ..storage.results import REPORT, ResultFolder
+from ..storage.night_tables import NightTables
+from ..storage.results import LABELLED, REPORT, ResultFolder
 from ..storage.summaries import Summary
+from .gates import enforce, judge_again
 from .options.base import job
 from .options.report import ReportOptions
-from .overviews import score_text
 
 
 @job
@@ -29,23 +28,18 @@ def report(options: ReportOptions) -> Summary:
         if options.labels and options.on:
             labels, text = Location.parse(options.labels), options.files.text
             step("join", score_late_labels, result, labels, options.on, text, options.add)
-        tables = NightTables.read(out)
-        page = result.night.page(tables.summary, tables.by_class_table.to_pylist(), _late(tables))
-        (out / REPORT).write_bytes(page.encode())
+        verdict, tables = step("draw page", judge_again, out, min_accuracy=options.min_accuracy)
     show(_overview(out, tables))
-    if options.labels and (late := _late(tables)):
-        for note in late["notes"]:
+    if options.labels and tables.late:
+        for note in tables.late["notes"]:
             warn(note)
+    enforce(out, verdict)
     return tables.summary
-
-
-def _late(tables: NightTables) -> dict | None:
-    return json.loads((tables.summary_table.schema.metadata or {}).get(b"cautious.join", "null"))
 
 
 def _overview(out: Location, tables: NightTables) -> Table:
     summary, measures, rows = tables.summary, tables.measures, []
-    if late := _late(tables):
+    if late := tables.late:
         scores = (
             f"u65 {score_text(summary['u65'])}, u80 {score_text(summary['u80'])}, "
             f"coverage {score_text(summary['coverage'])}, "

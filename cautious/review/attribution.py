@@ -22,7 +22,8 @@ from ..columns.schema import Schema
 from ..model.fitted import Model
 
 N_PATHS = 8
-MAX_SPLITS = 24
+# The first splits are made however small the change, since effects may cancel in a stretch.
+MIN_SPLITS, MAX_SPLITS = 8, 24
 
 # A stretch with less than this share of its path's movement is divided evenly among its columns.
 _NEGLIGIBLE = 0.02
@@ -99,10 +100,10 @@ _baselines: WeakKeyDictionary[Model, _Baselines] = WeakKeyDictionary()
 
 @cache
 def _column_orders(n_columns: int) -> np.ndarray:
-    """(N_PATHS, columns). Each order is followed by its reverse, so no column is favoured."""
+    """Each column's place on each path. An order and its reverse together favour no column."""
     rng = np.random.default_rng(0)
     orders = [rng.permutation(n_columns) for _ in range(N_PATHS // 2)]
-    return np.array([way for order in orders for way in (order, order[::-1])])
+    return np.array([way for order in orders for way in (order, n_columns - 1 - order)])
 
 
 class _Paths:
@@ -142,10 +143,12 @@ class _Paths:
         """For each path, ascending numbers of turns and the log odds after them."""
         turns = np.column_stack([np.zeros_like(self._n_turns), self._n_turns])
         scores = np.column_stack([self._first, self._last])
-        for _ in range(MAX_SPLITS):
-            changes = np.abs(np.diff(scores))
+        for n_splits in range(MAX_SPLITS):
+            # Rounded, since the last bits may depend on the block, and must not break a tie.
+            changes = np.abs(np.diff(scores)).round(6)
+            least = _NEGLIGIBLE * changes.sum(axis=1) if n_splits >= MIN_SPLITS else 0.0
             divisible = np.where(np.diff(turns) > 1, changes, -1.0)
-            paths = np.flatnonzero(divisible.max(axis=1) >= _NEGLIGIBLE * changes.sum(axis=1))
+            paths = np.flatnonzero(divisible.max(axis=1) >= least)
             if not len(paths):
                 break
             stretch = divisible[paths].argmax(axis=1)

@@ -1,6 +1,5 @@
 """A finished result of `score`, and the way back to the model and the input that made it."""
 
-import datetime
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -23,17 +22,14 @@ from ..io.reading import InputTable, open_table
 from ..io.request import ORIGIN
 from ..model.fitted import Model
 from ..report.night import STORED_NIGHT, Night
+from ..storage.manifest import read_scoring_manifest
 from ..storage.models import load_model
-from ..storage.results import read_manifest
-from ..storage.summaries import Stamp
 
 
 class FinishedResult:
     def __init__(self, out: str | os.PathLike[str] | Location) -> None:
         self.out = Location.parse(out)
-        self.manifest = read_manifest(self.out)
-        if self.manifest.get("job") != "score":
-            raise InputError(f"{self.out} is no result of `cautious score`. Give the --out of one.")
+        self.manifest = read_scoring_manifest(self.out)
 
     @cached_property
     def night(self) -> Night:
@@ -47,29 +43,24 @@ class FinishedResult:
     @property
     def n_rows(self) -> int:
         """Without the rejected ones."""
-        return self.manifest["summary"]["n_rows"]
+        return self.manifest.summary["n_rows"]
 
     @cached_property
     def classes(self) -> pa.Array:
         return (self.out / "by_class.parquet").read_table(["label"])["label"].combine_chunks()
 
-    @property
-    def stamp(self) -> Stamp:
-        day = self.manifest["options"]["day"]
-        date = datetime.date.fromisoformat(day) if day else None
-        return Stamp(self.manifest["model_id"], self.manifest["run_id"], date)
-
     @cached_property
     def model(self) -> Model:
         """With the caution that the night was scored with."""
         try:
-            model = load_model(self.manifest["model"], self.manifest["model_id"])
+            model = load_model(self.manifest.model, self.manifest.model_id)
         except InputError as error:
             raise InputError(
                 f"The model that made {self.out} is gone or damaged. {error} Put it back, or "
                 "score the input again."
             ) from None
-        return model.with_settings(caution=self.manifest["settings"]["caution"])
+        caution = self.manifest.options.caution
+        return model if caution is None else model.with_settings(caution=caution)
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -114,7 +105,7 @@ class FinishedResult:
         return next((names[at] for at in found if at is not None), None)
 
     def files(self, table: str) -> list[Location]:
-        names = sorted(name for name in self.manifest["files"] if name.startswith(f"{table}/"))
+        names = sorted(name for name in self.manifest.files if name.startswith(f"{table}/"))
         return [self.out / name for name in names]
 
     def read(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
@@ -140,12 +131,12 @@ class FinishedResult:
                 f"The input {path} {'has changed' if file.location.exists() else 'is gone'} since "
                 f"{self.out} was scored. Score the input again as it is now."
             ) from None
-        text = TextOptions(**self.manifest["options"]["text"])
+        text = TextOptions(**self.manifest.options.text)
         return open_table(file, text, [column.name for column in self.model.schema.columns])
 
     @cached_property
     def _sources(self) -> dict[str, SourceFile]:
-        files = map(SourceFile.from_json, self.manifest["inputs"])
+        files = map(SourceFile.from_json, self.manifest.inputs)
         return {file.path: file for file in files}
 
 

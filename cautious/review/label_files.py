@@ -16,8 +16,8 @@ from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
-from ..storage.night_tables import LABELLED, SUMMARY_FILE
-from ..storage.results import MANIFEST
+from ..storage.night_tables import SUMMARY_FILE
+from ..storage.results import LABELLED, MANIFEST
 from .finished import FinishedResult
 
 # One file, so that a join replaces it in one step.

@@ -20,8 +20,9 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..metrics import UNKNOWN, UNLABELLED, measures, set_utility
 from ..storage.costs import read_costs
-from ..storage.night_tables import LABELLED, SUMMARY_FILE, NightTables
-from ..storage.summaries import summary_row
+from ..storage.night_tables import JOIN_NOTE, SUMMARY_FILE, LateJoin, NightTables
+from ..storage.results import LABELLED
+from ..storage.summaries import Summary, summary_row
 from ..storage.totals import Totals
 from .finished import FinishedResult
 from .joining import Join, join_labels, spell_labels
@@ -34,9 +35,6 @@ from .label_files import (
     no_match_error,
     read_labels,
 )
-
-# How the labels were joined, kept in the metadata of labelled/summary.parquet.
-_JOIN_NOTE = b"cautious.join"
 
 
 def score_late_labels(
@@ -58,9 +56,9 @@ def score_late_labels(
         if not join.n_matched:
             raise no_match_error(data, on, label, join.n_unmatched, f"in {result.out}")
         totals, changes = _write_rows(result, join, add)
-    scored = result.manifest["summary"]
-    summary = scored | summary_row(totals.counts, scored["n_rejected"])
-    note = {
+    scored = result.manifest.summary
+    summary: Summary = {**scored, **summary_row(totals.counts, scored["n_rejected"])}
+    note: LateJoin = {
         "source": str(data),
         "on": on,
         "n_missing": summary["n_rows"] - summary["n_labelled"],
@@ -68,8 +66,8 @@ def score_late_labels(
         "notes": [*_bias_note(totals), *_join_notes(join, on), *_change_notes(changes, add)],
     }
     promised = NightTables.read(result.out).measures.promised_accuracy
-    tables = NightTables.of(summary, totals, result.classes, result.stamp, promised)
-    noted = tables.summary_table.replace_schema_metadata({_JOIN_NOTE: json.dumps(note)})
+    tables = NightTables.of(summary, totals, result.classes, result.manifest.stamp, promised)
+    noted = tables.summary_table.replace_schema_metadata({JOIN_NOTE: json.dumps(note)})
     replace(tables, summary_table=noted).write(lambda name: result.out / LABELLED / name)
 
 

@@ -78,7 +78,7 @@ def _last_row_id(file: Location) -> int:
 
 def read_row(result: FinishedResult, row_id: int) -> pa.Table:
     """The row of `predictions`."""
-    summary = result.manifest["summary"]
+    summary = result.manifest.summary
     total = summary["n_rows"] + summary["n_rejected"]
     if not 0 <= row_id < total:
         span = f"Its row ids run from 0 to {total - 1}" if total else "It has no rows"

@@ -51,7 +51,7 @@ def pick_errors(result: FinishedResult, budget: int) -> np.ndarray:
 def _unlabelled(result: FinishedResult, columns: list[str]) -> Iterator[pa.Table]:
     """The rows of `predictions` that had no label, and got none later."""
     # An input with labels on all its rows is a rehearsal, in which any row may be picked.
-    is_rehearsal = result.manifest["summary"]["n_labelled"] == result.n_rows
+    is_rehearsal = result.manifest.summary["n_labelled"] == result.n_rows
     late = kept_labels(result)
     with progress("Looking through rows", result.n_rows) as advance:
         for table in result.read("predictions", [*columns, "u65"]):

@@ -44,7 +44,7 @@ class ScoredRow:
         """With what the result lacks computed again."""
         relation, quadruples = self._pairs or (None, None)
         if relation is None or quadruples is None:
-            prove_optimal = self.result.manifest["options"]["prove_optimal"] or None
+            prove_optimal = self.result.manifest.options.prove_optimal or None
             decisions = self.result.model.decide(self.encoded, "pairs", prove_optimal)
             assert decisions.relation is not None and decisions.quadruples is not None
             relation = decisions.relation[0] if relation is None else relation

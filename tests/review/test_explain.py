@@ -35,6 +35,17 @@ def test_a_row_is_explained_with_the_librarys_quadruples(scored, reason):
         assert sum(line.startswith(either_way) for line in lines) == 1
 
 
+def test_the_columns_are_shown_with_their_values_and_a_strange_row_says_what_is_new(scored):
+    predictions = pd.read_parquet(scored.out / "predictions")
+    row = predictions[predictions.prediction == CLASSES[2]].probability.idxmax()
+    row_id = predictions.row_id[row]
+    output = " ".join(run("explain", scored.out, "--row", row_id).split())
+    assert re.search(rf"effect ─+ width {scored.rows.width[row_id]} \+\d", output)
+    assert "What is new" not in output
+    output = " ".join(run("explain", scored.out, "--row", 250).split())
+    assert "refund -30000 below the range of training, 0 to" in output
+
+
 @pytest.mark.parametrize("detail", ["sets", "pairs"])
 def test_every_detail_gives_the_same_explanation(scored, own, detail):
     other = own(detail=detail).out
@@ -92,4 +103,5 @@ def test_detail_pairs_needs_neither_model_nor_input(own):
     mine = own(detail="pairs")
     shutil.rmtree(mine.model)
     shutil.rmtree(mine.night)
-    assert "Quadruples" in run("explain", mine.out, "--row", 0)
+    output = run("explain", mine.out, "--row", 0)
+    assert "Quadruples" in output and "columns that drove the answer cannot be shown" in output

@@ -2,6 +2,7 @@ import numpy as np
 
 from cautious.preorder import most_probable_preorder
 from cautious.review.explanation import Explanation
+from cautious.review.explanation_tables import quadruple_table, verdict_table
 
 FIRST = [0.8, 0.0, 0.1, 0.1]
 SECOND = [0.0, 0.7, 0.2, 0.1]
@@ -49,3 +50,12 @@ def test_a_larger_degree_that_lost_to_transitivity_is_named():
 
 def test_the_preorder_alone_gives_sentences_without_degrees():
     assert sentences([FIRST], "ab", degrees=False) == ["“b” is out: “a” is preferred to it."]
+
+
+def test_a_thousand_classes_fit_on_a_page():
+    relation = np.triu(np.ones((1000, 1000), dtype=bool))
+    quadruples = np.broadcast_to(FIRST, (499_500, 4))
+    explanation = Explanation(list(map(str, range(1000))), [0], relation, quadruples, (1, 1))
+    *sentences, [rest] = verdict_table(explanation).rows
+    assert len(sentences) == 30 and rest == "And 969 more classes: 0 in, 969 out."
+    assert "30 of 499,500 pairs" in quadruple_table(explanation).title

@@ -1,11 +1,13 @@
 import re
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from cautious import jobs
 from cautious.io.locations import Location
+from cautious.review.finished import FinishedResult
 from cautious.storage.results import ResultFolder
 from tests.support.report_nights import CLASSES, run
 from tests.support.scored import REJECTED_ROW
@@ -15,10 +17,14 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-def join(out, labels, on="tag", status=0):
+def join(out, labels, on="tag", *options, status=0):
     file = out.parent / "late.csv"
     labels.to_csv(file, index=False)
-    return run("report", out, "--labels", file, "--on", on, status=status)
+    return run("report", out, "--labels", file, "--on", on, *options, status=status)
+
+
+def kept(out):
+    return pd.read_parquet(out / "labelled" / "rows")
 
 
 def test_late_labels_score_as_if_they_had_come_with_the_night(scored, out, client, tmp_path):
@@ -35,6 +41,13 @@ def test_late_labels_score_as_if_they_had_come_with_the_night(scored, out, clien
         same = [name for name in direct if name not in ("run_id", "n_rejected")]
         assert list(late) == list(direct)
         pd.testing.assert_frame_equal(late[same], direct[same])
+    for name in ("measures.parquet", "confusion.parquet"):
+        late, direct = (pd.read_parquet(f / name) for f in (out / "labelled", tmp_path / "direct"))
+        pd.testing.assert_frame_equal(late.drop(columns="run_id"), direct.drop(columns="run_id"))
+    direct = pd.read_parquet(tmp_path / "direct" / "predictions").dropna(subset="kind")
+    expected = direct.rename(columns={"kind": "label"}).assign(row_id=rows.dropna(subset="kind").index)
+    pd.testing.assert_frame_equal(kept(out), expected[list(kept(out))].reset_index(drop=True))
+    assert list(kept(out)) == ["row_id", "label", "u65", "u80"]
     changed = {file.name for file, content in before.items() if file.read_bytes() != content}
     assert changed == {"report.html"}
 
@@ -94,7 +107,50 @@ def test_it_keeps_out_of_a_folder_that_another_run_holds(out, monkeypatch):
         assert "Another run" in run("report", out, status=1)
 
 
-def test_overwriting_a_result_drops_its_late_labels(scored, out, client):
-    join(out, scored.rows[["tag", "kind"]])
-    jobs.score(scored.night, scored.model, out, detail="sets", overwrite=True, client=client)
+def test_a_second_join_replaces_the_first_and_says_so_unless_it_adds(scored, out):
+    labels = scored.rows[["tag", "kind"]]
+    join(out, labels[100:250])
+    whole = kept(out), pd.read_parquet(out / "labelled" / "summary.parquet")
+    assert "100 rows lost a label" in join(out, labels[100:150].assign(kind="newcomer"))
+    assert len(kept(out)) == 50
+    assert "lost" not in join(out, labels[150:250], "tag", "--add")
+    assert (kept(out).label == "newcomer").sum() == 50
+    assert "50 rows got another label" in join(out, labels[100:200], "tag", "--add")
+    pd.testing.assert_frame_equal(kept(out), whole[0])
+    pd.testing.assert_frame_equal(pd.read_parquet(out / "labelled" / "summary.parquet"), whole[1])
+
+
+def test_min_accuracy_withdraws_the_pass_until_better_labels_restore_it(scored, out):
+    predicted = pd.read_parquet(out / "predictions").rename(columns={"prediction": "kind"})
+    wrong = predicted[["tag"]].assign(kind=CLASSES[0])
+    assert "--min-accuracy 0.9" in join(out, wrong, "tag", "--min-accuracy", 0.9, status=3)
+    gate = pd.read_parquet(out / "gates.parquet").set_index("gate").loc["min_accuracy"]
+    assert gate.value == pytest.approx((predicted.kind == CLASSES[0]).mean()) and not gate.passed
+    assert not (out / "_PASSED").exists() and len(kept(out)) == 399
+    join(out, predicted[["tag", "kind"]])
+    assert (out / "_PASSED").exists()
+
+
+def test_labels_that_overwriting_set_aside_can_be_joined_again(scored, out, client):
+    join(out, scored.rows[["tag", "kind"]][:50])
+    before = kept(out)
+    with pytest.warns(UserWarning, match="replaced_labels"):
+        jobs.score(scored.night, scored.model, out, detail="sets", overwrite=True, client=client)
     assert not (out / "labelled").exists()
+    [saved] = out.glob("replaced_labels/*/rows")
+    run("report", out, "--labels", saved, "--on", "row_id")
+    pd.testing.assert_frame_equal(kept(out), before)
+
+
+@pytest.mark.slow
+def test_a_result_of_format_1_takes_labels_in_batches(tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "storage/format_1/result", tmp_path / "out")
+    label = FinishedResult(out).label
+    labels = pd.read_parquet(out / "predictions")[["row_id", "prediction"]]
+    labels = labels.rename(columns={"prediction": label})
+    join(out, labels[:3], "row_id")
+    shutil.rmtree(out / "labelled" / "rows")  # as that format's own join left it
+    assert "without --add" in join(out, labels[3:], "row_id", "--add", status=2)
+    join(out, labels[:3], "row_id")
+    join(out, labels[3:], "row_id", "--add", "--min-accuracy", 1)
+    assert kept(out).label.tolist() == labels[label].tolist()

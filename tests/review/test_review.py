@@ -9,6 +9,8 @@ from cautious.io.training import read_training
 from cautious.review.selection import Pool
 from tests.support.report_nights import CLASSES, LENGTH, features, fit, make_rows, run
 
+from .formulas import FormulaModel
+
 
 @pytest.fixture(scope="module")
 def model():
@@ -42,6 +44,18 @@ def test_picks_are_spread_over_the_gaps_not_all_taken_from_the_worst(model):
     least_sure_third = np.tile([0.9, 0.8, 0.4, 0.7], 3)
     picked = pick(model, rows, np.linspace(1, 0.5, 12), budget=3, probabilities=least_sure_third)
     assert picked.tolist() == [2, 6, 10]
+
+
+def test_texts_of_one_length_are_spread_over_their_subjects():
+    subjects = ["my parcel never arrived", "charged twice this week", "cannot reset a password"]
+    endings = ["help me out", "what to do?", "please call", "so annoying"]
+    notes = pd.DataFrame({"note": [f"{a}, {b}" for a in subjects for b in endings]})
+    training = pd.DataFrame({"note": [f"an ordinary note, the {n}th" for n in range(60)]})
+    model = FormulaModel(training, None, kinds={"note": "text"})
+    model.held_out_doubt = np.empty(0)
+    assert (pick(model, notes, np.linspace(1, 0.5, 12), budget=3) // 4).tolist() == [0, 1, 2]
+    shouted = pd.concat([notes, notes.note.str.upper().to_frame()])
+    assert pick(model, shouted, np.linspace(1, 0.5, 24), budget=24).tolist() == list(range(12))
 
 
 def test_training_rows_are_never_picked_again(model):
@@ -113,6 +127,39 @@ def test_rows_that_have_a_label_are_left_out(scored, client, tmp_path):
     output = run("review", tmp_path / "out", "--budget", 20, "--to", tmp_path / "r.parquet")
     assert "Only 5 rows" in output
     assert sorted(pd.read_parquet(tmp_path / "r.parquet").tag) == rows.tag[:5].tolist()
+
+
+@pytest.mark.parametrize("aim", ["learn", "errors"])
+def test_rows_with_a_late_label_are_not_picked_again(scored, out, tmp_path, aim):
+    def picks(name, status=0):
+        run("review", out, "--budget", 10, "--to", tmp_path / name, "--aim", aim, status=status)
+        return None if status else set(pd.read_parquet(tmp_path / name).tag)
+
+    def label(tags):
+        scored.rows[scored.rows.tag.isin(tags)].to_parquet(tmp_path / "late.parquet")
+        run("report", out, "--labels", tmp_path / "late.parquet", "--on", "tag")
+
+    label(first := picks("first.parquet"))
+    assert len(picks("second.parquet") - first) == 10
+    label(scored.rows.tag)
+    picks("third.parquet", status=2)
+
+
+def test_the_work_list_has_the_least_probable_rows_or_with_costs_the_dearest(scored, own, tmp_path):
+    def work_list(out, file):
+        run("review", out, "--budget", 150, "--to", tmp_path / file, "--aim", "errors")
+        predictions = pd.read_parquet(out / "predictions").set_index("tag")
+        return predictions, predictions.loc[pd.read_csv(tmp_path / file).tag]
+
+    every, picked = work_list(scored.out, "errors.csv")
+    assert picked.probability.tolist() == sorted(every.probability)[:150]
+
+    costs = pd.DataFrame((1 - np.eye(3)) * [[1], [1], [30]], CLASSES, list("abc")).assign(ask=1.1)
+    costs.to_parquet(tmp_path / "costs.parquet")
+    every, dearest = work_list(own(costs=tmp_path / "costs.parquet").out, "dearest.csv")
+    assert dearest.expected_cost.tolist() == pytest.approx(every.expected_cost.nlargest(150).tolist())
+    asked = dearest[dearest.action == "ask"]
+    assert len(asked) > 5 and asked.probability.is_monotonic_increasing
 
 
 def test_reviewing_the_training_data_warns(scored, client, tmp_path):

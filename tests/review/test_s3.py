@@ -4,11 +4,12 @@ import pandas as pd
 
 from cautious import jobs
 from cautious.io.locations import Location
+from cautious.storage.models import current_model_id, load_model, save_model
 from tests.jobs.test_s3 import s3  # noqa: F401
 from tests.support.report_nights import run
 
 
-def test_explain_review_and_late_labels_work_on_s3(s3, scored):  # noqa: F811
+def test_explain_review_late_labels_and_compare_work_on_s3(s3, scored):  # noqa: F811
     root = Location.parse("s3://nights/loop")
     for name, folder in (("model", scored.model), ("night", scored.night)):
         for file in filter(lambda path: path.is_file(), folder.rglob("*")):
@@ -26,3 +27,13 @@ def test_explain_review_and_late_labels_work_on_s3(s3, scored):  # noqa: F811
     run("report", out, "--labels", root / "late.csv", "--on", "tag")
     assert (out / "labelled" / "summary.parquet").read_table()["n_labelled"].to_pylist() == [10]
     assert b"biased sample" in (out / "report.html").read_bytes()
+
+    (root / "rest.csv").write_bytes(scored.rows.drop(index=labels.index).to_csv().encode())
+    run("report", out, "--labels", root / "rest.csv", "--on", "tag", "--add")
+    assert len((out / "labelled/rows/part-000000.parquet").read_table()) == 399
+
+    model, good = root / "model", current_model_id(scored.model)
+    save_model(load_model(model).with_settings(caution=1000), model)
+    late = ("--labels", out, "--on", "tag")
+    run("compare", root / "night", "--model", model, "--candidate", good, *late, "--promote")
+    assert current_model_id(model) == good

@@ -1,0 +1,153 @@
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cautious import PreorderClassifier, jobs, u65
+from cautious.errors import CautiousWarning, GateError, InputError
+from cautious.evaluation.comparison import paired_difference
+from cautious.storage.models import current_model_id, load_model, save_model, use_model
+from tests.support.report_nights import CLASSES, LENGTH, NEW_CLASS, features, fit, make_rows, run
+
+
+def difference_of(current, candidate):
+    squares = ((candidate - current) ** 2).sum()
+    return paired_difference(len(current), current.sum(), candidate.sum(), squares)
+
+
+def test_on_many_rows_the_interval_is_that_of_a_paired_t_test():
+    current, candidate = np.random.default_rng(0).choice([0, 0.65, 1], (2, 5000))
+    found, expected = difference_of(current, candidate), stats.ttest_rel(candidate, current)
+    assert (found["low"], found["high"]) == pytest.approx(expected.confidence_interval(), abs=5e-5)
+
+
+@pytest.mark.parametrize("n_rows", [1, 4, 30, 1000])
+def test_equally_good_models_rarely_look_different_however_few_the_rows(n_rows):
+    rights = np.random.default_rng(0).random((1000, 2, n_rows)) < 0.8
+    assert np.mean([difference_of(*pair.astype(float))["low"] > 0 for pair in rights]) < 0.04
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The weak model lacks a column and a class that the strong one has."""
+    folder = tmp_path_factory.mktemp("compared")
+    training = make_rows(200, seed=1, kinds=np.arange(200) % 4)
+    weak = fit(training[training.kind != "newcomer"].drop(columns="width"))
+    ids = [save_model(model, folder, promote=model is weak) for model in (weak, fit(training))]
+    return folder, ids, training
+
+
+@pytest.fixture
+def site(trained, tmp_path):
+    folder, (weak, strong), training = trained
+    rows = make_rows(300, seed=2, kinds=np.arange(300) % (NEW_CLASS + 1))
+    rows = rows.rename(columns={"kind": "label"})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    model = shutil.copytree(folder, tmp_path / "model")
+    return SimpleNamespace(
+        model=model,
+        weak=weak,
+        strong=strong,
+        training=training,
+        rows=rows,
+        data=tmp_path / "rows.csv",
+    )
+
+
+@pytest.mark.slow
+def test_the_scores_are_the_librarys_though_columns_and_classes_differ(site):
+    found = jobs.compare(site.data, site.model, site.strong)
+    assert [own["label"] for own in found["by_class"]] == [*CLASSES, "newcomer"]
+    for side, model_id in (("current", site.weak), ("candidate", site.strong)):
+        model = PreorderClassifier.load(site.model, model_id)
+        for own in (found, *found["by_class"]):
+            rows = site.rows[site.rows.label == own["label"]] if "label" in own else site.rows
+            sets = model.predict_set(rows[list(model.feature_names_in_)])
+            assert own[side] == pytest.approx(u65(rows.label, sets, model.classes_))
+            assert own["n_rows"] == len(rows) and own["low"] < own["difference"] <= own["high"]
+    assert found["better"] and not found["promoted"] and current_model_id(site.model) == site.weak
+
+
+def test_only_a_better_candidate_is_promoted(site):
+    def compare(candidate, status):
+        options = ("--model", site.model, "--candidate", candidate, "--promote")
+        output = run("compare", site.data, *options, status=status)
+        assert current_model_id(site.model) == site.strong and "Warning" not in output
+        return output
+
+    assert "better, and now current" in compare(site.strong, status=0)
+    assert "current model already" in compare(site.strong, status=3)
+    assert "is worse" in compare(site.weak, status=3)
+    twin = save_model(
+        load_model(site.model).with_settings(caution=1.001), site.model, promote=False
+    )
+    assert "not better beyond chance" in compare(twin, status=3)
+
+
+def test_a_model_that_became_current_meanwhile_is_not_replaced(site, monkeypatch):
+    other = save_model(load_model(site.model).with_settings(caution=2), site.model, promote=False)
+    monkeypatch.setattr("cautious.jobs.comparing.say", lambda _: use_model(site.model, other))
+    with pytest.raises(InputError, match="became the current model"):
+        jobs.compare(site.data, site.model, site.strong, promote=True)
+    assert current_model_id(site.model) == other
+
+
+def test_training_rows_are_warned_of(site):
+    site.training.to_parquet(data := site.data.with_suffix(".parquet"))
+    with pytest.warns(CautiousWarning) as warnings:
+        jobs.compare(data, site.model, site.strong, label="kind")
+    starts = [str(warning.message).partition(" of these")[0] for warning in warnings]
+    assert starts == ["The current model was trained on 75.0%", "The candidate was trained on 100%"]
+
+
+@pytest.mark.parametrize("on", ["tag", "row_id"])
+def test_late_labels_compare_as_the_rows_own_do(site, tmp_path, on):
+    nights = tmp_path / "nights"
+    nights.mkdir()
+    site.rows[:100].assign(label=["wrong"] * 50 + list(site.rows.label[50:100])).to_csv(
+        nights / "a.csv", index=False
+    )
+    site.rows[100:].drop(columns="label").to_parquet(nights / "b.parquet")
+    late = site.rows.assign(row_id=range(300))[[on, "label"]].drop(index=range(50, 100))
+    late[::-1].to_csv(tmp_path / "late.csv", index=False)
+    found = jobs.compare(nights, site.model, site.strong, labels=tmp_path / "late.csv", on=on)
+    direct = jobs.compare(site.data, site.model, site.strong)
+    assert found.pop("by_class") == [pytest.approx(own) for own in direct.pop("by_class")]
+    assert found == pytest.approx(direct)
+
+
+def test_a_model_scores_0_on_rows_that_only_the_other_can_read(site):
+    rows = site.rows.astype({"width": object, LENGTH: object})
+    rows.loc[:249, "width"], rows.loc[:9, LENGTH], rows.loc[290:, "label"] = "wide", "long", None
+    rows.to_csv(site.data, index=False)
+    output = run("compare", site.data, "--model", site.model, "--candidate", site.strong, status=3)
+    for fact in (
+        "280 with a label",
+        "candidate cannot read 240 rows",
+        "Left out 10 rows",
+        "'long'",
+    ):
+        assert fact in output
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda rows: rows.drop(columns="label"), {}, "no column 'label'.*--labels and --on"),
+        (lambda rows: rows.drop(columns="width"), {}, "rows.csv has no column 'width'"),
+        (lambda rows: rows.assign(label=None), {}, "no row with a label"),
+        (lambda rows: rows.assign(age="old"), {}, "No labelled row.*'old' is not a number"),
+        (lambda rows: rows, {"label": "site"}, "a class of either model"),
+        (lambda rows: rows, {"on": "tag"}, "go together"),
+        (lambda rows: rows, {"candidate": "newest"}, "There is no model 'newest'"),
+    ],
+)
+def test_bad_input_promotes_nothing(site, change, options, message):
+    change(site.rows).to_csv(site.data, index=False)
+    with pytest.raises(InputError, match=message):
+        jobs.compare(site.data, site.model, **{"candidate": site.strong, "promote": True} | options)
+    assert current_model_id(site.model) == site.weak
