@@ -37,7 +37,8 @@ def test_a_row_is_explained_with_the_librarys_quadruples(scored, reason):
 
 def test_the_columns_are_shown_with_their_values_and_a_strange_row_says_what_is_new(scored):
     predictions = pd.read_parquet(scored.out / "predictions")
-    row = predictions[predictions.prediction == CLASSES[2]].probability.idxmax()
+    sure = predictions[(predictions.prediction == CLASSES[2]) & (predictions.reason == "confident")]
+    row = sure.probability.idxmax()
     row_id = predictions.row_id[row]
     output = " ".join(run("explain", scored.out, "--row", row_id).split())
     assert re.search(rf"effect ─+ width {scored.rows.width[row_id]} \+\d", output)

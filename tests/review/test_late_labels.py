@@ -45,7 +45,9 @@ def test_late_labels_score_as_if_they_had_come_with_the_night(scored, out, clien
         late, direct = (pd.read_parquet(f / name) for f in (out / "labelled", tmp_path / "direct"))
         pd.testing.assert_frame_equal(late.drop(columns="run_id"), direct.drop(columns="run_id"))
     direct = pd.read_parquet(tmp_path / "direct" / "predictions").dropna(subset="kind")
-    expected = direct.rename(columns={"kind": "label"}).assign(row_id=rows.dropna(subset="kind").index)
+    expected = direct.rename(columns={"kind": "label"}).assign(
+        row_id=rows.dropna(subset="kind").index
+    )
     pd.testing.assert_frame_equal(kept(out), expected[list(kept(out))].reset_index(drop=True))
     assert list(kept(out)) == ["row_id", "label", "u65", "u80"]
     changed = {file.name for file, content in before.items() if file.read_bytes() != content}
@@ -121,7 +123,7 @@ def test_a_second_join_replaces_the_first_and_says_so_unless_it_adds(scored, out
 
 
 def test_min_accuracy_withdraws_the_pass_until_better_labels_restore_it(scored, out):
-    predicted = pd.read_parquet(out / "predictions").rename(columns={"prediction": "kind"})
+    predicted = pd.read_parquet(out / "predictions").assign(kind=lambda rows: rows.prediction)
     wrong = predicted[["tag"]].assign(kind=CLASSES[0])
     assert "--min-accuracy 0.9" in join(out, wrong, "tag", "--min-accuracy", 0.9, status=3)
     gate = pd.read_parquet(out / "gates.parquet").set_index("gate").loc["min_accuracy"]

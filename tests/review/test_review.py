@@ -154,10 +154,12 @@ def test_the_work_list_has_the_least_probable_rows_or_with_costs_the_dearest(sco
     every, picked = work_list(scored.out, "errors.csv")
     assert picked.probability.tolist() == sorted(every.probability)[:150]
 
-    costs = pd.DataFrame((1 - np.eye(3)) * [[1], [1], [30]], CLASSES, list("abc")).assign(ask=1.1)
+    costs = pd.DataFrame((1 - np.eye(3)) * [[1], [1], [30]], CLASSES, list("abc")).assign(ask=2.5)
     costs.to_parquet(tmp_path / "costs.parquet")
     every, dearest = work_list(own(costs=tmp_path / "costs.parquet").out, "dearest.csv")
-    assert dearest.expected_cost.tolist() == pytest.approx(every.expected_cost.nlargest(150).tolist())
+    assert dearest.expected_cost.tolist() == pytest.approx(
+        every.expected_cost.nlargest(150).tolist()
+    )
     asked = dearest[dearest.action == "ask"]
     assert len(asked) > 5 and asked.probability.is_monotonic_increasing
 
