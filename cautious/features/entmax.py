@@ -1,19 +1,21 @@
 """A linear classifier for sparse rows of about unit length, and many classes.
 
-It minimises ‖W‖² / 2 + C Σ loss(Wᵀx, y) with the 1.5-entmax loss (Peters, Niculae and Martins
-2019). That acts like the logistic loss where classes overlap, and like a hinge where they do not:
-far classes get probability 0, so a step touches few weights. The solver is stochastic dual
-coordinate ascent, where W = C Σ x (e_y − p)ᵀ and a step finds one row's best p.
+It minimises ‖W‖² / 2 + C Σ loss(Wᵀx + b, y) with the 1.5-entmax loss. That acts like the logistic
+loss where classes overlap, and like a hinge where they do not: far classes get probability 0, so a
+step touches few weights. b is fixed at the classes' prior, so Wᵀx is the row's own evidence, and an
+empty row has none. The solver is stochastic dual coordinate ascent: W = C Σ x (e_y − p)ᵀ, and a
+step finds one row's best p.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
-from .._native.jit import jit
+from .._native.jit import helper, jit
 
 Block = tuple[csr_array, np.ndarray]  # float32 rows and their classes
 
@@ -24,31 +26,52 @@ MIN_STEPS = 40_000  # small tables get more epochs
 
 
 def fit_entmax(
-    blocks: Iterable[Block], n_rows: int, shape: tuple[int, int], cost: float, seed: int
+    blocks: Iterable[Block], counts: np.ndarray, n_features: int, cost: float, seed: int
 ) -> np.ndarray:
-    """W, float32 of `shape` (features, classes), for C = `cost`. The rows must be in random order,
-    and `blocks` must give the same ones each time that it is read."""
-    random = np.random.default_rng(seed)
-    weights = np.zeros(shape, np.float32)
-    support = np.zeros((n_rows, min(shape[1], MAX_SUPPORT)), np.int32)
+    """W, float32 (features, classes), for C = `cost`, from rows with these class `counts`. The rows
+    must be in random order, and `blocks` must give the same ones each time that it is read."""
+    random, n_rows = np.random.default_rng(seed), counts.sum()
+    weights = np.zeros((n_features, len(counts)), np.float32)
+    support = np.zeros((n_rows, min(len(counts), MAX_SUPPORT)), np.int32)
     shares = np.zeros(support.shape, np.float32)
+    prior, scratch = prior_scores(counts), np.empty((2, len(counts)), np.float32)
     for _ in range(np.clip(MIN_STEPS // max(n_rows, 1), MIN_EPOCHS, MAX_EPOCHS)):
         start = 0
         for matrix, codes in blocks:
-            duals = support[start : start + len(codes)], shares[start : start + len(codes)]
             rows = matrix.indptr, matrix.indices, matrix.data, codes.astype(np.int64)
-            _sweep(*rows, random.permutation(len(codes)), float(cost), *duals, weights)
+            duals = support[start : start + len(codes)], shares[start : start + len(codes)]
+            order = random.permutation(len(codes))
+            _sweep(*rows, order, float(cost), prior, *duals, weights, *scratch)
             start += len(codes)
     return weights
 
 
-def calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
-    """The mean log loss of `scores` (n, M) at their best temperature."""
+def prior_scores(counts: np.ndarray) -> np.ndarray:
+    """The scores whose entmax is the classes' shares."""
+    return (2 * np.sqrt(counts / max(counts.sum(), 1))).astype(np.float32)
 
+
+def choose_cost(
+    costs: Iterable[float],
+    fit: Callable[[float], np.ndarray],
+    counts: np.ndarray,
+    tested: Iterable[Block],
+) -> float:
+    """The C whose `fit` has the least log loss on the `tested` rows, at its best temperature."""
+
+    def held_out_loss(cost: float) -> float:
+        weights = fit(cost)
+        parts = [(matrix @ weights, codes) for matrix, codes in tested]
+        scores, codes = map(np.concatenate, zip(*parts, strict=True))
+        return _calibrated_loss(scores + prior_scores(counts), codes)
+
+    return min(costs, key=held_out_loss)
+
+
+def _calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
     def loss(log_factor: float) -> float:
-        return -log_softmax(scores * np.exp(log_factor), axis=1)[
-            np.arange(len(codes)), codes
-        ].mean()
+        logs = log_softmax(scores * np.exp(log_factor), axis=1)
+        return -logs[np.arange(len(codes)), codes].mean()
 
     return minimize_scalar(loss, bounds=(-4, 4), method="bounded", options={"xatol": 0.02}).fun
 
@@ -61,21 +84,24 @@ def _sweep(
     codes: np.ndarray,
     order: np.ndarray,
     cost: float,
+    prior: np.ndarray,
     support: np.ndarray,
     shares: np.ndarray,
     weights: np.ndarray,
+    scores: np.ndarray,
+    changes: np.ndarray,
 ) -> None:
     """One step for each row. Its p has `shares` on the classes in `support`; all 0 stands for e_y,
     where the row adds nothing to W."""
     n_classes, width = weights.shape[1], support.shape[1]
-    scores, change = np.empty(n_classes, np.float32), np.empty(n_classes, np.float32)
-    best = np.empty(width, np.float32)
     for row in order:
+        # Unsigned positions spare the test for a negative index.
+        first, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
         squares = 0.0
         for code in range(n_classes):
-            scores[code], change[code] = 0, 0
-        for at in range(starts[row], starts[row + 1]):
-            feature, value = features[at], values[at]
+            scores[code], changes[code] = prior[code], 0
+        for at in range(first, end):
+            feature, value = np.uintp(features[at]), values[at]
             squares += value * value
             for code in range(n_classes):
                 scores[code] += value * weights[feature, code]
@@ -85,18 +111,19 @@ def _sweep(
             support[row, 0], shares[row, 0] = codes[row], 1
         for place in range(width):
             scores[support[row, place]] += cost * squares * shares[row, place]
-            change[support[row, place]] += cost * shares[row, place]
-        _select_best(scores, best, support[row])
-        _solve_shares(best, cost * squares, shares[row])
+            changes[support[row, place]] += cost * shares[row, place]
+        _select_best(scores, shares[row], support[row])
+        _solve_shares(shares[row], cost * squares)
         for place in range(width):
-            change[support[row, place]] -= cost * shares[row, place]
-        for at in range(starts[row], starts[row + 1]):
-            feature, value = features[at], values[at]
-            for code in range(n_classes):
-                weights[feature, code] += value * change[code]
+            changes[support[row, place]] -= cost * shares[row, place]
+        for code in range(n_classes):
+            change = changes[code]
+            if change != 0:
+                for at in range(first, end):
+                    weights[np.uintp(features[at]), code] += values[at] * change
 
 
-@jit
+@helper
 def _select_best(scores: np.ndarray, best: np.ndarray, classes: np.ndarray) -> None:
     """Fill `best` and `classes` with the highest scores, from the top."""
     for code in range(len(scores)):
@@ -109,20 +136,23 @@ def _select_best(scores: np.ndarray, best: np.ndarray, classes: np.ndarray) -> N
             best[place], classes[place] = scores[code], code
 
 
-@jit
-def _solve_shares(scores: np.ndarray, curvature: float, shares: np.ndarray) -> None:
-    """The p that sums to 1 with 2 √p + curvature · p = max(score − τ, 0), for falling scores. The
+@helper
+def _solve_shares(scores: np.ndarray, curvature: float) -> None:
+    """Replace falling scores by the p that sums to 1 with 2 √p + curvature · p = (score − τ)₊. The
     sum is convex in τ, so Newton's method climbs to the root from where the first p is 1."""
     threshold = scores[0] - 2 - curvature
     for _ in range(50):
         total, slope = 0.0, 0.0
-        for place in range(len(scores)):
-            excess = max(scores[place] - threshold, 0.0)
-            radical = np.sqrt(1 + curvature * excess)
-            root = excess / (1 + radical)
-            shares[place] = root * root
-            total += root * root
-            slope += root / radical
-        if total < 1 + 1e-5:
-            break
+        for score in scores:
+            if score > threshold:
+                radical = math.sqrt(1 + curvature * (score - threshold))
+                root = (score - threshold) / (1 + radical)
+                total += root * root
+                slope += root / radical
         threshold += (total - 1) / slope
+        if total < 1 + 1e-3:
+            break
+    for place in range(len(scores)):
+        excess = scores[place] - threshold
+        root = excess / (1 + math.sqrt(1 + curvature * excess)) if excess > 0 else 0.0
+        scores[place] = root * root

@@ -1,5 +1,6 @@
 """The n-grams that a model knows, as hashes, and the TF-IDF vectors that they give to rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -12,10 +13,10 @@ from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
 from .ngrams import hash_ngrams, split_words
 
-BLOCK_ROWS = 1_024  # are hashed at a time
+BLOCK_ROWS = 512  # are hashed at a time
 MAX_WORDS = 500_000
 MAX_COUNTED = 4_000_000  # distinct hashes while counting; beyond that the rarest are forgotten
-_BUCKET_BITS = 19
+_BUCKET_BITS = 18
 
 
 class Vectors(NamedTuple):
@@ -48,11 +49,11 @@ class Vocabulary(NamedArrays):
         Unknown n-grams use up length too, so that a strange text gets weak scores."""
         n_parts = 2 * len(rows.texts)
         starts, hashes = hash_ngrams(split_words(rows.texts), len(rows.texts))
-        ends = np.zeros(len(starts), np.int32)
-        places, values = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.float32)
-        _look_up(
-            starts, hashes, self._buckets, self.hashes, self.weights, n_parts, ends, places, values
-        )
+        # Each step is a pass of its own, so that the processor overlaps its waits for memory.
+        places = self._buckets.take(hashes >> (32 - _BUCKET_BITS))
+        _find(hashes, self._padded_hashes, len(self.hashes), places)
+        values, ends = self.weights.take(places), np.zeros(len(starts), np.int32)
+        _normalise(starts, n_parts, len(self.hashes), places, values, ends)
         parts = (values[: ends[-1]], places[: ends[-1]], ends[::n_parts].copy())
         matrix = csr_array(parts, shape=(len(rows), len(self.hashes)))
         return Vectors(matrix, np.diff(starts[::n_parts]))
@@ -64,6 +65,11 @@ class Vocabulary(NamedArrays):
         by_cell = np.split(unknown, np.searchsorted(unknown, words.cell_words[1:-1]))
         cells = [list(dict.fromkeys(map(words.spell, cell))) for cell in by_cell]
         return [cells[start : start + n_columns] for start in range(0, len(cells), n_columns)]
+
+    @cached_property
+    def _padded_hashes(self) -> np.ndarray:
+        """With the largest hash at the end, where every search stops."""
+        return np.append(self.hashes, np.uint32(2**32 - 1))
 
     @cached_property
     def _buckets(self) -> np.ndarray:
@@ -105,29 +111,36 @@ class _Counter:
 
 
 @jit
-def _look_up(
+def _find(hashes: np.ndarray, known: np.ndarray, n_known: int, places: np.ndarray) -> None:
+    """Move `places` on from the start of each hash's bucket to the hash, or else to `n_known`."""
+    for at in range(len(hashes)):
+        place, value = np.uintp(places[at]), hashes[at]
+        for _ in range(3):  # nearly always enough, and with no branch to mispredict
+            place += np.uintp(known[place] < value)
+        while known[place] < value:
+            place += np.uintp(1)
+        places[at] = np.intp(place) if known[place] == value else n_known
+
+
+@jit
+def _normalise(
     starts: np.ndarray,
-    hashes: np.ndarray,
-    buckets: np.ndarray,
-    known: np.ndarray,
-    weights: np.ndarray,
     n_parts: int,
-    ends: np.ndarray,
+    n_known: int,
     places: np.ndarray,
     values: np.ndarray,
+    ends: np.ndarray,
 ) -> None:
+    """Scale each part to its share of the length, and drop the unknown n-grams, in place."""
     n = 0
     for part in range(len(starts) - 1):
+        first, end = np.uintp(starts[part]), np.uintp(starts[part + 1])
         squares = 0.0
-        for at in range(starts[part], starts[part + 1]):
-            bucket, found = np.int64(hashes[at]) >> (32 - _BUCKET_BITS), len(known)
-            for place in range(buckets[bucket], buckets[bucket + 1]):
-                if known[place] == hashes[at]:
-                    found = place
-            squares += weights[found] * weights[found]
-            places[n], values[n] = found, weights[found]
-            n += found < len(known)
-        scale = 1 / np.sqrt(n_parts * squares)
-        for at in range(ends[part], n):
-            values[at] *= scale
+        for at in range(first, end):
+            squares += values[at] * values[at]
+        scale = 1 / math.sqrt(n_parts * squares)
+        for at in range(first, end):
+            place = places[at]
+            places[n], values[n] = place, values[at] * scale
+            n += place < n_known
         ends[part + 1] = n

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._native.jit import jit
+from .._native.jit import inlined, jit
 
 MAX_CHARACTERS = 5_000  # the rest of a cell is not read
 LONGEST_CHARACTER_NGRAM = 4
@@ -116,7 +116,7 @@ def _character_classes() -> np.ndarray:
     return classes
 
 
-@jit
+@inlined
 def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
     """The hash of a sequence, from that of its start and one more value. Use the upper half."""
     return ((state ^ (state >> np.uint64(32))) * _MULTIPLIER + value) * _MULTIPLIER

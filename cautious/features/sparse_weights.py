@@ -1,6 +1,7 @@
 """A features × classes matrix of bounded size: its largest entries, in four bytes each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,13 +23,12 @@ class SparseWeights(NamedArrays):
 
     @classmethod
     def of(cls, weights: np.ndarray, max_entries: int) -> Self:
-        sizes = np.abs(weights).ravel()
+        sizes = np.abs(weights[weights != 0])
         step = float(sizes.max(initial=0)) / _MAX_LEVEL or 1.0
         floor = step / 2
-        if np.count_nonzero(sizes) > max_entries:
-            sizes.sort()
+        if len(sizes) > max_entries:
+            sizes.partition(-max_entries - 1)
             floor = max(floor, sizes[-max_entries - 1])
-        del sizes
         kept = np.flatnonzero((weights > floor) | (weights < -floor))
         features, classes = np.divmod(kept, weights.shape[1])
         starts = np.searchsorted(features, np.arange(len(weights) + 1)).astype(np.uint32)
@@ -37,10 +37,21 @@ class SparseWeights(NamedArrays):
 
     def scores(self, matrix: csr_array) -> np.ndarray:
         """float32 (n, classes): `matrix` times the weights."""
+        if self._dense is not None:
+            return matrix @ self._dense
         scores = np.zeros((matrix.shape[0], self.n_classes), np.float32)
         rows = matrix.indptr, matrix.indices, matrix.data
         _multiply(*rows, self.starts, self.classes, self.levels, scores)
         return scores * np.float32(self.step)
+
+    @cached_property
+    def _dense(self) -> np.ndarray | None:
+        """The whole matrix, if at least a third of it is filled: it then multiplies faster."""
+        shape = len(self.starts) - 1, self.n_classes
+        if 3 * len(self.levels) < shape[0] * shape[1]:
+            return None
+        values = self.levels * np.float32(self.step)
+        return csr_array((values, self.classes, self.starts), shape=shape).toarray()
 
 
 @jit
@@ -55,6 +66,6 @@ def _multiply(
 ) -> None:
     for row in range(len(scores)):
         for at in range(row_starts[row], row_starts[row + 1]):
-            value = values[at]
-            for entry in range(starts[features[at]], starts[features[at] + 1]):
+            feature, value = features[at], values[at]
+            for entry in range(np.uintp(starts[feature]), np.uintp(starts[feature + 1])):
                 scores[row, classes[entry]] += value * np.float32(levels[entry])

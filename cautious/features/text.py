@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
-from .entmax import Block, calibrated_loss, fit_entmax
+from .entmax import Block, choose_cost, fit_entmax
 from .folds import sample_rows
 from .ngram_vocabulary import BLOCK_ROWS, Vectors, Vocabulary, row_blocks
 from .source import Scores, TrainingSet
@@ -106,6 +106,7 @@ class _Blocks:
     def __init__(self, problem: _Problem, positions: np.ndarray) -> None:
         self.problem = problem
         self.positions = np.random.default_rng(problem.seed).permutation(positions)
+        self.counts = np.bincount(problem.codes[positions], minlength=problem.n_classes)
         self.cached: dict[int, csr_array] = {}
         self.room = MAX_CACHED_VALUES
 
@@ -121,7 +122,7 @@ class _Blocks:
             yield matrix, self.problem.codes[chosen]
 
     def fit_linear(self, cost: float) -> np.ndarray:
-        return fit_entmax(self, len(self.positions), self.problem.shape, cost, self.problem.seed)
+        return fit_entmax(self, self.counts, self.problem.shape[0], cost, self.problem.seed)
 
 
 def _choose_cost(problem: _Problem, split: tuple[np.ndarray, np.ndarray]) -> float:
@@ -129,13 +130,7 @@ def _choose_cost(problem: _Problem, split: tuple[np.ndarray, np.ndarray]) -> flo
         _Blocks(problem, part[sample_rows(problem.codes[part], size, problem.seed)])
         for part, size in zip(split, (MAX_TUNING_ROWS, MAX_TUNING_ROWS // 4), strict=True)
     )
-
-    def held_out_loss(cost: float) -> float:
-        weights = fitted_on.fit_linear(cost)
-        scores = np.concatenate([matrix @ weights for matrix, _ in tested])
-        return calibrated_loss(scores, problem.codes[tested.positions])
-
-    return min(COSTS, key=held_out_loss)
+    return choose_cost(COSTS, fitted_on.fit_linear, fitted_on.counts, tested)
 
 
 def _fit_task(
