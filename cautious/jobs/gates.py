@@ -1,9 +1,10 @@
 """Judging a published night by its gates, and showing the verdict in its folder."""
 
 from ..columns.wording import listing
+from ..drift.night import STORED_NIGHT, Night
 from ..errors import GateError
 from ..io.locations import Location
-from ..report.night import STORED_NIGHT, Night
+from ..report.night import night_page
 from ..storage.gates import Limits, Verdict, read_verdict, write_verdict
 from ..storage.manifest import read_scoring_manifest
 from ..storage.night_tables import NightTables
@@ -12,11 +13,11 @@ from ..storage.summaries import Stamp
 
 
 def draw_page(night: Night, tables: NightTables, verdict: Verdict) -> bytes:
-    return night.page(tables.summary, tables.by_class_table.to_pylist(), tables.late).encode()
-
-
-def read_night(out: Location, limits: Limits) -> Night:
-    return Night.from_json((out / STORED_NIGHT).read_json())
+    by_class = tables.by_class_table.to_pylist()
+    figures = tables.measures, tables.confusion
+    return night_page(
+        night, tables.summary, by_class, tables.late, verdict.gates, *figures
+    ).encode()
 
 
 def judge(out: Location, limits: Limits, stamp: Stamp) -> tuple[Verdict, Night]:
@@ -27,7 +28,7 @@ def judge(out: Location, limits: Limits, stamp: Stamp) -> tuple[Verdict, Night]:
     stored, tables = read_verdict(out), NightTables.read(out)
     if limits.min_accuracy is None and tables.late:
         limits = limits.model_copy(update={"min_accuracy": Limits.of(stored).min_accuracy})
-    night = read_night(out, limits)
+    night = Night.read(out / STORED_NIGHT).ignoring(limits.ignore_drift)
     verdict = limits.judge(tables.summary, night.drift.drifted, night.drift.columns)
     if verdict != stored:
         _record(out, verdict, night, tables, stamp)
@@ -43,7 +44,7 @@ def judge_again(out: Location, min_accuracy: float | None = None) -> tuple[Verdi
     limits, tables = Limits.of(read_verdict(out)), NightTables.read(out)
     if min_accuracy is not None:
         limits = limits.model_copy(update={"min_accuracy": min_accuracy})
-    night = read_night(out, limits)
+    night = Night.read(out / STORED_NIGHT).ignoring(limits.ignore_drift)
     verdict = limits.judge(tables.summary, night.drift.drifted, night.drift.columns)
     _record(out, verdict, night, tables, read_scoring_manifest(out).stamp)
     _mark(out, verdict)

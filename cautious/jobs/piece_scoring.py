@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from ..cluster.progress import progress, say
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.pieces import read_piece
-from ..io.plan import Plan
+from ..io.plan import Piece, Plan
 from ..io.request import Request
 from ..io.spreadsheet import write_csv
 from ..model.costs import CostTable
@@ -60,6 +60,7 @@ class Outcome(BaseModel):
     n_rejected: int
     first_rejection: str | None
     n_unproven: int
+    unreadable: set[str]  # optional features in which nonsense was taken for null
     tally: Tally
 
     def add(self, later: Self) -> None:
@@ -69,6 +70,7 @@ class Outcome(BaseModel):
         self.n_rejected += later.n_rejected
         self.first_rejection = self.first_rejection or later.first_rejection
         self.n_unproven += later.n_unproven
+        self.unreadable |= later.unreadable
         self.tally = merge_tallies(self.tally, later.tally)
 
 
@@ -94,10 +96,10 @@ def score_pieces(
     assert total is not None  # a plan has at least one piece
     if total.n_rows != plan.n_rows:
         raise RuntimeError(f"{plan.n_rows} rows were planned, but {total.n_rows} came of them.")
-    return total, sum(piece["rows"] for piece in to_do)
+    return total, sum(piece.n_rows for piece in to_do)
 
 
-def score_piece(assignment: Assignment, numbered: tuple[str, dict[str, Any]]) -> Outcome:
+def score_piece(assignment: Assignment, numbered: tuple[str, Piece]) -> Outcome:
     """Score a piece, unless an earlier attempt did. Its note, written last, marks it as done."""
     number, piece = numbered
     note = assignment.work.note(f"{OUTCOMES}/{number}.json")
@@ -132,7 +134,7 @@ def _earlier_outcome(note: Location, work: Workspace) -> Outcome | None:
     return None
 
 
-def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcome:
+def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     model, choices, stamp = assignment.model, assignment.choices, assignment.stamp
     classes, costs = assignment.request.classes, assignment.costs
     read = read_piece(piece, assignment.request)
@@ -145,7 +147,9 @@ def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcom
         optional["because"] = because_column(effects, assignment.request.features, choices.because)
     if choices.probabilities:
         optional |= probability_columns(decisions.probabilities, model.classes)
-    predictions = predictions_table(read.carried, read.codes, decisions, classes, optional, stamp)
+    predictions = predictions_table(
+        read.passthrough, read.codes, decisions, classes, optional, stamp
+    )
     files: dict[str, Location] = {}
 
     def file_of(table: str) -> Location:
@@ -172,5 +176,6 @@ def _score(assignment: Assignment, number: str, piece: dict[str, Any]) -> Outcom
         if causes
         else None,
         n_unproven=int(np.count_nonzero(decisions.optimality_gap)),
-        tally=tally_piece(model, read.rows, decisions, predictions, read.rejected),
+        unreadable=set(read.unreadable),
+        tally=tally_piece(model, read.rows, decisions, predictions, read.rejected, read.new_levels),
     )

@@ -10,6 +10,7 @@ from ..cluster.faults import ClusterSetupError
 from ..cluster.progress import say, step, warn
 from ..columns.cells import quote
 from ..columns.names import locate
+from ..drift.night import STORED_NIGHT, Night
 from ..errors import InputError
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
@@ -17,9 +18,7 @@ from ..io.plan import Plan
 from ..io.request import Request
 from ..model.costs import CostTable
 from ..model.fitted import Model
-from ..report.night import STORED_NIGHT, Night
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
-from ..storage.formats import FORMAT
 from ..storage.gates import Limits, write_verdict
 from ..storage.manifest import (
     ScoringChoices,
@@ -67,7 +66,10 @@ class ScoringRun:
             outcome, n_computed = timed(
                 "compute", score_pieces, self._cluster, assignment, plan, self.limits
             )
-            warnings = plan.warnings
+            null_warnings = plan.null_warnings(outcome.unreadable)
+            for message in null_warnings:
+                warn(message)
+            warnings = plan.warnings + null_warnings
             summary, night = timed("summarise", self._summarise, assignment, outcome, warnings)
             step("recheck input", self._refuse_changed_input, files)
         except InputError as error:
@@ -124,7 +126,7 @@ class ScoringRun:
 
     def _choices(self, costs: CostTable | None = None) -> ScoringChoices:
         options = self._options
-        special = {"text": options.files.stored(), "costs": costs and costs_digest(costs)}
+        special = {"text": options.files.text.to_json(), "costs": costs and costs_digest(costs)}
         same = ScoringChoices.model_fields.keys() - special.keys()
         return ScoringChoices(**{name: getattr(options, name) for name in same} | special)
 
@@ -205,8 +207,8 @@ class ScoringRun:
             summary, outcome.totals, assignment.request.classes, stamp, promised
         )
         tables.write(work.staged)
-        work.staged(STORED_NIGHT).write_json({"format": FORMAT, **night.to_json()}, compact=True)
-        judged = night
+        night.write(work.staged(STORED_NIGHT))
+        judged = night.ignoring(self.limits.ignore_drift)
         verdict = self.limits.judge(summary, judged.drift.drifted, judged.drift.columns)
         write_verdict(work.staged(GATES), verdict, stamp)
         work.staged(REPORT).write_bytes(draw_page(judged, tables, verdict))

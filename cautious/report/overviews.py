@@ -12,7 +12,7 @@ from ..storage.models import current_model_id, list_model_ids, read_version
 from ..storage.results import REPORT
 
 if TYPE_CHECKING:
-    from ..drift.detection import Drift
+    from ..drift.verdict import Drift
     from ..storage.gates import Verdict
     from ..storage.manifest import ScoringManifest
     from ..storage.measures import NightMeasures

@@ -3,8 +3,11 @@
 import csv
 import datetime
 import json
+import re
 import shutil
 import threading
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,8 @@ from cautious import PreorderClassifier, jobs, u65, u80
 from cautious.cluster.progress import Supervisor, supervised_by
 from cautious.errors import CautiousWarning, GateError, InputError
 from cautious.jobs import planning
+from cautious.storage import row_tables
+from cautious.storage.models import load_model
 from tests.support.job_nights import (
     CLASSES,
     NIGHT_ROWS,
@@ -90,10 +95,26 @@ def test_the_size_of_the_pieces_changes_no_row(score, tmp_path, out, monkeypatch
         assert read(out, table).equals(read(tmp_path / "whole", table))
 
 
-def test_pieces_are_few_and_bounded_by_their_pairs():
-    assert 10_000_000 / planning.rows_per_piece(10_000_000, 45, 16, "preorder") < 200
-    assert 100_000 / planning.rows_per_piece(100_000, 45, 16, "preorder") >= 32
-    assert planning.rows_per_piece(10**9, 4950, 50, "pairs") * 4950 * 32 < 50e6
+@pytest.mark.parametrize("detail", ["sets", "preorder", "pairs"])
+def test_pieces_are_few_and_bounded_in_memory(default_model, detail):
+    model, choices = load_model(default_model), SimpleNamespace(detail=detail, because=None)
+    usual = planning.PieceRows.of(model, choices)
+    assert 10_000_000 / usual.for_input(10_000_000) < 200
+    assert 1_000_000 / usual.for_input(1_000_000) >= 32
+    rows = planning.PieceRows.of(replace(model, classes=np.arange(1000)), choices).for_input(10**9)
+    bytes_per_row = {"sets": 8 * 1000, "preorder": 1000**2, "pairs": 32 * 499_500}[detail]
+    assert 10e6 < rows * bytes_per_row < 50e6
+
+
+def test_a_huge_relations_table_is_announced_before_any_scoring(score, caplog, monkeypatch):
+    def stop():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(row_tables, "_HUGE_RELATIONS", 3000)
+    with supervised_by(Before("compute", stop)), pytest.raises(KeyboardInterrupt):
+        score()
+    assert re.search(r"3,000 rows, roughly .* GB.*--detail sets", caplog.text)
+    assert row_tables.relations_warning(10**9, 1000, "sets") is None
 
 
 def test_detail_sets_has_the_same_answers_and_no_relations(score, out):
@@ -233,6 +254,10 @@ def test_scoring_the_training_file_warns(score, site, out):
         ({"day": "yesterday"}, "--day"),
         ({"out": "/results/{day}"}, "--day"),
         ({"max_rejected": 5}, "--max-rejected"),
+        ({"min_accuracy": 95}, "--min-accuracy"),
+        ({"caution": 0}, "--caution"),
+        ({"because": 0}, "--because"),
+        ({"costs": "/absent.csv"}, "absent.csv"),
         ({"model_id": "../../x"}, "no model"),
         ({"keep": ["tga", "x0"]}, "tga"),
         ({"workers": 2}, "only one"),

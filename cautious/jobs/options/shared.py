@@ -16,6 +16,10 @@ def _as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _number_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int) else value
+
+
 def _as_names(names: Iterable[str] | str | None) -> Any:
     if isinstance(names, str):
         return [names]
@@ -66,14 +70,20 @@ class FileOptions(Options):
     delimiter: Annotated[str | None, Flag("C", "The sign between fields.", _FILES)] = None
     decimal: Annotated[str | None, Flag("C", "The decimal sign.", _FILES)] = None
     encoding: Annotated[str | None, Flag("NAME", "Such as utf-8 or cp1252.", _FILES)] = None
-    sheet: Annotated[OptionalText, Flag("NAME", "The sheet of an Excel workbook.", _FILES)] = None
+    sheet: Annotated[
+        OptionalText,
+        BeforeValidator(_number_as_text),
+        Flag(
+            "NAME",
+            "An Excel sheet, by name or number; by default the first.",
+            _FILES,
+            accepts=str | int | None,
+        ),
+    ] = None
 
     @property
     def text(self) -> TextOptions:
-        return TextOptions(**self.model_dump(exclude_defaults=True))
-
-    def stored(self) -> dict[str, Any]:
-        return vars(self.text)
+        return TextOptions(**self.model_dump())
 
     @model_validator(mode="after")
     def _readable(self) -> Self:
