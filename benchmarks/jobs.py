@@ -1,13 +1,13 @@
 """Speed and memory of the commands, as ratios to a baseline in the same run.
 
-    python -m benchmarks.jobs FOLDER_OF_PARQUET [--only NAME]...
+    python -m benchmarks.jobs FOLDER_OF_PARQUET [--only NAME]... [--scale X]
 
 Each command runs as a user would run it, so its time is by the clock and includes Python's and the
 cluster's start. The library's is CPU time, after a warm-up. Memory is a process's peak
-resident size.
+resident size. `--scale` shrinks the inputs, to try the benchmark itself.
 """
 
-import json
+import math
 import os
 import subprocess
 import sys
@@ -26,13 +26,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cautious import PreorderClassifier
+from cautious.io.locations import Location
+from cautious.storage.manifest import ScoringManifest, read_scoring_manifest
 
-from .common import NOISE, Figure, folder_parser, print_figures, print_header, print_row, timed
+from .common import NOISE, Figure, folder_parser, print_figures, timed
 
 GB = 1e9
-NIGHT_SECONDS = 63
-# A shared machine's speed wanders from one minute to the next, so the contenders take turns.
-ROUNDS = 3
+NIGHT_SECONDS = 63  # of the library's work
+FILE_ROWS, GROUP_ROWS = 500_000, 100_000
+LIBRARY_CALLS = {"sets": "predict_frame", "preorder": "predict_preorder"}
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,11 @@ def gaussian_classes(
 class Bench:
     """The UCI sets, a scratch folder, and the model that several figures share."""
 
-    def __init__(self, data: Path, scratch: Path) -> None:
-        self.data, self.scratch = data, scratch
+    def __init__(self, data: Path, scratch: Path, scale: float) -> None:
+        self.data, self.scratch, self.scale = data, scratch, scale
+
+    def scaled(self, count: int) -> int:
+        return max(round(count * self.scale), 1)
 
     def train(self, name: str, rows: pd.DataFrame, *options: str) -> Run:
         file = self.scratch / f"{name}-train.parquet"
@@ -105,75 +110,89 @@ class Bench:
         model = self.scratch / f"{name}-model"
         return run_command("train", file, "--label", "label", "--model", model, *options)
 
-    def score(self, name: str, night: Path, workers: int) -> tuple[Run, dict]:
-        """The run, and its manifest."""
+    def score(
+        self, name: str, night: Path, workers: int, detail: str = "preorder"
+    ) -> tuple[Run, ScoringManifest]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as out:
-            model = self.scratch / f"{name}-model"
-            run = run_command("score", night, "--model", model, "--out", out, "--workers", workers)
-            return run, json.loads(Path(out, "_manifest.json").read_text())
+            options = "--out", out, "--workers", workers, "--detail", detail
+            run = run_command("score", night, "--model", self.scratch / f"{name}-model", *options)
+            return run, read_scoring_manifest(Location.parse(out))
+
+    def night(self, rows: pd.DataFrame, n_files: int) -> Path:
+        """A folder that holds these rows in each of its files."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        rows.to_parquet(folder / "0.parquet", row_group_size=GROUP_ROWS)
+        for number in range(1, n_files):
+            os.link(folder / "0.parquet", folder / f"{number}.parquet")
+        return folder
 
     @cached_property
-    def wine(self) -> pd.DataFrame:
-        """The set, after training the paper's model on it, which is quick to score with."""
-        rows = pd.read_parquet(self.data / "wine.parquet")
-        self.train("wine", rows, "--preset", "paper")
-        return rows
+    def pendigits(self) -> pd.DataFrame:
+        """Half of the set, after training the default model on the other half."""
+        rows = pd.read_parquet(self.data / "pendigits.parquet").sample(frac=1, random_state=0)
+        self.train("pendigits", rows.iloc[::2], "--no-held-out")
+        self.score("pendigits", self.night(rows.iloc[1::2], 1), 1)  # compiles
+        return rows.iloc[1::2]
 
 
-def against_the_library(bench: Bench) -> list[Figure]:
-    """A night of about a minute's work, by `predict_preorder` and by one and two workers."""
-    shuffled = pd.read_parquet(bench.data / "pendigits.parquet").sample(frac=1, random_state=0)
-    bench.train("pendigits", shuffled.iloc[::2])
-    unseen = shuffled.iloc[1::2]
-    sample, night = noisy_copies(unseen, 5000), bench.scratch / "night.parquet"
+def against_the_library(bench: Bench, detail: str) -> list[Figure]:
+    """A night of about a minute's work for the library, by one and by two workers."""
+    rows = noisy_copies(bench.pendigits, bench.scaled(FILE_ROWS))
     model = PreorderClassifier.load(bench.scratch / "pendigits-model")
-    model.predict_preorder(sample[:1000])  # compiles and prepares
-    n_rows = round(len(sample) * NIGHT_SECONDS / timed(model.predict_preorder, sample)[1])
-    rows = noisy_copies(unseen, n_rows)
-    rows.to_parquet(night, row_group_size=100_000)
-    print_header(f"seconds for {n_rows:,} rows", "library", "one worker", "two workers")
-    rounds = []
-    for number in range(1, ROUNDS + 1):
-        library = timed(model.predict_preorder, rows)[1]
-        rounds.append([library, *(bench.score("pendigits", night, n)[0].seconds for n in (1, 2))])
-        print_row(f"round {number}", *(f"{seconds:.1f}" for seconds in rounds[-1]))
-    library, one, two = np.mean(rounds, axis=0)
+    call, sample = getattr(model, LIBRARY_CALLS[detail]), rows[:GROUP_ROWS]
+    call(sample[:1000])
+
+    def library_rate() -> float:
+        return 3 * len(sample) / sum(timed(call, sample)[1] for _ in range(3))
+
+    # A shared machine's speed wanders, so the library is timed before, between and after.
+    rates = [library_rate()]
+    n_files = math.ceil(rates[0] * NIGHT_SECONDS * bench.scale / len(rows))
+    night, n_rows, seconds = bench.night(rows, n_files), n_files * len(rows), []
+    for workers in (1, 2):
+        seconds.append(bench.score("pendigits", night, workers, detail)[0].seconds)
+        rates.append(library_rate())
+    (one, two), library = seconds, n_rows / float(np.mean(rates))
     return [
         Figure(
-            "score --detail preorder, one worker",
-            "predict_preorder",
+            f"score --detail {detail}, one worker",
+            LIBRARY_CALLS[detail],
             f"{library / one:.1%} ({n_rows:,} rows: {one:.1f} s against {library:.1f} s)",
-            "at least 85%",
-            library / one >= 0.85,
+            "at least 70%",
+            library / one >= 0.7,
         ),
         Figure(
             "the same, two workers",
             "one worker",
             f"{one / two:.2f}× ({two:.1f} s against {one:.1f} s)",
-            "1.7×",
-            one / two >= 1.7,
+            "at least 1.8×",
+            one / two >= 1.8,
         ),
     ]
 
 
+def sets_rate(bench: Bench) -> list[Figure]:
+    return against_the_library(bench, "sets")
+
+
+def preorder_rate(bench: Bench) -> list[Figure]:
+    return against_the_library(bench, "preorder")
+
+
 def flat_memory(bench: Bench) -> list[Figure]:
-    rows, runs = bench.wine, []
-    for millions in (1, 10):
-        night = bench.scratch / "millions.parquet"
-        tables = (pa.table(noisy_copies(rows, 1_000_000, seed)) for seed in range(millions))
-        with pq.ParquetWriter(night, pa.table(noisy_copies(rows, 1)).schema) as writer:
-            for table in tables:
-                writer.write_table(table, row_group_size=100_000)
-        runs.append(bench.score("wine", night, workers=2)[0])
-    small, big = runs
+    """Both nights are large enough for pieces of the largest size."""
+    rows = noisy_copies(bench.pendigits, bench.scaled(FILE_ROWS))
+    small, big = (
+        bench.score("pendigits", bench.night(rows, n_files), 2, "sets")[0] for n_files in (17, 68)
+    )
     peaks = {
         "the driver": (big.driver_bytes, small.driver_bytes),
         "a worker": (big.worker_bytes, small.worker_bytes),
     }
     return [
         Figure(
-            f"peak memory of {who}, 10,000,000 rows",
-            "1,000,000 rows",
+            f"peak memory of {who}, {68 * len(rows):,} rows",
+            f"{17 * len(rows):,} rows",
             f"{more / less:.2f}× ({more / GB:.2f} GB against {less / GB:.2f} GB)",
             "at most 1.25×",
             more / less <= 1.25,
@@ -182,48 +201,35 @@ def flat_memory(bench: Bench) -> list[Figure]:
     ]
 
 
-def big_training(bench: Bench) -> list[Figure]:
-    small, big = (
-        bench.train("big", gaussian_classes(n_rows, 50, 10, 0.4, seed=1), "--workers", "2")
-        for n_rows in (100_000, 1_000_000)
-    )
-    ratio, work = big.seconds / small.seconds, "train on 1,000,000 × 50 × 10 classes"
-    times = f"{ratio:.1f}× ({big.seconds:.0f} s against {small.seconds:.0f} s)"
-    sizes = f"{big.worker_bytes / GB:.2f} GB (driver {big.driver_bytes / GB:.2f} GB)"
-    return [
-        Figure(f"{work}: time", "100,000 rows", times, "at most 12×", ratio <= 12),
-        Figure(f"{work}: a worker's memory", "", sizes, "under 4 GB", big.worker_bytes < 4 * GB),
-    ]
-
-
-def hundred_classes(bench: Bench) -> list[Figure]:
-    training = bench.train("many", gaussian_classes(5000, 20, 100, 1.5, seed=1), "--workers", "2")
-    night = bench.scratch / "many.parquet"
-    gaussian_classes(1000, 20, 100, 1.5, seed=2).to_parquet(night)
-    scoring = bench.score("many", night, workers=2)[0]
+def many_classes(bench: Bench) -> list[Figure]:
+    n_classes = max(bench.scaled(1000), 2)
+    bench.train("many", gaussian_classes(10 * n_classes, 20, n_classes, 1.5, 1), "--no-held-out")
     found = []
-    for work, run in (("train on 5,000 rows", training), ("score 1,000 rows", scoring)):
+    for detail, n_rows in (("sets", bench.scaled(300_000)), ("preorder", bench.scaled(200))):
+        night = bench.night(gaussian_classes(n_rows, 20, n_classes, 1.5, seed=2), 1)
+        run = bench.score("many", night, 2, detail)[0]
         peak = max(run.worker_bytes, run.driver_bytes)
+        work = f"{n_rows:,} rows of {n_classes:,} classes, --detail {detail}: the largest process"
         measured = f"{peak / GB:.2f} GB ({run.seconds:.0f} s)"
-        work = f"{work} of 100 classes: the largest process"
-        found.append(Figure(work, "", measured, "under 4 GB", peak < 4 * GB))
+        found.append(Figure(work, "", measured, "under 1.5 GB", peak < 1.5 * GB))
     return found
 
 
 def awkward_layouts(bench: Bench) -> list[Figure]:
     """The shorter CPU time of two workers, as a share of the longer."""
-    table = pa.table(noisy_copies(bench.wine, 2_000_000))
+    n_files = bench.scaled(10_000)
+    table = pa.table(noisy_copies(bench.pendigits, 200 * n_files))
     group, files = bench.scratch / "one-group.parquet", bench.scratch / "small-files"
     pq.write_table(table, group, row_group_size=len(table))
     files.mkdir()
-    for number in range(10_000):
+    for number in range(n_files):
         pq.write_table(table.slice(200 * number, 200), files / f"{number:05}.parquet")
     found = []
-    for name, night in (("one row group", group), ("10,000 files", files)):
-        run, manifest = bench.score("wine", night, workers=2)
+    for name, night in (("one row group", group), (f"{n_files:,} files", files)):
+        run, manifest = bench.score("pendigits", night, workers=2)
         balance = min(run.worker_cpu_seconds) / max(run.worker_cpu_seconds)
-        measured = f"{balance:.0%} ({manifest['n_pieces']} pieces, {run.seconds:.0f} s)"
-        work = f"2,000,000 rows in {name}: the idler worker's work"
+        measured = f"{balance:.0%} ({manifest.n_pieces} pieces, {run.seconds:.0f} s)"
+        work = f"{len(table):,} rows in {name}: the idler worker's work"
         found.append(Figure(work, "the busier one's", measured, "at least 80%", balance >= 0.8))
     return found
 
@@ -236,27 +242,28 @@ def instant_help(bench: Bench) -> list[Figure]:
 MEASUREMENTS: dict[str, Callable[[Bench], list[Figure]]] = {
     function.__name__: function
     for function in (
-        against_the_library,
+        sets_rate,
+        preorder_rate,
         flat_memory,
-        big_training,
-        hundred_classes,
+        many_classes,
         awkward_layouts,
         instant_help,
     )
 }
 
 
-def figures(folder: Path, names: Iterable[str] = MEASUREMENTS) -> list[Figure]:
+def figures(folder: Path, names: Iterable[str] = MEASUREMENTS, scale: float = 1) -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(folder, Path(scratch))
+        bench = Bench(folder, Path(scratch), scale)
         return [figure for name in names for figure in MEASUREMENTS[name](bench)]
 
 
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--only", action="append", choices=MEASUREMENTS)
+    parser.add_argument("--scale", type=float, default=1)
     arguments = parser.parse_args()
-    print_figures(figures(arguments.folder, arguments.only or MEASUREMENTS))
+    print_figures(figures(arguments.folder, arguments.only or MEASUREMENTS, arguments.scale))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,17 @@
 
 import inspect
 import json
+import re
+import shutil
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+import typer
 from cautious.flows.cli import make_app
-from cautious.flows.commands import schedule, score, train
+from cautious.flows.console import ConsoleSupervisor
 from typer.testing import CliRunner
 
 from cautious import PreorderClassifier, jobs
@@ -19,15 +24,83 @@ def invoke(*arguments):
     return CliRunner().invoke(make_app(), [str(argument) for argument in arguments])
 
 
-def defaults(function, *but):
-    parameters = inspect.signature(function).parameters
-    return {name: each.default for name, each in parameters.items() if name not in but}
+def defaults(function):
+    return {name: each.default for name, each in inspect.signature(function).parameters.items()}
 
 
-def test_commands_and_jobs_have_the_same_options_and_defaults():
-    assert defaults(train.train) == defaults(jobs.train, "client")
-    assert defaults(score.score) == defaults(jobs.score, "client")
-    assert defaults(schedule.schedule, "cron", "timezone") == defaults(score.score)
+def flags(name):
+    command = typer.main.get_command(make_app()).commands[name]
+    return {option.name: option.opts[0] for option in command.params}
+
+
+REQUIRED = inspect.Parameter.empty
+FILES = {"no_header": False, **dict.fromkeys(["skip_rows", "delimiter", "decimal", "encoding"])}
+CLUSTER = dict.fromkeys(["workers", "scheduler", "client"])
+TRAINING = dict.fromkeys(["id", "drop", "group"]) | {
+    "preset": "auto",
+    "utility": "u65",
+    "caution": 1.0,
+    "conformal": None,
+    "per_class": False,
+    "seed": 0,
+}
+FIRST_RELEASE = {
+    "train": dict.fromkeys(["data", "label", "model"], REQUIRED) | TRAINING | {"no_promote": False},
+    "evaluate": dict.fromkeys(["data", "label", "out"], REQUIRED)
+    | {"folds": None, "repeats": None, "rivals": False, "overwrite": False}
+    | TRAINING,
+    "score": dict.fromkeys(["data", "model", "out"], REQUIRED)
+    | {"model_id": None, "keep": None, "detail": "preorder", "prove_optimal": False, "csv": False}
+    | {"max_rejected": 0.05, "overwrite": False, "day": None, "wait_for": None}
+    | {"wait_minutes": 120, "min_rows": 0, "min_single_share": None, "fail_on_drift": False},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FIRST_RELEASE)
+def test_job_command_and_flow_have_the_released_options_and_the_same_new_ones(name):
+    keywords, released = defaults(getattr(jobs, name)), FIRST_RELEASE[name] | FILES | CLUSTER
+    assert [item for item in keywords.items() if item[0] in released] == list(released.items())
+    assert list(keywords)[:3] == list(released)[:3]
+    del keywords["client"]
+    assert list(flags(name)) == list(keywords)
+    for keyword in released.keys() - {"data", "client"}:
+        assert flags(name)[keyword] == "--" + keyword.replace("_", "-")
+    flow = getattr(import_module(f"cautious.flows.{name}"), name)
+    assert list(flow.parameters.properties) == [
+        keyword.replace("wait_for", "wait_for_file") for keyword in keywords
+    ]
+
+
+def test_schedule_has_all_the_flags_of_score():
+    assert flags("score").items() < flags("schedule").items()
+
+
+@pytest.mark.parametrize("name", ["train", "score"])
+def test_the_manual_names_every_flag(name):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    options = [flag for flag in flags(name).values() if flag.startswith("--")]
+    assert [flag for flag in options if not re.search(rf"{flag}[ `]", manual)] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "goes_on"),
+    [
+        (["train", "--label", "label", "--model"], False),
+        (["score", "--model", "model", "--out"], True),
+    ],
+)
+@pytest.mark.slow
+def test_an_interrupted_command_says_truly_what_a_rerun_does(
+    tmp_path, monkeypatch, arguments, goes_on
+):
+    def interrupt(self, name, work):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ConsoleSupervisor, "step", interrupt)
+    result = invoke(*arguments, tmp_path / "out", tmp_path / "rows.parquet")
+    assert result.exit_code == 1 and "Interrupted" in result.stderr
+    assert ("go on" in result.stderr, "start again" in result.stderr) == (goes_on, not goes_on)
 
 
 def test_help_imports_nothing_heavy(processes):
@@ -83,10 +156,12 @@ def test_a_missing_feature_gives_status_2_and_no_traceback(processes, site, tmp_
     assert "rows.parquet" in line and "x1" in line
 
 
-def test_a_failed_gate_gives_status_3_after_the_summary(site):
-    result = invoke(*site.score(site.clean, "--min-single-share", 1)[1:])
+def test_a_failed_gate_gives_status_3_after_the_summary(site, tmp_path):
+    out = shutil.copytree(site.clean, tmp_path / "out")
+    result = invoke(*site.score(out, "--min-single-share", 1)[1:])
     assert result.exit_code == 3
     assert "19,998 scored, 2 rejected" in result.stdout and "single class" in result.stderr
+    assert (site.clean / "_PASSED").exists() and not (out / "_PASSED").exists()
 
 
 def test_models_lists_versions_and_goes_back(site, client, tmp_path):

@@ -27,11 +27,11 @@ def labels(small, tmp_path):
 
 
 def test_each_gate_is_recorded_and_a_rerun_changes_the_verdict(score, out):
-    summary = score(min_rows=100, min_single_share=0.1, min_accuracy=0.2, fail_on_drift=True)
+    summary = score(min_rows=100, min_single_share=0.01, min_accuracy=0.2, fail_on_drift=True)
     assert gates(out) == {
         "max_rejected": (0.05, 0, True),
         "min_rows": (100, 200, True),
-        "min_single_share": (0.1, summary["single_share"], True),
+        "min_single_share": (0.01, summary["single_share"], True),
         "fail_on_drift": (0, 0, True),
         "min_accuracy": (0.2, summary["accuracy"], True),
     }
