@@ -1,4 +1,4 @@
-"""The default preorder solver against the plain integer program, on real quadruples.
+"""The default preorder solver against the integer program, on real quadruples.
 
     python -m benchmarks.preorders FOLDER_OF_PARQUET
 
@@ -51,11 +51,11 @@ def measure(file: Path, n_program_rows: int) -> Measurement:
     quadruples = real_quadruples(file)
     sample = quadruples[:n_program_rows]
     found, seconds = _timed(quadruples, "auto")
-    plain, program_seconds = _timed(sample, "ilp")
+    program, program_seconds = _timed(sample, "ilp")
     proven = found.optimality_gap == 0
     optimal_sets = found.sets.copy()
     optimal_sets[~proven] = most_probable_preorder(quadruples[~proven], prove_optimal=True).sets
-    excess = _cost(sample, found.relation[: len(sample)]) - _cost(sample, plain.relation)
+    excess = _cost(sample, found.relation[: len(sample)]) - _cost(sample, program.relation)
     return Measurement(
         file.stem,
         found.sets.shape[1],

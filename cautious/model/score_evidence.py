@@ -104,7 +104,7 @@ class ScoreEvidence:
             return top.sets, reasons(top.sets, top.relation), top.optimality_gap
         sets = np.zeros(self.scores.shape, bool)
         reason, gaps = np.empty(len(sets), np.int8), np.zeros(len(sets))
-        rule = Rule(*checked_weights(weights), self._tolerance)
+        rule = Rule(*checked_weights(weights, sets.shape[1]), self._tolerance)
         settle_sets(self._pairs, self.scores, self._order, self._widths, rule, sets, reason)
         unsettled = np.flatnonzero(reason == UNSETTLED)
         sizes = sets[unsettled].sum(axis=1)

@@ -1,7 +1,7 @@
 """Sets from ordered scores, in about M steps a row and with few pairs solved.
 
-A pair's *favourite* is its relation with the largest weighted degree. Bounds that hold for all pairs
-at once show, from a difference of scores alone, what the favourite can be. A row is settled here
+A pair's *favourite* is its relation with the largest weighted degree. Bounds that hold for all
+pairs show, from a difference of scores alone, what the favourite can be. A row is settled here
 only if that proves which set the most probable preorder has.
 """
 
@@ -30,7 +30,7 @@ class Rule(NamedTuple):
     tolerance: float
 
 
-@jit
+@jit(_nrt=False)
 def settle_sets(
     pairs: Likelihoods,
     scores: np.ndarray,

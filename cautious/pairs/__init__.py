@@ -1,1 +1,1 @@
-"""Matrix to quadruples: the pairwise likelihoods, their fit and their supports."""
+"""Features or scores to quadruples: the pairwise likelihoods, their fit and their supports."""

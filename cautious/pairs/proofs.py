@@ -21,7 +21,7 @@ class Visit(NamedTuple):
     radius: float  # ‖z‖
     gain: float  # q·z
     slope: float  # g·z
-    bend: float  # the second derivative of f along z
+    curvature: float  # the second derivative of f along z
     largest_change: float  # max |aₙ·z|
 
 
@@ -89,7 +89,7 @@ def at_least(errors: np.ndarray, stage: int, visit: Visit, peak: float, value: f
         return False
     stretch = needed / visit.gain - 1.0
     growth = math.exp(min(abs(stretch) * visit.largest_change, 300.0))
-    drop = visit.drop + stretch * (visit.slope + 0.5 * stretch * visit.bend * growth)
+    drop = visit.drop + stretch * (visit.slope + 0.5 * stretch * visit.curvature * growth)
     if stretch < 0.0:
         drop = min(drop, (1.0 + stretch) * visit.drop)
     return drop + stage_error(errors, stage, (1.0 + stretch) * visit.radius) <= allowed
@@ -131,9 +131,9 @@ def at_most(
             qq += q[i] * q[i] * inverse
             qg += q[i] * g[i] * inverse
             gg += g[i] * g[i] * inverse
-        pull = max((to_go + qg) / qq, 0.0)
-        residual = max(pull * (pull * qq - 2.0 * qg) + gg, 0.0)
-        if visit.drop + pull * to_go - 0.5 * residual < allowed:
+        multiplier = max((to_go + qg) / qq, 0.0)
+        residual = max(multiplier * (multiplier * qq - 2.0 * qg) + gg, 0.0)
+        if visit.drop + multiplier * to_go - 0.5 * residual < allowed:
             return False
         if residual <= room**2 * (blend * weakest + (1.0 - blend) * least):
             return True

@@ -25,33 +25,33 @@ def combine(out: np.ndarray, a: float, x: np.ndarray, b: float, y: np.ndarray) -
 
 @jit(_nrt=False, fastmath=_IN_VECTORS)
 def apply_inverse(
-    moves: np.ndarray, turns: np.ndarray, count: int, vectors: np.ndarray, scratch: np.ndarray
+    steps: np.ndarray, changes: np.ndarray, count: int, vectors: np.ndarray, scratch: np.ndarray
 ) -> None:
     """Multiply both `vectors` (2, d) by the inverse Hessian, in place.
 
-    The inverse is the identity, updated by the first `count` pairs of a move in z and the turn of
+    The inverse is the identity, updated by the first `count` pairs of a step in z and the change in
     the gradient that came with it. `scratch` is (MEMORY, 3).
     """
     size = vectors.shape[1]
     for m in range(count - 1, -1, -1):
-        bend = first = second = 0.0
+        curvature = first = second = 0.0
         for k in range(size):
-            bend += moves[m, k] * turns[m, k]
-            first += moves[m, k] * vectors[0, k]
-            second += moves[m, k] * vectors[1, k]
-        scale = 1.0 / bend if bend > 1e-200 else 0.0
+            curvature += steps[m, k] * changes[m, k]
+            first += steps[m, k] * vectors[0, k]
+            second += steps[m, k] * vectors[1, k]
+        scale = 1.0 / curvature if curvature > 1e-200 else 0.0
         first, second = first * scale, second * scale
         scratch[m, 0], scratch[m, 1], scratch[m, 2] = first, second, scale
         for k in range(size):
-            vectors[0, k] -= first * turns[m, k]
-            vectors[1, k] -= second * turns[m, k]
+            vectors[0, k] -= first * changes[m, k]
+            vectors[1, k] -= second * changes[m, k]
     for m in range(count):
         first = second = 0.0
         for k in range(size):
-            first += turns[m, k] * vectors[0, k]
-            second += turns[m, k] * vectors[1, k]
+            first += changes[m, k] * vectors[0, k]
+            second += changes[m, k] * vectors[1, k]
         first = scratch[m, 0] - first * scratch[m, 2]
         second = scratch[m, 1] - second * scratch[m, 2]
         for k in range(size):
-            vectors[0, k] += first * moves[m, k]
-            vectors[1, k] += second * moves[m, k]
+            vectors[0, k] += first * steps[m, k]
+            vectors[1, k] += second * steps[m, k]

@@ -1,9 +1,9 @@
 """The supports of the pairs in `score_pairs`.
 
 Let the intercept move by u, and let f(u) be the drop in log likelihood. If f were its quadratic
-model u²/2s², the margin would behave as a normal one of width √(s² + σ²), and a support would depend
-on the fitted margin and that width alone. The logistic loss has |f‴| ≤ f″, which bounds the error
-of that. Where the bound exceeds the tolerance, Newton's method on the bins gives the exact value.
+model u²/2s², a support would depend only on the fitted margin and on the width √(s² + σ²). The
+logistic loss has |f‴| ≤ f″, which bounds the error of that. Where the bound exceeds the tolerance,
+Newton's method on the bins gives the exact value.
 """
 
 import math
@@ -90,7 +90,7 @@ def support(
 def _reach(
     likelihood: float, variance: float, novelty: float, penalty: float, side: float
 ) -> float:
-    """How far the margin can rise at this relative likelihood: at least (`side` 1) or at most (−1).
+    """How far the margin can rise at this relative likelihood: at least (`side` 1) or at most.
 
     For |u| ≤ U ≤ 1, the rows' part of f is between 1 − U/3 and 1 + U/3 + U²/9 times its quadratic
     model. At the radius r, |u| stays under 1.1 r s.
@@ -142,7 +142,7 @@ def largest_support(pairs: Likelihoods, margin: float, width: float) -> float:
     return quadratic_support(margin, variance + width * width)
 
 
-@jit
+@jit(_nrt=False)
 def supports_among(
     pairs: Likelihoods,
     scores: np.ndarray,
@@ -164,7 +164,7 @@ def supports_among(
                 pair += 1
 
 
-@jit
+@jit(_nrt=False)
 def largest_doubts(
     pairs: Likelihoods,
     scores: np.ndarray,

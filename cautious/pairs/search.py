@@ -1,7 +1,7 @@
 """The compiled search for supports: bounds first, then quasi-Newton steps until a proof holds.
 
 Each query keeps its own state and stops by its own proof. Queries only share the pass over the
-training rows, in which each has a lane.
+training rows, in which each has a state.
 """
 
 import math
@@ -15,7 +15,7 @@ from .crossing import crossing, degree
 from .landscape import Bounds, Rows
 from .proofs import Visit, at_least, at_least_unread, at_most, at_most_unread, stage_error
 from .quasi_newton import MEMORY, apply_inverse, combine, dot
-from .row_pass import BEND, BLOCK, DROP, LARGEST_SQUARE, visit_rows
+from .row_pass import BLOCK, CURVATURE, DROP, LARGEST_SQUARE, visit_rows
 
 MAX_VISITS = 200
 # A proof that has not come by then is dearer than solving the support.
@@ -40,16 +40,16 @@ class Queries(NamedTuple):
     values: np.ndarray  # the estimates
     states: np.ndarray  # OPEN, PROVEN or GIVEN_UP
     points: np.ndarray  # (n, d): the next z to visit
-    pulls: np.ndarray  # the Lagrange multipliers that led there
+    multipliers: np.ndarray  # the Lagrange multipliers that led there
 
 
-class _Lane(NamedTuple):
+class _State(NamedTuple):
     """The search state of one query."""
 
     gradient: np.ndarray  # (d,) at the point just visited
     base: np.ndarray  # (2, d): the last accepted z, and the gradient there
-    moves: np.ndarray  # (MEMORY, d)
-    turns: np.ndarray  # (MEMORY, d)
+    steps: np.ndarray  # (MEMORY, d)
+    gradient_changes: np.ndarray  # (MEMORY, d)
     numbers: np.ndarray  # f at the base, the pairs in memory, the visits so far
 
 
@@ -82,7 +82,7 @@ def settle_by_bounds(bounds: Bounds, queries: Queries) -> None:
             queries.states[n] = PROVEN
             continue
         radius = min((margin - peak) / width, math.sqrt(2 * _far_enough(ceiling, slack)))
-        queries.pulls[n] = radius / width
+        queries.multipliers[n] = radius / width
         combine(queries.points[n], radius / width, q, 0.0, q)
 
 
@@ -107,8 +107,8 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
     if queries.ceilings[n] > 0.0:
         return error <= -0.3 * math.log(queries.ceilings[n])
     value = queries.values[n]
-    # How far the support moves for each unit of error in the drop.
-    response = 1.0 / (1.0 / max(value, queries.tolerance) + 2.0 * queries.pulls[n])
+    # How far the support steps for each unit of error in the drop.
+    response = 1.0 / (1.0 / max(value, queries.tolerance) + 2.0 * queries.multipliers[n])
     return error * response <= queries.tolerance
 
 
@@ -116,13 +116,14 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
 def _search_stage(
     bounds: Bounds, rows: Rows, stage: int, queries: Queries, waiting: np.ndarray
 ) -> None:
-    """Keep the lanes full: when a query ends, the next one takes its lane."""
+    """Keep the lanes full: when a query ends, the next one takes its state."""
     size = len(bounds.penalty)
     points, gradients = np.zeros((size, LANES)), np.empty((size, LANES))
-    sums, changes, pulls = np.empty((4, LANES)), np.empty((BLOCK, LANES)), np.empty((size, LANES))
+    sums, changes = np.empty((4, LANES)), np.empty((BLOCK, LANES))
+    partial = np.empty((size, LANES))
     gradient, vectors, scratch = np.empty(size), np.empty((2, size)), np.empty((MEMORY, 3))
     bases, numbers = np.empty((LANES, 2, size)), np.empty((LANES, 3))
-    moves, turns = np.empty((LANES, MEMORY, size)), np.empty((LANES, MEMORY, size))
+    steps, gradient_changes = np.empty((LANES, MEMORY, size)), np.empty((LANES, MEMORY, size))
     owners = np.full(LANES, -1)
     started = ended = 0
     while ended < len(waiting):
@@ -134,7 +135,7 @@ def _search_stage(
             for k in range(size):
                 points[k, i] = queries.points[owners[i], k] if owners[i] >= 0 else 0.0
         head = bounds.heads[stage]
-        visit_rows(rows.directions, rows.terms, head, points, gradients, sums, changes, pulls)
+        visit_rows(rows.directions, rows.terms, head, points, gradients, sums, changes, partial)
         for i in range(LANES):
             n = owners[i]
             if n < 0:
@@ -147,11 +148,11 @@ def _search_stage(
                 math.sqrt(dot(z, z)),
                 dot(queries.q[n], z),
                 dot(gradient, z),
-                max(sums[BEND, i], 0.0),
+                max(sums[CURVATURE, i], 0.0),
                 math.sqrt(sums[LARGEST_SQUARE, i]),
             )
-            lane = _Lane(gradient, bases[i], moves[i], turns[i], numbers[i])
-            outcome = _advance(bounds, stage, queries, n, visit, lane, vectors, scratch)
+            state = _State(gradient, bases[i], steps[i], gradient_changes[i], numbers[i])
+            outcome = _advance(bounds, stage, queries, n, visit, state, vectors, scratch)
             if outcome != _SEARCHING:
                 queries.states[n] = OPEN if outcome == _NEXT_STAGE else outcome
                 owners[i] = -1
@@ -165,22 +166,22 @@ def _advance(
     queries: Queries,
     n: int,
     visit: Visit,
-    lane: _Lane,
+    state: _State,
     vectors: np.ndarray,
     scratch: np.ndarray,
 ) -> int:
     """Choose the query's next point from this visit, and see whether the visit proves enough."""
-    lane.numbers[_VISITS] += 1
-    if not _back_off(queries, n, visit, lane):
-        _remember(queries.points[n], visit, lane)
-        _step(queries, n, visit, lane, vectors, scratch)
+    state.numbers[_VISITS] += 1
+    if not _back_off(queries, n, visit, state):
+        _remember(queries.points[n], visit, state)
+        _step(queries, n, visit, state, vectors, scratch)
     last = len(bounds.heads) - 1
     if visit.drop < math.inf:
-        if _is_proven(bounds, stage, queries, n, visit, lane.gradient):
+        if _is_proven(bounds, stage, queries, n, visit, state.gradient):
             return PROVEN
-        if stage < last and _is_proven(bounds, last, queries, n, visit, lane.gradient):
+        if stage < last and _is_proven(bounds, last, queries, n, visit, state.gradient):
             return _NEXT_STAGE  # Only the rows left out stand in the way.
-    if lane.numbers[_VISITS] < (MAX_VISITS_FOR_CEILING if queries.ceilings[n] else MAX_VISITS):
+    if state.numbers[_VISITS] < (MAX_VISITS_FOR_CEILING if queries.ceilings[n] else MAX_VISITS):
         return _SEARCHING
     return GIVEN_UP if stage == last or queries.ceilings[n] else _NEXT_STAGE
 
@@ -199,53 +200,61 @@ def _is_proven(
 
 
 @jit(_nrt=False)
-def _back_off(queries: Queries, n: int, visit: Visit, lane: _Lane) -> bool:
-    """If the step raised the Lagrangian f − pull · q·z, retreat towards the base."""
-    z, base, pull = queries.points[n], lane.base[0], queries.pulls[n]
-    gained = pull * (visit.gain - dot(queries.q[n], base))
-    rise = visit.drop - lane.numbers[_BASE_DROP] - gained
+def _back_off(queries: Queries, n: int, visit: Visit, state: _State) -> bool:
+    """If the step raised the Lagrangian f − multiplier · q·z, retreat towards the base."""
+    z, base, multiplier = queries.points[n], state.base[0], queries.multipliers[n]
+    gained = multiplier * (visit.gain - dot(queries.q[n], base))
+    rise = visit.drop - state.numbers[_BASE_DROP] - gained
     if rise <= 1e-10:
         return False
-    slope = dot(lane.base[1], z) - dot(lane.base[1], base) - gained
+    slope = dot(state.base[1], z) - dot(state.base[1], base) - gained
     share = min(max(-0.5 * slope / (rise - slope), 0.25), 0.5) if rise < math.inf else 0.2
     combine(z, share, z, 1.0 - share, base)
     return True
 
 
 @jit(_nrt=False)
-def _remember(z: np.ndarray, visit: Visit, lane: _Lane) -> None:
+def _remember(z: np.ndarray, visit: Visit, state: _State) -> None:
     """Make z the base. Memory slot 0 holds the exact curvature along z, and the rest past steps."""
-    count = int(lane.numbers[_REMEMBERED])
+    count = int(state.numbers[_REMEMBERED])
     if count == MEMORY:
         count -= 1
         for m in range(1, count):
-            combine(lane.moves[m], 1.0, lane.moves[m + 1], 0.0, z)
-            combine(lane.turns[m], 1.0, lane.turns[m + 1], 0.0, z)
-    combine(lane.moves[count], 1.0, z, -1.0, lane.base[0])
-    combine(lane.turns[count], 1.0, lane.gradient, -1.0, lane.base[1])
-    combine(lane.moves[0], 1.0, z, 0.0, z)
-    combine(lane.turns[0], visit.bend / max(visit.slope, 1e-200), lane.gradient, 0.0, z)
-    combine(lane.base[0], 1.0, z, 0.0, z)
-    combine(lane.base[1], 1.0, lane.gradient, 0.0, z)
-    lane.numbers[_BASE_DROP], lane.numbers[_REMEMBERED] = visit.drop, count + 1
+            combine(state.steps[m], 1.0, state.steps[m + 1], 0.0, z)
+            combine(state.gradient_changes[m], 1.0, state.gradient_changes[m + 1], 0.0, z)
+    combine(state.steps[count], 1.0, z, -1.0, state.base[0])
+    combine(state.gradient_changes[count], 1.0, state.gradient, -1.0, state.base[1])
+    combine(state.steps[0], 1.0, z, 0.0, z)
+    combine(
+        state.gradient_changes[0],
+        visit.curvature / max(visit.slope, 1e-200),
+        state.gradient,
+        0.0,
+        z,
+    )
+    combine(state.base[0], 1.0, z, 0.0, z)
+    combine(state.base[1], 1.0, state.gradient, 0.0, z)
+    state.numbers[_BASE_DROP], state.numbers[_REMEMBERED] = visit.drop, count + 1
 
 
 @jit(_nrt=False)
 def _step(
-    queries: Queries, n: int, visit: Visit, lane: _Lane, vectors: np.ndarray, scratch: np.ndarray
+    queries: Queries, n: int, visit: Visit, state: _State, vectors: np.ndarray, scratch: np.ndarray
 ) -> None:
     """Solve the local quadratic model of f for the support, and move to its answer."""
-    q, z, g = queries.q[n], queries.points[n], lane.gradient
+    q, z, g = queries.q[n], queries.points[n], state.gradient
     along, downhill = vectors[0], vectors[1]
     combine(along, 1.0, q, 0.0, q)
     combine(downhill, 1.0, g, 0.0, q)
-    apply_inverse(lane.moves, lane.turns, int(lane.numbers[_REMEMBERED]), vectors, scratch)
+    apply_inverse(
+        state.steps, state.gradient_changes, int(state.numbers[_REMEMBERED]), vectors, scratch
+    )
     width = math.sqrt(dot(q, along))
     peak = queries.peaks[n] + visit.gain - dot(q, downhill)
     floor = visit.drop - 0.5 * dot(g, downhill)
     margin = crossing(floor, peak, width)
     far = _far_enough(queries.ceilings[n], PROVEN_SHARE * queries.tolerance)
-    pull = min((margin - peak) / width, math.sqrt(2.0 * max(far - floor, 0.0))) / width
-    queries.values[n], queries.pulls[n] = degree(margin), pull
-    combine(along, pull, along, -1.0, downhill)
+    multiplier = min((margin - peak) / width, math.sqrt(2.0 * max(far - floor, 0.0))) / width
+    queries.values[n], queries.multipliers[n] = degree(margin), multiplier
+    combine(along, multiplier, along, -1.0, downhill)
     combine(z, 1.0, z, 1.0, along)

@@ -18,7 +18,7 @@ from .score_pairs import LOWEST_SCORE, ScorePairs
 NOVEL_WIDTH = 1.5
 # Classes this far under the best one, a factor of 1,000, share their mean score.
 TAIL_DEPTH = math.log(1000.0)
-# The gaps under the second tier hold up to this caution.
+# A wide gap holds up to this caution.
 _LARGEST_CAUTION = 4.0
 # Gaps exceed the margin at which a pair turns strict by this much, and by this share of the width.
 _CLEARANCE, _WIDTH_SHARE = 0.15, 0.3
@@ -26,18 +26,19 @@ _CLEARANCE, _WIDTH_SHARE = 0.15, 0.3
 
 class Spacing(NamedTuple):
     discount: float  # of the utility, as in `ScorePairs`
-    first_gap: float  # under the top tier
-    later_gap: float
+    narrow_gap: float  # holds at a caution of 1
+    wide_gap: float
+    room: float  # what both have to spare
 
     @classmethod
     def of(cls, pairs: ScorePairs) -> "Spacing":
         room = _CLEARANCE + pairs.likelihoods.largest_intercept
         odds = 2 * pairs.weights[1]
-        first, later = math.log1p(odds), math.log1p(_LARGEST_CAUTION * odds)
-        return cls(pairs.discount, first + room, later + room)
+        narrow, wide = math.log1p(odds), math.log1p(_LARGEST_CAUTION * odds)
+        return cls(pairs.discount, narrow + room, wide + room, room)
 
 
-@jit
+@jit(_nrt=False)
 def space_tiers(
     log_probabilities: np.ndarray,
     widths: np.ndarray,
@@ -76,20 +77,27 @@ def _open_gaps(
     values: np.ndarray, ranked: np.ndarray, n_head: int, spacing: Spacing, extra: float
 ) -> None:
     """The tail, which starts at `n_head`, is the last tier."""
-    start, shift, gap = 0, 0.0, spacing.first_gap + extra
-    # The runner-up never moves, so that `caution` alone decides whether a row gets a list.
-    if values[ranked[0]] - values[ranked[1]] >= spacing.later_gap + extra:
-        start, gap = 1, spacing.later_gap + extra
+    wide, best = spacing.wide_gap + extra, values[ranked[0]]
+    start, shift, n_tiers = 0, 0.0, 0
     while start < len(ranked):
         stop = len(ranked)
         if start < n_head:
-            stop = max(_end_of_best_set(values, ranked, start, n_head, spacing.discount), 2)
-        if start > 1:
-            shift = min(shift, values[ranked[start - 1]] - gap - values[ranked[start]])
-            gap = spacing.later_gap + extra
+            stop = _end_of_best_set(values, ranked, start, n_head, spacing.discount)
+        if start == 0:
+            # The runner-up never moves, so that `caution` alone decides whether a row gets a list.
+            if stop == 1 and best - values[ranked[1]] < wide:
+                stop = 2
+        else:
+            above, gap = values[ranked[start - 1]], wide
+            if n_tiers == 1 and start < n_head and above - values[ranked[start]] < wide:
+                # One class waits nearer, for more caution to admit. Several, or one nearer than
+                # the top tier is deep, could draw a member out of the set instead.
+                stop = start + 1
+                gap = min(max(spacing.narrow_gap + extra, best - above + spacing.room), wide)
+            shift = min(shift, above - gap - values[ranked[start]])
         for place in range(start, stop):
             values[ranked[place]] += shift
-        start = stop
+        start, n_tiers = stop, n_tiers + 1
 
 
 @helper

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._native.jit import helper, inlined
 from .._native.vector_type import minimum, store
-from .cost_vectors import Four, first_of, if_above, load, mixer, picker, splat
+from .cost_vectors import CostVector, first_of, if_above, load, mixer, picker, splat
 from .costs import ABOVE, BELOW, INCOMPARABLE, INDIFFERENT, mirrored
 from .triples import PAIRS, WIDTH
 
@@ -60,14 +60,14 @@ def ascend(reduced: np.ndarray, triples: np.ndarray, count: int, bound: int, lim
 
 
 @inlined
-def _least(costs: Four) -> Four:
+def _least(costs: CostVector) -> CostVector:
     """The least of the costs, four times."""
     costs = minimum(costs, _neighbours_swapped(costs))
     return minimum(costs, _halves_swapped(costs))
 
 
 @inlined
-def _cheapest_with(x: Four, y: Four, z: Four) -> Four:
+def _cheapest_with(x: CostVector, y: CostVector, z: CostVector) -> CostVector:
     """For each relation of x, the cheapest preorder on x = (i, j), y = (j, k) and z = (k, i).
 
     These places of k make up the 29 preorders on three classes:
@@ -90,10 +90,10 @@ def _hand_back(
     pair: int,
     triples: np.ndarray,
     held: np.int64,
-    pooled: Four,
-    cheapest: Four,
-    gain: Four,
-    room: Four,
+    pooled: CostVector,
+    cheapest: CostVector,
+    gain: CostVector,
+    room: CostVector,
 ) -> None:
     # Vectors of integers have no division. Up to a third is safe, and these shifts give 85/256.
     share = (cheapest - gain) >> splat(2)

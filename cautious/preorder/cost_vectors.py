@@ -15,23 +15,23 @@ from .._native.vector_type import (
     splatter,
 )
 
-Four = Any  # It exists in compiled code only.
+CostVector = Any  # It exists in compiled code only.
 
-_four = Vector(types.int64, 4)
+_costs = Vector(types.int64, 4)
 
-load = loader(_four)
-splat = splatter(_four)
-define_operator(_four, "add", "add")
-define_operator(_four, "sub", "sub")
-define_operator(_four, "rshift", "ashr")
+load = loader(_costs)
+splat = splatter(_costs)
+define_operator(_costs, "add", "add")
+define_operator(_costs, "sub", "sub")
+define_operator(_costs, "rshift", "ashr")
 
 
 @intrinsic
-def first_of(typing: Any, four: Any) -> Any:
+def first_of(typing: Any, costs: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(args[0], ir.IntType(32)(0))
 
-    return types.int64(_four), generate
+    return types.int64(_costs), generate
 
 
 @intrinsic
@@ -41,25 +41,25 @@ def if_above(typing: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(holds(builder, args[0], ">", args[1]), *args[2:])
 
-    return _four(_four, _four, _four, _four), generate
+    return _costs(_costs, _costs, _costs, _costs), generate
 
 
 def picker(*positions: int) -> Any:
-    """A function of a four that gives its entries at these positions."""
+    """A function of a vector that gives its entries at these positions."""
 
     @intrinsic
-    def pick(typing: Any, four: Any) -> Any:
-        return _four(_four), _shuffling(positions)
+    def pick(typing: Any, costs: Any) -> Any:
+        return _costs(_costs), _shuffling(positions)
 
     return pick
 
 
 def mixer(*positions: int) -> Any:
-    """A function of two fours that gives the entries at these positions of the eight."""
+    """A function of two vectors that gives the entries at these positions of the eight."""
 
     @intrinsic
     def mix(typing: Any, first: Any, second: Any) -> Any:
-        return _four(_four, _four), _shuffling(positions)
+        return _costs(_costs, _costs), _shuffling(positions)
 
     return mix
 

@@ -26,9 +26,10 @@ STEP = 16
 UNITS_PER_NAT = STEP * 2.0**30
 FORBIDDEN = 2**52
 
-# Within these limits no sum of costs overflows, and none reaches FORBIDDEN for one class.
-MAX_CLASSES = 500
-MAX_WEIGHT = 1e30
+# Within these limits no sum of costs overflows, and none reaches FORBIDDEN for one class. Twice the
+# classes have four times the pairs, so above MANY_CLASSES a pair may cost only a quarter as much.
+MAX_CLASSES, MANY_CLASSES = 1000, 500
+MAX_WEIGHT, MAX_WEIGHT_OF_MANY = 1e30, 1e6
 
 
 @helper
@@ -84,13 +85,15 @@ def fill_favourites(row: np.ndarray, weights: tuple[float, float], table: np.nda
 
 
 @helper
-def part_costs(
-    row: np.ndarray, weights: tuple[float, float], members: np.ndarray, n_classes: int
-) -> np.ndarray:
-    """The costs, int64 (pairs of `members`, 4), of the classes `members` in ascending order."""
-    size = len(members)
-    costs = np.empty((size * (size - 1) // 2, 4), np.int64)
-    pair = 0
+def fill_costs(
+    row: np.ndarray,
+    weights: tuple[float, float],
+    members: np.ndarray,
+    n_classes: int,
+    costs: np.ndarray,
+) -> None:
+    """Fill `costs`, int64 (pairs of `members`, 4), for the classes `members` in ascending order."""
+    size, pair = len(members), 0
     for first in range(size):
         for second in range(first + 1, size):
             degrees = _degrees(row, pair_index(members[first], members[second], n_classes), weights)
@@ -106,7 +109,6 @@ def part_costs(
                 else:
                     costs[pair, relation] = FORBIDDEN
             pair += 1
-    return costs
 
 
 @helper
@@ -123,3 +125,22 @@ def total_cost(costs: np.ndarray, table: np.ndarray) -> int:
             total += costs[pair, table[first, second]]
             pair += 1
     return total
+
+
+@helper
+def keep_if_better(costs: np.ndarray, table: np.ndarray, best: np.ndarray, limit: int) -> int:
+    """Replace `best`, whose cost is `limit`, if `table` beats it. Returns the winner's cost."""
+    cost, pair, first_difference = 0, 0, 0
+    for first in range(len(table)):
+        for second in range(first + 1, len(table)):
+            cost += costs[pair, table[first, second]]
+            if cost > limit or costs[pair, table[first, second]] == FORBIDDEN:
+                return limit
+            if first_difference == 0:
+                first_difference = table[first, second] - best[first, second]
+            pair += 1
+    if cost < limit or first_difference < 0:
+        for first in range(len(table)):
+            for second in range(len(table)):
+                best[first, second] = table[first, second]
+    return cost

@@ -1,5 +1,6 @@
 """The paper's integer program, stated in PuLP and solved by HiGHS."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, permutations
 
 import highspy
@@ -61,7 +62,10 @@ def _minimise(
     problem: pulp.LpProblem, objective: pulp.LpAffineExpression, choices: Choices
 ) -> np.ndarray:
     problem.setObjective(objective)
-    problem.solve(pulp.HiGHS(msg=False, gapRel=0, gapAbs=0, threads=1))
+    # A thread's first solve fixes HiGHS's thread count there, and any other count then fails. A
+    # thread of our own keeps the caller's solves and ours apart.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(problem.solve, pulp.HiGHS(msg=False, gapRel=0, gapAbs=0, threads=1)).result()
     # PuLP 3.3 also reports an interrupted solve as optimal.
     status = problem.solverModel.getModelStatus()
     if status != highspy.HighsModelStatus.kOptimal:

@@ -9,7 +9,7 @@ import numpy as np
 from .._native.jit import helper
 from .bound import RULED_OUT, ascend, read_off
 from .branching import choose_branch, is_settled
-from .costs import FORBIDDEN, STEP, total_cost
+from .costs import FORBIDDEN, STEP, keep_if_better, total_cost
 from .local_search import build_preorder
 from .triples import Triples, forget, list_broken, no_triples
 
@@ -52,7 +52,7 @@ def search(costs: np.ndarray, best: np.ndarray, budget: int) -> tuple[int, bool]
         if n_nodes % _NODES_PER_LOCAL_SEARCH == 1:
             allowance = budget * _LOOKS_PER_STEP // 4
             work += build_preorder(reduced, costs, table, allowance) // _LOOKS_PER_STEP
-            limit = _keep_if_better(costs, table, best, limit)
+            limit = keep_if_better(costs, table, best, limit)
         pair, relation = choose_branch(reduced, triples.rows, count, limit - bound)
         without = _copied(reduced, len(reduced))
         for other in range(4):
@@ -90,7 +90,7 @@ def _tighten(
         count, transitive = list_broken(table, triples, count)
         work += len(costs)
         if transitive:
-            limit = _keep_if_better(costs, table, best, limit)
+            limit = keep_if_better(costs, table, best, limit)
         if stalled or work >= budget or is_settled(reduced, best, limit - bound):
             break
         before = bound
@@ -100,23 +100,6 @@ def _tighten(
                 work += count
         stalled = bound - before <= (limit - bound) // rounds_ahead
     return bound, limit, count, work
-
-
-@helper
-def _keep_if_better(costs: np.ndarray, table: np.ndarray, best: np.ndarray, limit: int) -> int:
-    """Replace `best`, whose cost is `limit`, if `table` beats it. Returns the winner's cost."""
-    cost, pair, first_difference = 0, 0, 0
-    for first in range(len(table)):
-        for second in range(first + 1, len(table)):
-            cost += costs[pair, table[first, second]]
-            if cost > limit or costs[pair, table[first, second]] == FORBIDDEN:
-                return limit
-            if first_difference == 0:
-                first_difference = table[first, second] - best[first, second]
-            pair += 1
-    if cost < limit or first_difference < 0:
-        _copy(table, best, len(table))
-    return cost
 
 
 @helper
@@ -138,7 +121,7 @@ def _copied(source: np.ndarray, n_rows: int) -> np.ndarray:
 
 @helper
 def _copy(source: np.ndarray, target: np.ndarray, n_rows: int) -> None:
-    """A plain loop, as an assignment to a slice takes numba seconds to compile."""
+    """A loop, as an assignment to a slice takes numba seconds to compile."""
     for row in range(n_rows):
         for column in range(source.shape[1]):
             target[row, column] = source[row, column]

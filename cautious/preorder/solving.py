@@ -2,27 +2,32 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._native.jit import jit
+from .._native.jit import helper, jit
 from ..errors import InputError
+from .backtracking import backtrack
 from .costs import (
     ABOVE,
     INDIFFERENT,
+    MANY_CLASSES,
     MAX_CLASSES,
     MAX_WEIGHT,
+    MAX_WEIGHT_OF_MANY,
     UNITS_PER_NAT,
     at_least,
+    fill_costs,
     fill_favourites,
-    part_costs,
 )
 from .search import search
 from .splitting import split
 
 ALWAYS_PROVEN = 12
+# Backtracking gets this many trials on a part of up to _SMALL_PART classes.
+TRIALS, _SMALL_PART = 4_000, 7
 # The work that the search may spend on one part, in steps of the bound.
 BUDGET = 8_000_000
 # A larger part is seldom proven however long the search, so it gets only a quarter of that.
@@ -70,7 +75,7 @@ def most_probable_preorder(
     weights : (epistemic, aleatoric)
         Factors on those two degrees, applied after they are raised to at least 1e-4.
     solver : "auto" or "ilp"
-        "ilp" runs the plain integer program alone, which is far slower.
+        "ilp" runs the integer program alone, which is far slower.
     prove_optimal : bool
         Lift the budget that a row of more than 12 classes has.
     """
@@ -79,8 +84,8 @@ def most_probable_preorder(
     checked = _checked_quadruples(quadruples)
     if solver == "auto":
         return solve(checked, weights, prove_optimal)
-    weights = checked_weights(weights)
     n_classes = _class_count(checked.shape[1])
+    weights = checked_weights(weights, n_classes)
     relation = np.empty((len(checked), n_classes, n_classes), bool)
     for row in range(len(checked)):
         _prove_part(checked[row], weights, np.arange(n_classes), relation[row])
@@ -99,56 +104,115 @@ def solve(
     all others gets the same set, relation and `top_only` gap when it is passed alone.
     """
     quadruples = np.require(quadruples, np.float64, ["C", "W"])
-    weights = checked_weights(weights)
     n_rows, n_classes = len(quadruples), _class_count(quadruples.shape[1])
+    weights = checked_weights(weights, n_classes)
     relation = np.empty((n_rows, n_classes, n_classes), bool)
     gaps = np.zeros(n_rows, np.int64)
-    unproven = np.zeros((n_rows, n_classes), np.int16)
-    proven_size = n_classes if prove_optimal else ALWAYS_PROVEN
-    _search_rows(quadruples, weights, bool(top_only), proven_size, BUDGET, relation, gaps, unproven)
-    if unproven.any():
-        for row in np.flatnonzero(unproven.any(axis=1)):
-            for part in np.unique(unproven[row][unproven[row] > 0]):
-                members = np.flatnonzero(unproven[row] == part)
+    open_parts = np.zeros((n_rows, n_classes), np.int16)
+    scratch = _Scratch.of(n_classes)
+    _split_rows(quadruples, weights, bool(top_only), TRIALS, scratch, relation, open_parts)
+    if open_parts.any():  # Only then is the branch and bound compiled.
+        proven_size = n_classes if prove_optimal else ALWAYS_PROVEN
+        _search_parts(quadruples, weights, proven_size, BUDGET, relation, gaps, open_parts)
+        for row in np.flatnonzero(open_parts.any(axis=1)):
+            for part in np.unique(open_parts[row][open_parts[row] > 0]):
+                members = np.flatnonzero(open_parts[row] == part)
                 _prove_part(quadruples[row], weights, members, relation[row])
     return Preorders(relation, _undominated(relation), gaps / UNITS_PER_NAT)
 
 
-@jit
-def _search_rows(
+class _Scratch(NamedTuple):
+    """Made outside `_split_rows`, since code that allocates takes longer to compile."""
+
+    favourites: np.ndarray
+    parts: np.ndarray
+    masks: np.ndarray
+    costs: np.ndarray
+    tables: np.ndarray
+
+    @classmethod
+    def of(cls, n_classes: int) -> "_Scratch":
+        return cls(
+            np.empty((n_classes, n_classes), np.int8),
+            np.empty((6, n_classes), np.int64),
+            np.empty((n_classes, (n_classes + 63) // 64), np.int64),
+            np.empty((_SMALL_PART**2 // 2, 4), np.int64),
+            np.empty((2, _SMALL_PART, _SMALL_PART), np.int8),
+        )
+
+
+@jit(_nrt=False)
+def _split_rows(
     quadruples: np.ndarray,
     weights: tuple[float, float],
     top_only: bool,
-    proven_size: int,
-    budget: int,
+    trials: int,
+    scratch: _Scratch,
     relation: np.ndarray,
-    gaps: np.ndarray,
-    unproven: np.ndarray,
+    open_parts: np.ndarray,
 ) -> None:
-    """Fill `relation` and `gaps`. Parts that still need a proof get a number in `unproven`."""
+    """Fill `relation`, except for the parts that it numbers from 1 in `open_parts`."""
     n_classes = relation.shape[1]
-    favourites = np.empty((n_classes, n_classes), np.int8)
-    parts = np.empty((6, n_classes), np.int64)
+    favourites, parts, masks, costs, tables = scratch
     for row in range(len(quadruples)):
         fill_favourites(quadruples[row], weights, favourites)
         for first in range(n_classes):
             for second in range(n_classes):
                 relation[row, first, second] = at_least(favourites[first, second])
-        for part in range(split(favourites, top_only, parts)):
+        n_open = 0
+        for part in range(split(favourites, top_only, parts, masks)):
             members = parts[0][parts[1, part] : parts[2, part]]
-            size = len(members)
-            needs_proof = size <= proven_size
+            if len(members) <= _SMALL_PART:
+                fill_costs(quadruples[row], weights, members, n_classes, costs)
+                table = tables[0, : len(members)]
+                if backtrack(costs, table, tables[1, : len(members)], trials):
+                    _put_part(table, members, relation[row])
+                    continue
+            n_open += 1
+            for member in members:
+                open_parts[row, member] = n_open
+
+
+@jit
+def _search_parts(
+    quadruples: np.ndarray,
+    weights: tuple[float, float],
+    proven_size: int,
+    budget: int,
+    relation: np.ndarray,
+    gaps: np.ndarray,
+    open_parts: np.ndarray,
+) -> None:
+    """Fill in the open parts and their `gaps`. Only those that still need a proof stay open."""
+    n_classes = relation.shape[1]
+    found = np.empty(n_classes, np.int64)
+    for row in range(len(quadruples)):
+        for part in range(1, n_classes):
+            size = 0
+            for member in range(n_classes):
+                found[size] = member
+                size += open_parts[row, member] == part
+            if size == 0:
+                break
+            members, needs_proof = found[:size], size <= proven_size
             table = np.empty((size, size), np.int8)
-            costs = part_costs(quadruples[row], weights, members, n_classes)
+            costs = np.empty((size * (size - 1) // 2, 4), np.int64)
+            fill_costs(quadruples[row], weights, members, n_classes, costs)
             allowed = budget // 4 if size > _LARGE_PART else budget
             gap, finished = search(costs, table, budget * _PATIENCE if needs_proof else allowed)
+            _put_part(table, members, relation[row])
             if not needs_proof:
                 gaps[row] += gap
-            for first in range(size):
-                if needs_proof and not finished:
-                    unproven[row, members[first]] = part + 1
-                for second in range(size):
-                    relation[row, members[first], members[second]] = at_least(table[first, second])
+            if finished or not needs_proof:
+                for member in members:
+                    open_parts[row, member] = 0
+
+
+@helper
+def _put_part(table: np.ndarray, members: np.ndarray, relation: np.ndarray) -> None:
+    for first in range(len(members)):
+        for second in range(len(members)):
+            relation[members[first], members[second]] = at_least(table[first, second])
 
 
 def _prove_part(
@@ -157,24 +221,30 @@ def _prove_part(
     """Solve the classes `members` of one row by the integer program, into `relation` (M, M)."""
     from .program import solve_program  # Few runs need PuLP and HiGHS, and they are slow to load.
 
-    table = solve_program(_part_costs(row, weights, members, len(relation)), len(members))
+    costs = np.empty((math.comb(len(members), 2), 4), np.int64)
+    _fill_costs(row, weights, members, len(relation), costs)
+    table = solve_program(costs, len(members))
     relation[np.ix_(members, members)] = (table == ABOVE) | (table == INDIFFERENT)
 
 
-_part_costs = jit(part_costs)
+_fill_costs = jit(fill_costs)
 
 
-@jit
 def _undominated(relation: np.ndarray) -> np.ndarray:
-    n_rows, n_classes, _ = relation.shape
-    sets = np.empty((n_rows, n_classes), np.bool_)
+    sets = np.empty(relation.shape[:2], bool)
+    _mark_undominated(relation, sets)
+    return sets
+
+
+@jit(_nrt=False)
+def _mark_undominated(relation: np.ndarray, sets: np.ndarray) -> None:
+    n_rows, n_classes = sets.shape
     for row in range(n_rows):
         for member in range(n_classes):
             beaten = False
             for other in range(n_classes):
                 beaten |= relation[row, other, member] > relation[row, member, other]
             sets[row, member] = not beaten
-    return sets
 
 
 def _class_count(n_pairs: int) -> int:
@@ -208,14 +278,15 @@ def _checked_quadruples(quadruples: ArrayLike) -> np.ndarray:
     return checked
 
 
-def checked_weights(weights: Any) -> tuple[float, float]:
+def checked_weights(weights: Any, n_classes: int) -> tuple[float, float]:
+    largest = MAX_WEIGHT if n_classes <= MANY_CLASSES else MAX_WEIGHT_OF_MANY
     try:
         epistemic, aleatoric = (float(weight) for weight in weights)
     except (TypeError, ValueError):
         epistemic = aleatoric = math.nan
-    if not all(1 / MAX_WEIGHT <= weight <= MAX_WEIGHT for weight in (epistemic, aleatoric)):
+    if not all(1 / largest <= weight <= largest for weight in (epistemic, aleatoric)):
         raise InputError(
             f"weights must be two positive numbers (epistemic, aleatoric) between "
-            f"{1 / MAX_WEIGHT:g} and {MAX_WEIGHT:g}, not {weights!r}."
+            f"{1 / largest:g} and {largest:g}, not {weights!r}."
         )
     return epistemic, aleatoric

@@ -12,11 +12,12 @@ from .costs import ABOVE, BELOW, INCOMPARABLE, at_least
 
 
 @helper
-def split(table: np.ndarray, top_only: bool, work: np.ndarray) -> int:
+def split(table: np.ndarray, top_only: bool, work: np.ndarray, masks: np.ndarray) -> int:
     """Find the parts whose favourite relations in `table` are no preorder; return their number.
 
     `work` is int64 (6, M). Afterwards part k is `work[0, work[1, k]:work[2, k]]`, in ascending
-    order. With `top_only`, parts that lie below another are left out.
+    order. With `top_only`, parts that lie below another are left out. `masks` is scratch, with a
+    bit for each entry of `table`.
     """
     order, starts, stops, pending, keys = work[0], work[1], work[2], work[3], work[5]
     stop_of = work[4]
@@ -29,7 +30,7 @@ def split(table: np.ndarray, top_only: bool, work: np.ndarray) -> int:
         start = pending[n_pending]
         stop = stop_of[start]
         members = order[start:stop]
-        if _is_preorder(table, members):
+        if _is_preorder(table, members, masks):
             continue
         layered = _label_layers(table, members, keys)
         if not layered and not _label_islands(table, members, keys):
@@ -49,15 +50,24 @@ def split(table: np.ndarray, top_only: bool, work: np.ndarray) -> int:
 
 
 @helper
-def _is_preorder(table: np.ndarray, members: np.ndarray) -> bool:
-    for a in members:
-        for b in members:
-            if a != b and at_least(table[a, b]):
-                broken = False
-                for c in members:
-                    broken |= at_least(table[b, c]) & (not at_least(table[a, c]))
-                if broken:
-                    return False
+def _is_preorder(table: np.ndarray, members: np.ndarray, masks: np.ndarray) -> bool:
+    """Whether each class is at least as good as all that those under it are."""
+    size = len(members)
+    n_words = (size + 63) // 64
+    for a in range(size):
+        for word in range(n_words):
+            mask = 0
+            for b in range(64 * word, min(64 * word + 64, size)):
+                mask |= at_least(table[members[a], members[b]]) << (b & 63)
+            masks[a, word] = mask
+    for a in range(size):
+        missing = 0
+        for b in range(size):
+            if_a_over_b = -((masks[a, b >> 6] >> (b & 63)) & 1)
+            for word in range(n_words):
+                missing |= masks[b, word] & ~masks[a, word] & if_a_over_b
+        if missing:
+            return False
     return True
 
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cautious import PreorderClassifier
 from cautious.pairs import pair as pair_module
@@ -151,3 +153,22 @@ def test_enormous_values_give_valid_supports(preset):
     np.testing.assert_allclose(model.predict_proba(queries).sum(axis=1), 1)
     with pytest.raises(ValueError, match="row 1, column 2, and the limit"):
         model.predict([[0, 0, 0], [0, 0, -1.7e308]])
+
+
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 2**32),
+    shape=st.tuples(st.integers(2, 200), st.integers(2, 6)),
+    apart=st.floats(0, 4),
+    penalty=st.floats(0.01, 10),
+    tolerance=st.sampled_from([1e-5, 1e-3, 0.1]),
+)
+def test_any_problem_agrees_with_the_slow_solver(seed, shape, apart, penalty, tolerance):
+    random = np.random.default_rng(seed)
+    y = random.choice([-1.0, 1.0], shape[0])
+    x = apart * y[:, None] + random.normal(size=shape)
+    query = random.normal(size=(1, shape[1]))
+    rows = x * y[:, None]
+    beta = maximise(rows, penalty)
+    found = Pair(lambda: rows, penalty, beta).supports(query, query @ beta, tolerance)[0]
+    assert found == pytest.approx(pair_supports(x, y, penalty, query[0]), abs=tolerance)

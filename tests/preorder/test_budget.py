@@ -97,3 +97,21 @@ def test_incomparable_groups_are_solved_apart_and_all_reach_the_set():
     found = solve(quadruples, (1, 1), top_only=True)
     np.testing.assert_array_equal(found.sets.reshape(size, -1).T, solve(groups, (1, 1)).sets)
     assert not found.optimality_gap.any()
+
+
+@pytest.mark.slow
+def test_a_thousand_classes_with_a_cycle_among_them():
+    n_classes, cycle = 1000, [0, 500, 999]
+    first, second = np.triu_indices(n_classes, 1)
+    quadruples = np.tile((0.0, 0.0, 0.1, 0.9), (1, len(first), 1))
+    quadruples[0, np.isin(first, cycle)] = (0.9, 0, 0, 0.1)
+    quadruples[0, np.isin(second, cycle)] = (0, 0.9, 0, 0.1)
+    among = np.isin(first, cycle) & np.isin(second, cycle)
+    quadruples[0, among] = (0.9, 0, 0.05, 0.05), (0, 0.4, 0.3, 0.3), (0.9, 0, 0.05, 0.05)
+    found = most_probable_preorder(quadruples)
+    level = ~np.isin(np.arange(n_classes), cycle)
+    alone = most_probable_preorder(quadruples[:, among]).relation[0]
+    expected = level[:, None] <= level
+    expected[np.ix_(cycle, cycle)] = alone
+    np.testing.assert_array_equal(found.relation[0], expected)
+    assert not found.optimality_gap.any()

@@ -1,7 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
+import highspy
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from cautious import most_probable_preorder
 from cautious.preorder import solving
@@ -51,26 +56,26 @@ def test_ties_go_to_the_first_optimum_in_the_documented_order(n_classes, solver,
         (12, "supports", (1, 1)),
     ],
 )
-def test_the_cost_equals_that_of_the_plain_program(n_classes, kind, weights):
+def test_the_cost_equals_that_of_the_integer_program(n_classes, kind, weights):
     quadruples = random_quadruples(kind, 3 if n_classes == 6 else 1, n_classes)
     found = most_probable_preorder(quadruples, weights)
-    plain = most_probable_preorder(quadruples, weights, solver="ilp")
+    program = most_probable_preorder(quadruples, weights, solver="ilp")
     assert is_preorder(found.relation).all()
     np.testing.assert_allclose(
         cost(quadruples, found.relation, weights),
-        cost(quadruples, plain.relation, weights),
+        cost(quadruples, program.relation, weights),
         rtol=0,
         atol=1e-7,
     )
 
 
 @pytest.mark.parametrize("n_classes", [9, 11, 12, 14])
-def test_model_like_rows_equal_the_plain_program(n_classes):
+def test_model_like_rows_equal_the_integer_program(n_classes):
     quadruples = noisy_rankings(3, n_classes, noise=1.2)
     found = most_probable_preorder(quadruples)
-    plain = most_probable_preorder(quadruples, solver="ilp")
-    np.testing.assert_array_equal(found.relation, plain.relation)
-    np.testing.assert_array_equal(found.sets, plain.sets)
+    program = most_probable_preorder(quadruples, solver="ilp")
+    np.testing.assert_array_equal(found.relation, program.relation)
+    np.testing.assert_array_equal(found.sets, program.sets)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -84,6 +89,7 @@ def test_twelve_classes_are_always_proven(kind):
 def test_the_program_finishes_what_the_search_cannot(kind, monkeypatch):
     quadruples = random_quadruples(kind, 3, 6, seed=3)
     expected = most_probable_preorder(quadruples)
+    monkeypatch.setattr(solving, "TRIALS", 0)
     monkeypatch.setattr(solving, "BUDGET", 0)
     found = most_probable_preorder(quadruples)
     np.testing.assert_array_equal(found.relation, expected.relation)
@@ -115,3 +121,55 @@ def test_a_cycle_of_certain_preferences_is_broken_at_the_floor():
     assert is_preorder(found.relation).all()
     assert cost(quadruples, found.relation) == pytest.approx(-2 * np.log(1e-4))
     assert found.sets.tolist() == [[True, True, False]]
+
+
+@pytest.mark.parametrize("trials", [0, 10**9], ids=["branch and bound", "backtracking"])
+@given(
+    quadruples=st.sampled_from([3, 6, 10]).flatmap(
+        lambda n_pairs: arrays(
+            float,
+            (1, n_pairs, 4),
+            elements=st.sampled_from([0, 0.25, 0.5, 1]) | st.floats(0, 1),
+            fill=st.nothing(),
+        )
+    ),
+    weights=st.tuples(*[st.sampled_from([1e-30, 0.01, 0.5, 1, 7, 1e30])] * 2),
+)
+def test_each_search_finds_the_optimum_of_any_degrees(trials, quadruples, weights):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(solving, "TRIALS", trials)
+        found = most_probable_preorder(quadruples, weights).relation
+    least = cost(quadruples, all_preorders(found.shape[1]), weights).min()
+    assert is_preorder(found).all()
+    assert cost(quadruples, found, weights) == pytest.approx(least, rel=0, abs=1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_classes", [4, 6, 7])
+def test_both_searches_break_ties_alike(n_classes, kind, monkeypatch):
+    quadruples, found = random_quadruples(kind, 20, n_classes), []
+    for trials in (0, 10**9):
+        monkeypatch.setattr(solving, "TRIALS", trials)
+        found.append(most_probable_preorder(quadruples).relation)
+    np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("users_solve_first", [True, False])
+def test_the_program_and_a_users_own_solves_may_differ_in_threads(users_solve_first):
+    def users():
+        highs = highspy.Highs()
+        highs.setOptionValue("output_flag", False)
+        highs.setOptionValue("threads", 2)
+        x = highs.addIntegral(0, 5)
+        highs.addConstr(2 * x <= 7)
+        highs.maximize(x)
+        assert highs.getObjectiveValue() == 3
+
+    def ours():
+        quadruples = random_quadruples("dense", 1, 4)
+        found = most_probable_preorder(quadruples, solver="ilp")
+        np.testing.assert_array_equal(found.relation, most_probable_preorder(quadruples).relation)
+
+    with ThreadPoolExecutor(1) as unused_thread:
+        for step in (users, ours) if users_solve_first else (ours, users):
+            unused_thread.submit(step).result()

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg import null_space
 from scipy.optimize import brentq, minimize
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 
 
 def least_loss(x, y, penalty, origin, basis):
@@ -44,6 +44,41 @@ def pair_supports(x, y, penalty, query):
         )
 
     return support(query), support(-query)
+
+
+def offset_supports(leads, y, penalty, lead, width):
+    """Both supports for the margin lead + b + width * v, from training rows with these leads."""
+
+    def loss(b):
+        return np.logaddexp(0, -y * (leads + b)).sum() + penalty / 2 * b**2
+
+    def slope(b):
+        return penalty * b - y @ expit(-y * (leads + b))
+
+    best = brentq(slope, -50, 50, xtol=1e-14)
+
+    def support(sign):
+        def excess(margin):
+            b = needed = sign * margin - lead
+            if width:
+                b = brentq(lambda b: slope(b) + (b - needed) / width**2, -200, 200, xtol=1e-14)
+            drop = loss(b) - loss(best) + (((needed - b) / width) ** 2 / 2 if width else 0)
+            return np.exp(-drop) - np.tanh(margin / 2)
+
+        low = max(sign * (lead + best), 0)
+        if excess(low) <= 1e-10:
+            return np.tanh(low / 2)
+        return np.tanh(brentq(excess, low, low + 45, xtol=1e-10) / 2)
+
+    return support(1), support(-1)
+
+
+def calibrated_scores(n_rows, n_classes, scale, seed=0):
+    """Log probabilities, and classes drawn from them. A small `scale` makes them flat."""
+    random = np.random.default_rng(seed)
+    priors = 0.5 * np.random.default_rng(n_classes).normal(size=n_classes)
+    scores = log_softmax(priors + scale * random.normal(size=(n_rows, n_classes)), axis=1)
+    return scores, (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
 
 
 def paper_supports(X, y, queries):
