@@ -1,7 +1,7 @@
 """Two models on the same labelled rows: the paired difference in utility, with its interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from typing_extensions import TypedDict
 
 from ..columns import cells
-from ..columns.encoding import encode
+from ..columns.encoding import encode, find_features
 from ..columns.labels import class_codes
 from ..io.request import Request
 from ..metrics import UNLABELLED, row_utility
@@ -73,6 +73,7 @@ class Contender:
     classes: pa.Array  # in the label's own type
     n_seen: float = 0.0  # rows that it was trained on
     n_unreadable: int = 0  # rows that only the other could read
+    nulled: set[str] = field(default_factory=set)  # optional columns, absent or unreadable
 
 
 class PairedTally:
@@ -111,24 +112,11 @@ class PairedTally:
     def add(self, batch: LabelledBatch) -> None:
         truths = [class_codes(batch.labels, one.classes, batch.decimal) for one in self.contenders]
         labelled = (truths[0] != UNLABELLED) | (truths[1] != UNLABELLED)
-        utilities, readable = np.zeros((2, len(labelled))), np.tile(labelled, (2, 1))
-        for side, contender in enumerate(self.contenders):
-            encoded = encode(contender.model.schema, batch.table, batch.file)
-            errors = {r: why for r, why in (encoded.errors | batch.errors).items() if labelled[r]}
-            readable[side, list(errors)] = False
-            if errors and self.first_error is None:
-                row = min(errors)
-                self.first_error = (
-                    f"{batch.file}, source_row {batch.first_row + row}: {errors[row]}"
-                )
-            usable = np.flatnonzero(readable[side])
-            for start in range(0, len(usable), _BLOCK_ROWS):
-                block = usable[start : start + _BLOCK_ROWS]
-                rows, model = encoded.rows[block], contender.model
-                utilities[side, block] = row_utility(
-                    truths[side][block], model.sets(rows), self.utility
-                )
-                contender.n_seen += model.profile.seen_share(rows) * len(block)
+        if not labelled.any():
+            return
+        sides = zip(self.contenders, truths, strict=True)
+        utilities = np.array([self._score(one, batch, truth, labelled) for one, truth in sides])
+        readable, utilities = ~np.isnan(utilities), np.nan_to_num(utilities)
         counted = readable.any(axis=0)
         self.n_unusable += int((labelled & ~counted).sum())
         for contender, own in zip(self.contenders, readable, strict=True):
@@ -146,6 +134,28 @@ class PairedTally:
             for label, sums in zip(self._labels, self._sums.tolist(), strict=True)
             if sums[0]
         ]
+
+    def _score(
+        self, contender: Contender, batch: LabelledBatch, truth: np.ndarray, labelled: np.ndarray
+    ) -> np.ndarray:
+        """Each row's utility; NaN if it has no label or cannot be read."""
+        model, schema = contender.model, contender.model.schema
+        encoded = encode(schema, batch.table, batch.file)
+        positions = find_features(schema, batch.table.column_names, batch.file)
+        absent = (c.name for c, at in zip(schema.columns, positions, strict=True) if at is None)
+        contender.nulled.update(absent, encoded.unreadable)
+        errors = {row: why for row, why in (encoded.errors | batch.errors).items() if labelled[row]}
+        if errors and self.first_error is None:
+            row = min(errors)
+            self.first_error = f"{batch.file}, source_row {batch.first_row + row}: {errors[row]}"
+        usable = np.setdiff1d(np.flatnonzero(labelled), np.array(list(errors), dtype=np.int64))
+        utilities = np.full(len(truth), np.nan)
+        for start in range(0, len(usable), _BLOCK_ROWS):
+            block = usable[start : start + _BLOCK_ROWS]
+            rows = encoded.rows[block]
+            utilities[block] = row_utility(truth[block], model.sets(rows), self.utility)
+            contender.n_seen += model.profile.seen_share(rows) * len(block)
+        return utilities
 
     def _positions(self, truths: Sequence[np.ndarray]) -> np.ndarray:
         first, second = truths

@@ -1,7 +1,7 @@
 """The `compare` job: set a candidate against the current model, and promote it if it is better."""
 
 from ..cluster.progress import Table, say, show, step, warn
-from ..columns.cells import quote
+from ..columns.cells import quote, quote_all
 from ..columns.wording import clip, count, counted, percent
 from ..errors import GateError, InputError
 from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
@@ -105,6 +105,9 @@ def _warn_of_rows(tally: PairedTally) -> None:
                 f"{name} was trained on {percent(share)} of these rows, or on copies of them, so "
                 "its score is too good. Compare on rows that neither model has seen."
             )
+        if one.nulled:
+            columns = quote_all(sorted(one.nulled))
+            warn(f"{name} uses {columns}, which some rows lack or garble. Those count as empty.")
         if one.n_unreadable:
             warn(f"{name} cannot read {counted(one.n_unreadable, 'row')}, and scores 0 on them.")
     if tally.n_unusable:

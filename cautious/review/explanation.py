@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..columns.wording import clip
+from ..columns.wording import clip_apart
 from ..preorder.levels import depths
 from ..preorder.relations import Relation, relations_of
 
+_NAME_LENGTH = 60
 # The relation that each degree of a quadruple speaks for.
 _SPEAKS_FOR = (
     Relation.FIRST_PREFERRED,
@@ -42,6 +43,10 @@ class Explanation:
         """All classes, the best first."""
         ranked = np.argsort(depths(self.relation), kind="stable").tolist()
         return self.members + [i for i in ranked if i not in self.members]
+
+    @cached_property
+    def short_names(self) -> list[str]:
+        return clip_apart(self.names, _NAME_LENGTH)
 
     def degrees(self, first: int, second: int) -> NDArray[np.float64]:
         """The pair's quadruple, with `first` as its first class."""
@@ -99,7 +104,7 @@ class Explanation:
         return f"{evidence} The {what} is {_degree(degrees[larger])}, but {cause}."
 
     def _name(self, index: int) -> str:
-        return f"“{clip(self.names[index])}”"
+        return f"“{self.short_names[index]}”"
 
 
 def _degree(value: float) -> str:

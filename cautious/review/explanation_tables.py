@@ -93,7 +93,7 @@ def quadruple_table(explanation: Explanation) -> Table:
         pairs = [pair for pair in pairs if pair[0] in explanation.members][:_MAX_PAIRS]
     rows = [
         [
-            *(clip(explanation.names[i], 40) for i in pair),
+            *(explanation.short_names[i] for i in pair),
             *(f"{degree:.3f}" for degree in explanation.degrees(*pair)),
             explanation.relation_of(*pair).name.lower().replace("_", " "),
         ]

@@ -13,15 +13,15 @@ import pyarrow.parquet as pq
 
 from ..columns.cells import flat, quote, quote_all
 from ..columns.names import locate
+from ..drift.night import STORED_NIGHT, Night
 from ..errors import InputError
 from ..io.batches import Batch
 from ..io.files import SourceFile
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
-from ..io.request import ORIGIN
+from ..io.request import ORIGIN, Request
 from ..model.fitted import Model
-from ..report.night import STORED_NIGHT, Night
 from ..storage.manifest import read_scoring_manifest
 from ..storage.models import load_model
 
@@ -33,12 +33,12 @@ class FinishedResult:
 
     @cached_property
     def night(self) -> Night:
-        return Night.from_json((self.out / STORED_NIGHT).read_json())
+        return Night.read(self.out / STORED_NIGHT)
 
     @property
     def label(self) -> str | None:
         """The label column of training, if the model knew it."""
-        return self.night.facts["label"]
+        return self.night.facts.label
 
     @property
     def n_rows(self) -> int:
@@ -132,7 +132,7 @@ class FinishedResult:
                 f"{self.out} was scored. Score the input again as it is now."
             ) from None
         text = TextOptions(**self.manifest.options.text)
-        return open_table(file, text, [column.name for column in self.model.schema.columns])
+        return open_table(file, text, Request.for_model(self.model).expected)
 
     @cached_property
     def _sources(self) -> dict[str, SourceFile]:

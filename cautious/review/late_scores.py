@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from ..cluster.progress import progress
 from ..columns import cells
-from ..columns.labels import class_codes
+from ..columns.labels import class_codes, unknown_labels_error
 from ..columns.passthrough import convert
 from ..columns.wording import counted, percent
 from ..errors import InputError
@@ -52,6 +52,8 @@ def score_late_labels(
     key, label = result.key_column(on), result.label or "label"
     key_type = result.schema.field(key).type
     labels = spell_labels(read_labels(data, on, label, text), key_type, result.classes)
+    if not (add and (result.out / LABELLED_ROWS).exists()):
+        labels = _refusing_only_unknown(labels, result.classes, data)
     with join_labels(_keyed_rows(result, key), labels, data, on) as join:
         if not join.n_matched:
             raise no_match_error(data, on, label, join.n_unmatched, f"in {result.out}")
@@ -69,6 +71,20 @@ def score_late_labels(
     tables = NightTables.of(summary, totals, result.classes, result.manifest.stamp, promised)
     noted = tables.summary_table.replace_schema_metadata({JOIN_NOTE: json.dumps(note)})
     replace(tables, summary_table=noted).write(lambda name: result.out / LABELLED / name)
+
+
+def _refusing_only_unknown(
+    labels: Iterator[pa.Table], classes: pa.Array, data: Location
+) -> Iterator[pa.Table]:
+    """Labels that are all unknown are spelt otherwise than in training, and would all score 0."""
+    has_known = False
+    examples: list[str] = []
+    for table in labels:
+        has_known = has_known or bool((class_codes(table["label"], classes) >= 0).any())
+        examples = examples or table["label"].unique()[:3].to_pylist()
+        yield table
+    if examples and not has_known:
+        raise unknown_labels_error(str(data), examples, classes)
 
 
 def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:

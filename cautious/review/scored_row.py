@@ -58,7 +58,8 @@ class ScoredRow:
             warn("This row is a close call: computed again, it gets the other set that follows.")
             members = undominated
         facts = self.result.night.facts
-        return Explanation(facts["classes"], members, relation, quadruples, facts["weights"])
+        epistemic, aleatoric = facts.weights
+        return Explanation(facts.classes, members, relation, quadruples, (epistemic, aleatoric))
 
     @cached_property
     def _input(self) -> pa.Table:

@@ -23,10 +23,8 @@ _BLOCK_ROWS = 512
 # k-means++ places one centre at a time, which takes minutes for thousands.
 _MAX_CAREFUL_STARTS = 1_000
 _TEXT_DIMENSIONS = 256
-# Two unrelated texts then lie about 1 apart, as far as the two ends of a number's range.
-_TEXT_SCALE = 0.5**0.5
-# The squared distance between texts whose pieces have a cosine of 0.95.
-_NEAR_TEXTS = 0.05
+# The squared distance between unit vectors with a cosine of 0.95.
+_NEAR_TEXTS = 0.1
 
 
 class Pool:
@@ -40,10 +38,14 @@ class Pool:
         self._budget, self._size = budget, _POOL_PER_PICK * budget
         self._space = reference.space
         self._is_text = [column.kind == "text" for column in model.schema.text_columns]
-        self._radius = _NEAR_TEXTS if any(self._is_text) else reference.near_copy
+        self._radius = reference.near_copy
+        # So that one radius serves for values and for texts.
+        self._text_scale = np.sqrt(self._radius / _NEAR_TEXTS)
         self._points = self._place(model.schema.no_rows())
-        # The anchors have no texts, so beside a text they cannot show that a row is a copy.
-        self._known = reference.anchors if new_only and not any(self._is_text) else self._points
+        anchors = reference.anchors if new_only else reference.anchors[:0]
+        self._n_value_dimensions = anchors.shape[1]
+        # A model keeps no texts, so its rows count as having none.
+        self._known = np.pad(anchors, [(0, 0), (0, self._points.shape[1] - anchors.shape[1])])
         self._training = model.profile if new_only else None
         self._doubts, self._probabilities = np.empty((2, 0))
         self.row_ids: Ids = np.empty(0, dtype=np.int64)
@@ -74,7 +76,9 @@ class Pool:
 
         start = "k-means++" if self._budget <= _MAX_CAREFUL_STARTS else "random"
         means = KMeans(self._budget, init=start, n_init=1, max_iter=30, random_state=0)
-        clusters = means.fit_predict(self._points)
+        # Here unrelated texts lie about as far apart as the two ends of a number's range.
+        values, texts = np.hsplit(self._points, [self._n_value_dimensions])
+        clusters = means.fit_predict(np.hstack([values, texts / self._text_scale / np.sqrt(2)]))
         order = np.argsort(self._probabilities, kind="stable")
         return self.row_ids[np.sort(order[np.unique(clusters[order], return_index=True)[1]])]
 
@@ -82,7 +86,7 @@ class Pool:
         """The drift checks' space, which knows no texts, with more dimensions for those."""
         points = self._space.place(rows.values[:, self._space.features])
         texts = list(compress(rows.texts, self._is_text))
-        return np.hstack([points, _TEXT_SCALE * _text_vectors(texts)]) if texts else points
+        return np.hstack([points, self._text_scale * _text_vectors(texts)]) if texts else points
 
     def _can_enter(self, row_ids: Ids, doubts: Matrix) -> NDArray[np.bool_]:
         wins_tie = scramble(row_ids) < scramble(self.row_ids[-1:]).max(initial=0)

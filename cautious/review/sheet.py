@@ -36,6 +36,9 @@ def review_sheet(result: FinishedResult, picked: np.ndarray) -> pa.Table:
     for ours in (request.id, label, REVIEW_COLUMN):
         columns.pop(name_key(ours or "\0"), None)
     sheet = dict(columns.values())
+    # Training needs every feature in every file, also one that the night was allowed to lack.
+    absent = (name for name in request.features if name not in sheet)
+    sheet |= dict.fromkeys(absent, pa.nulls(len(rows), pa.string()))
     if request.id is not None or "row_id" not in columns:
         sheet = {request.id or "row_id": rows[id_column]} | sheet
     sheet |= {REVIEW_COLUMN: rows[REVIEW_COLUMN], label: pa.nulls(len(rows), result.classes.type)}

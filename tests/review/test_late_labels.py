@@ -85,6 +85,7 @@ def test_a_refresh_keeps_the_labels_and_needs_neither_model_nor_input(own):
         ({"tag": ["x", "y"], "kind": CLASSES[:2]}, "tag", "none of its 2 labels"),
         ({"tag": ["<b>2-0001"], "kind": [None]}, "tag", "'kind' is empty"),
         ({"tag": ["<b>2-0001"], "kinds": CLASSES[:1]}, "tag", "no column 'kind'"),
+        ({"tag": ["<b>2-0001"], "kind": ["fren"]}, "tag", "such as 'fren', and none"),
         ({"note": ["x"], "kind": CLASSES[:1]}, "note", "no column 'note' to join on.*--keep"),
         ({"kind": CLASSES[:1]}, "kind", "no column 'kind' to join on"),
     ],
@@ -113,9 +114,9 @@ def test_a_second_join_replaces_the_first_and_says_so_unless_it_adds(scored, out
     labels = scored.rows[["tag", "kind"]]
     join(out, labels[100:250])
     whole = kept(out), pd.read_parquet(out / "labelled" / "summary.parquet")
-    assert "100 rows lost a label" in join(out, labels[100:150].assign(kind="newcomer"))
-    assert len(kept(out)) == 50
-    assert "lost" not in join(out, labels[150:250], "tag", "--add")
+    assert "50 rows lost a label" in join(out, labels[150:250])
+    assert len(kept(out)) == 100
+    assert "lost" not in join(out, labels[100:150].assign(kind="newcomer"), "tag", "--add")
     assert (kept(out).label == "newcomer").sum() == 50
     assert "50 rows got another label" in join(out, labels[100:200], "tag", "--add")
     pd.testing.assert_frame_equal(kept(out), whole[0])

@@ -154,7 +154,7 @@ def test_the_work_list_has_the_least_probable_rows_or_with_costs_the_dearest(sco
     every, picked = work_list(scored.out, "errors.csv")
     assert picked.probability.tolist() == sorted(every.probability)[:150]
 
-    costs = pd.DataFrame((1 - np.eye(3)) * [[1], [1], [30]], CLASSES, list("abc")).assign(ask=2.5)
+    costs = pd.DataFrame((1 - np.eye(3)) * [[1], [1], [30]], CLASSES, list("abc")).assign(ask=0.7)
     costs.to_parquet(tmp_path / "costs.parquet")
     every, dearest = work_list(own(costs=tmp_path / "costs.parquet").out, "dearest.csv")
     assert dearest.expected_cost.tolist() == pytest.approx(
