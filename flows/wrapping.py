@@ -36,7 +36,6 @@ from cautious.cluster.progress import (
 )
 from cautious.errors import InputError
 from cautious.jobs.options.base import Options, set_signature
-from cautious.jobs.options.score import ScoreOptions
 
 from .launch import PARAMETER_NAMES
 
@@ -53,7 +52,7 @@ def flow_of(job: Callable[..., Any], name: str, **types: Any) -> Flow[..., Any]:
     `types` replaces annotations that have no form in JSON.
     """
 
-    declaration: type[Options] = getattr(job, "options", ScoreOptions)
+    declaration: type[Options] = job.options  # type: ignore[attr-defined]
 
     def run(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments

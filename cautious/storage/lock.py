@@ -15,9 +15,9 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
+from pydantic import BaseModel
 
 from ..io.locations import Location
 
@@ -30,6 +30,15 @@ _held_here: set[str] = set()
 
 class FolderBusyError(OSError):
     """Another run holds the folder."""
+
+
+class _Holder(BaseModel):
+    """The content of a claim."""
+
+    host: str
+    namespace: str  # containers may share a host name, but not their process numbers
+    pid: int
+    renewed: float
 
 
 class Lock:
@@ -54,7 +63,7 @@ class Lock:
                 for claim, holder in self._rivals():
                     self._outwait(claim, holder)
             time.sleep(random.uniform(0, 0.3))
-        raise self._busy({})
+        raise self._busy(None)
 
     def check(self) -> None:
         """Raise if another run took over, as it may after this one was suspended for long."""
@@ -69,7 +78,7 @@ class Lock:
 
     def _write(self) -> None:
         started = time.time()
-        self.claim.write_json({**_this_process(), "renewed": started})
+        self.claim.write_json(_this_process(started).model_dump())
         self._renewed = started
 
     def _renew(self) -> None:
@@ -87,7 +96,7 @@ class Lock:
             with suppress(OSError):  # `check` reports it, if it lasts
                 self._renew()
 
-    def _rivals(self) -> list[tuple[Location, dict[str, Any]]]:
+    def _rivals(self) -> list[tuple[Location, _Holder]]:
         """The other claims, less those of runs known to be dead, which are removed."""
         rivals = []
         for claim in self._folder.files():
@@ -101,7 +110,7 @@ class Lock:
                 rivals.append((claim, holder))
         return rivals
 
-    def _outwait(self, claim: Location, holder: dict[str, Any]) -> None:
+    def _outwait(self, claim: Location, holder: _Holder) -> None:
         """Watch a claim until it goes, is renewed or expires. Clocks need not agree for this."""
         deadline = time.monotonic() + LEASE_SECONDS
         while time.monotonic() < deadline:
@@ -113,44 +122,43 @@ class Lock:
                 raise self._busy(holder)
         claim.delete()
 
-    def _busy(self, holder: dict[str, Any]) -> FolderBusyError:
-        who = f" (process {holder.get('pid')} on {holder.get('host')})" if holder else ""
+    def _busy(self, holder: _Holder | None) -> FolderBusyError:
+        who = f" (process {holder.pid} on {holder.host})" if holder else ""
         return FolderBusyError(
             f"Another run{who} is writing to {self._guarded}. Wait for it, or give another --out."
         )
 
 
-def _read_claim(claim: Location) -> dict[str, Any] | None:
+def _read_claim(claim: Location) -> _Holder | None:
     try:
-        return dict(claim.read_json())
-    except (FileNotFoundError, ValueError, TypeError):
+        return _Holder.model_validate_json(claim.read_bytes())
+    except (FileNotFoundError, ValueError):
         return None
 
 
-def _this_process() -> dict[str, Any]:
-    # Containers may share a host name, but process numbers mean nothing across them.
+def _this_process(renewed: float = 0.0) -> _Holder:
     namespace = ""
     with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         namespace = f"{boot} {os.readlink('/proc/self/ns/pid')}"
-    return {"host": socket.gethostname(), "namespace": namespace, "pid": os.getpid()}
+    return _Holder(host=socket.gethostname(), namespace=namespace, pid=os.getpid(), renewed=renewed)
 
 
-def _local_status(holder: dict[str, Any]) -> str | None:
+def _local_status(holder: _Holder) -> str | None:
     """The status of the holder's process; None if it is on another host or hidden from us."""
     here = _this_process()
-    if any(holder.get(key) != here[key] for key in ("host", "namespace")):
+    if (holder.host, holder.namespace) != (here.host, here.namespace):
         return None
     try:
-        return psutil.Process(holder["pid"]).status()
+        return psutil.Process(holder.pid).status()
     except psutil.NoSuchProcess:
         return psutil.STATUS_DEAD
     except psutil.AccessDenied:
         return None
 
 
-def _is_dead(claim: Location, holder: dict[str, Any]) -> bool:
+def _is_dead(claim: Location, holder: _Holder) -> bool:
     status = _local_status(holder)
-    if status is not None and holder["pid"] == os.getpid():
+    if status is not None and holder.pid == os.getpid():
         return claim.name not in _held_here
     return status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE)

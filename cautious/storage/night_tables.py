@@ -8,8 +8,8 @@ from typing import Self, TypedDict
 import pyarrow as pa
 
 from ..io.locations import Location
+from .labelled import LABELLED
 from .measures import CONFUSION_FILE, MEASURES_FILE, ConfusionCell, NightMeasures, confusion_table
-from .results import LABELLED
 from .summaries import Stamp, Summary, by_class_table, summary_table
 from .totals import Totals
 

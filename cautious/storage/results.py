@@ -20,12 +20,15 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, Self
+
+from pydantic import BaseModel
 
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
 from .formats import FORMAT, damaged, package_version, read_document
+from .labelled import LABELLED as LABELLED
+from .labelled import describe_moves, plan_moves
 from .lock import Lock
 
 MANIFEST = "_manifest.json"
@@ -34,16 +37,27 @@ WORK = "_cautious_work"
 PASSED = "_PASSED"
 # A rerun or `cautious report` rewrites these two after publication.
 REPORT, GATES = "report.html", "gates.parquet"
-LABELLED, REPLACED_LABELS = "labelled", "replaced_labels"
-_LABEL_ROWS = "rows/part-000000.parquet"
-_LATE_FILES = (
-    "summary.parquet",
-    "by_class.parquet",
-    "measures.parquet",
-    "confusion.parquet",
-    _LABEL_ROWS,
-)
 _MANIFEST_REMEDY = "Move the folder away or give another --out, and run the job again."
+
+# A manifest has `format`, `cautious`, `run_id` and `files`. Its job gives and reads the rest.
+Document = dict[str, Any]
+
+
+class _Run(BaseModel):
+    """`run.json`."""
+
+    run_id: str
+    cautious: str
+    remember: dict[str, str]
+
+
+class _Journal(BaseModel):
+    """`publish.json`. `set_aside` gives each file that is kept its new name."""
+
+    format: int = FORMAT
+    delete: list[str]
+    set_aside: dict[str, str] = {}
+    manifest: Document
 
 
 def make_run_id(*parts: Any) -> str:
@@ -51,7 +65,7 @@ def make_run_id(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def read_manifest(out: Location) -> dict[str, Any]:
+def read_manifest(out: Location) -> Document:
     """The manifest of a whole result."""
     if not (out / SUCCESS).exists():
         raise InputError(
@@ -130,12 +144,12 @@ class ResultFolder:
                 folder = folder.parent
             self._lock.acquire()
             self._claimed = True
-        remembered = self._read_run().get("remember", {})
+        run = self._read_run()
         if self._journal.exists():
             self._replay()
-        return remembered
+        return run.remember if run else {}
 
-    def finished(self, run_id: str) -> dict[str, Any] | None:
+    def finished(self, run_id: str) -> Document | None:
         """The manifest, if this very run is done. Refuses another result without `overwrite`."""
         if not (self.out / MANIFEST).exists():
             return None
@@ -146,7 +160,7 @@ class ResultFolder:
                 if self._overwrite or not (self.out / SUCCESS).exists():
                     return None
                 raise
-            if self._read_run().get("run_id", run_id) == run_id:
+            if (run := self._read_run()) is None or run.run_id == run_id:
                 self.discard()  # what a crash while tidying up, or a late worker, left behind
             return manifest
         if not self._overwrite:
@@ -161,15 +175,15 @@ class ResultFolder:
     ) -> Workspace:
         """Start a run or resume it. `names` are its files and, ending in "/", its table folders."""
         self._refuse_foreign_files([*names, SUCCESS])
-        run = {"run_id": run_id, "cautious": package_version(), "remember": remember or {}}
+        run = _Run(run_id=run_id, cautious=package_version(), remember=remember or {})
         before = self._read_run()
-        if any(before.get(key) != run[key] for key in ("run_id", "cautious")):
+        if before is None or (before.run_id, before.cautious) != (run.run_id, run.cautious):
             self.discard()
         self._lock.check()
-        self._run.write_json(run)
+        self._run.write_json(run.model_dump())
         return Workspace(self._work / run_id)
 
-    def publish(self, run_id: str, names: Iterable[str], details: dict[str, Any]) -> dict[str, Any]:
+    def publish(self, run_id: str, names: Iterable[str], details: Document) -> Document:
         """Replace the old result by the staged files `names`, and return the manifest."""
         if not self._journal.exists():
             sizes = Workspace(self._work / run_id).staged_sizes()
@@ -182,14 +196,14 @@ class ResultFolder:
             files = {name: sizes[name] for name in names}
             self._refuse_foreign_files(files)
             header = {"format": FORMAT, "cautious": package_version(), "run_id": run_id}
-            journal = {
-                "format": FORMAT,
-                "delete": sorted(self._our_files() - set(files)),
-                "set_aside": self._late_labels_to_set_aside(),
-                "manifest": {**header, **details, "files": files},
-            }
+            old = _read_any_manifest(self.out) if (self.out / MANIFEST).exists() else None
+            journal = _Journal(
+                delete=sorted(self._our_files() - set(files)),
+                set_aside=plan_moves(self.out, old["run_id"]) if old else {},
+                manifest={**header, **details, "files": files},
+            )
             self._lock.check()
-            self._journal.write_json(journal)
+            self._journal.write_json(journal.model_dump())
         return self._replay()
 
     def discard(self) -> None:
@@ -205,29 +219,31 @@ class ResultFolder:
         for name in (MANIFEST, SUCCESS):
             (self.out / name).delete_partials()
 
-    def _replay(self) -> dict[str, Any]:
+    def _replay(self) -> Document:
         """Carry out the journal, from wherever an earlier attempt stopped."""
-        journal = read_document(self._journal, ("delete", "manifest"), _MANIFEST_REMEDY)
-        manifest = journal["manifest"]
+        document = read_document(self._journal, ("delete", "manifest"), _MANIFEST_REMEDY)
+        journal = _Journal.model_validate(document)
+        manifest, set_aside = journal.manifest, journal.set_aside
         files = manifest["files"]
-        set_aside: dict[str, str] = journal.get("set_aside", {})
-        leaving = [*journal["delete"], *set_aside]
+        leaving = [*journal.delete, *set_aside]
         _check_names(self._journal, [*leaving, *set_aside.values(), *files, manifest["run_id"]])
         work = Workspace(self._work / manifest["run_id"])
         self._lock.check()
-        if PASSED in journal["delete"]:
+        if PASSED in journal.delete:
             (self.out / PASSED).delete()
         (self.out / SUCCESS).delete()
         for name, target in set_aside.items():
             if (self.out / name).exists():
                 (self.out / name).move_to(self.out / target)
-        self._for_each(journal["delete"], lambda name: (self.out / name).delete())
+        self._for_each(journal.delete, lambda name: (self.out / name).delete())
         to_move = sorted(files.keys() & work.staged_sizes().keys())
         self._for_each(to_move, lambda name: work.staged(name).move_to(self.out / name))
         sizes = _file_sizes(self.out, files)
         if wrong := [name for name in files if sizes.get(name) != files[name]]:
             raise damaged(self.out / wrong[0], "it changed during publication", _MANIFEST_REMEDY)
-        for name in sorted(_folders([*leaving, *_folders(leaving)]) - _folders(files), reverse=True):
+        for name in sorted(
+            _folders([*leaving, *_folders(leaving)]) - _folders(files), reverse=True
+        ):
             _remove_if_empty(self.out / name)
         self._lock.check()
         (self.out / MANIFEST).write_json(manifest)
@@ -235,29 +251,8 @@ class ResultFolder:
         self._journal.delete()
         self.discard()
         if set_aside:
-            warnings.warn(self._set_aside_message(set_aside), CautiousWarning, stacklevel=2)
+            warnings.warn(describe_moves(self.out, set_aside), CautiousWarning, stacklevel=2)
         return manifest
-
-    def _late_labels_to_set_aside(self) -> dict[str, str]:
-        """People made these, and they may exist nowhere else."""
-        names = [name for name in _LATE_FILES if (self.out / LABELLED / name).exists()]
-        if not names or not (self.out / MANIFEST).exists():
-            return {}
-        run_id = _read_any_manifest(self.out)["run_id"]
-        folders = (f"{REPLACED_LABELS}/{run_id}-{number}" for number in count(1))
-        free = next(folder for folder in folders if not (self.out / folder).exists())
-        return {f"{LABELLED}/{name}": f"{free}/{name}" for name in names}
-
-    def _set_aside_message(self, set_aside: dict[str, str]) -> str:
-        name, target = next(iter(set_aside.items()))
-        folder = self.out / target.removesuffix(name.removeprefix(LABELLED))
-        message = f"The result that was replaced had late labels. They are now in {folder}."
-        if f"{LABELLED}/{_LABEL_ROWS}" not in set_aside:
-            return f"{message} Join the labels to the new result with `cautious report --labels`."
-        return (
-            f"{message} If the input's rows and their order are the same, join them again with "
-            f"`cautious report {self.out} --labels {folder / 'rows'} --on row_id`."
-        )
 
     def _for_each(self, names: list[str], change: Callable[[str], None]) -> None:
         def guarded(name: str) -> None:
@@ -271,11 +266,10 @@ class ResultFolder:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_run(self) -> dict[str, Any]:
-        try:
-            return dict(self._run.read_json())
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
+    def _read_run(self) -> _Run | None:
+        with suppress(FileNotFoundError, ValueError):
+            return _Run.model_validate_json(self._run.read_bytes())
+        return None
 
     def _our_files(self) -> set[str]:
         if not (self.out / MANIFEST).exists():
@@ -300,7 +294,7 @@ class ResultFolder:
             _remove_if_empty(folder)
 
 
-def _read_any_manifest(out: Location) -> dict[str, Any]:
+def _read_any_manifest(out: Location) -> Document:
     manifest = read_document(out / MANIFEST, ("run_id", "files"), _MANIFEST_REMEDY)
     if not isinstance(manifest["files"], dict):
         raise damaged(out / MANIFEST, "it has no list of files", _MANIFEST_REMEDY)

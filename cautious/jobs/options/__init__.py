@@ -2,7 +2,3 @@
 
 `cautious --help` imports this folder, so it must import nothing heavy.
 """
-
-from .score import PLACEHOLDER
-
-__all__ = ["PLACEHOLDER"]

@@ -1,0 +1,32 @@
+"""The folder of late labels. It outlives its result, since they may exist nowhere else."""
+
+from itertools import count
+
+from ..io.locations import Location
+
+LABELLED, REPLACED_LABELS = "labelled", "replaced_labels"
+_ROWS = "rows/part-000000.parquet"
+LABELLED_ROWS = f"{LABELLED}/{_ROWS}"
+_FILES = ("summary.parquet", "by_class.parquet", "measures.parquet", "confusion.parquet", _ROWS)
+
+
+def plan_moves(out: Location, run_id: str) -> dict[str, str]:
+    """For each file of the late labels of the result `run_id`, a new name that is free."""
+    names = [name for name in _FILES if (out / LABELLED / name).exists()]
+    if not names:
+        return {}
+    folders = (f"{REPLACED_LABELS}/{run_id}-{number}" for number in count(1))
+    free = next(folder for folder in folders if not (out / folder).exists())
+    return {f"{LABELLED}/{name}": f"{free}/{name}" for name in names}
+
+
+def describe_moves(out: Location, moves: dict[str, str]) -> str:
+    name, target = next(iter(moves.items()))
+    folder = out / target.removesuffix(name.removeprefix(LABELLED))
+    message = f"The result that was replaced had late labels. They are now in {folder}."
+    if LABELLED_ROWS not in moves:
+        return f"{message} Join the labels to the new result with `cautious report --labels`."
+    return (
+        f"{message} If the input's rows and their order are the same, join them again with "
+        f"`cautious report {out} --labels {folder / 'rows'} --on row_id`."
+    )
