@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import BaseModel
 
 from ..cluster.progress import progress, say
@@ -139,7 +140,7 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     classes, costs = assignment.request.classes, assignment.costs
     read = read_piece(piece, assignment.request)
     decisions = model.decide(read.rows, choices.detail, choices.prove_optimal or None)
-    optional = {}
+    optional: dict[str, pa.Array] = {}
     if costs:
         optional |= action_columns(costs, decisions.probabilities)
     if choices.because:

@@ -110,7 +110,7 @@ class ScoringRun:
                     warn(f"--ignore-drift {quote(name)} names no column that the model uses.")
                 else:
                     ignored.append(columns[at])
-        return Limits(**given | {"ignore_drift": ignored})
+        return Limits.model_validate(given | {"ignore_drift": ignored})
 
     @cached_property
     def _model(self) -> Model:
@@ -128,7 +128,9 @@ class ScoringRun:
         options = self._options
         special = {"text": options.files.text.to_json(), "costs": costs and costs_digest(costs)}
         same = ScoringChoices.model_fields.keys() - special.keys()
-        return ScoringChoices(**{name: getattr(options, name) for name in same} | special)
+        return ScoringChoices.model_validate(
+            {name: getattr(options, name) for name in same} | special
+        )
 
     def _single_files(self) -> list[str]:
         optional = {CSV_NAME: self._options.csv, COSTS_FILE: self._options.costs}
