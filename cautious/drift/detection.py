@@ -1,5 +1,7 @@
 """Is the night like the training data? If not, what moved?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..metrics import EPISTEMIC
@@ -19,15 +21,29 @@ from .verdict import UNKNOWN_LABELS, Check, Drift
 # The chance of a false alarm: from all columns together, and from each test of whole rows.
 _COLUMNS_ALPHA = 0.01
 _ROWS_ALPHA = 0.0025
-_HINT_ALPHA = 0.03
-# A rise in doubt that counts with no sign in the features. Text can give no such sign.
-_RISE_ALONE, _RISE_ALONE_WITH_TEXT = 0.2, 0.05
 # A tenth of the rows from a new class lifts these shares only a little, since most such rows lie
 # near some known class. So they count sooner than a column's: from 1% to 3.5%, or 10% to 15%.
 _MIN_RISE_SIZE = 0.15
 _MAX_RELIANCES = 6
 _FAR = "rows far from every training row"
 _NEW_TOPIC = "These rows may be about a new topic, of a new class, or from a new source."
+
+
+class _Rise(NamedTuple):
+    """What it takes for a rise in the share of strange rows to count."""
+
+    points: float = MIN_RISE
+    ratio: float = 1.0
+    alpha: float = _ROWS_ALPHA
+
+
+_ANY_RISE = _Rise()
+# Neighbours' distances are not independent, so among few anchors the test alone is too eager.
+_FAR_RISE = _Rise(ratio=2.0)
+_HINT = _Rise(alpha=0.03)
+# In doubt, with no sign in the features. Text can give no such sign, so it needs less.
+_DOUBT_ALONE = _Rise(points=0.2)
+_DOUBT_ALONE_WITH_TEXT = _Rise(points=0.05, ratio=2.0)
 
 
 def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int = 0) -> Drift:
@@ -49,7 +65,7 @@ def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int 
 
     if n_unknown:
         never, unknown = Share(0, model.profile.n_rows), Share(n_unknown, n_labelled)
-        checks.append(_check_rise(UNKNOWN_LABELS, never, unknown, DesignEffect()))
+        checks.append(_check_rise(UNKNOWN_LABELS, never, unknown, DesignEffect(), _ANY_RISE))
     return Drift(row_checks=checks, column_changes=changes, n_columns=len(model.schema.columns))
 
 
@@ -116,14 +132,14 @@ def _check_distances(
     """The checks, and whether they give at least a hint of a change."""
     far = anchors.distance.count(nearest_distance(points, anchors.points))
     night = [Share(hits, len(points)) for hits in far]
-    checks = _check_tail(_FAR, anchors.distance, night, effect)
+    checks = _check_tail(_FAR, anchors.distance, night, effect, _FAR_RISE)
     if model.profile.groups is None:  # each new group is a cluster of its own
         # Where training has copies of only some rows, those would claim too many near copies.
         rest = points, anchors.near_copy, _ROWS_ALPHA
         cluster = check_new_cluster(anchors.points, *rest)
         if cluster and check_new_cluster(anchors.points[distinct_rows(anchors.points)], *rest):
             checks.append(cluster)
-    hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT_ALPHA)
+    hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT)
     return checks, any(check.changed for check in (*checks, *hints))
 
 
@@ -134,35 +150,30 @@ def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: boo
     if not n_rows:
         return []
     has_text = any(column.kind == "text" for column in model.schema.columns)
-    min_rise = MIN_RISE if has_sign else _RISE_ALONE
-    high = _check_tail(
+    rise = _ANY_RISE if has_sign else _DOUBT_ALONE
+    checks = _check_tail(
         "rows with a high epistemic degree",
         reference_of(model).doubt,
         [Share(hits, n_rows) for hits in tally.doubt_tail],
         effect,
-        min_rise=min(min_rise, _RISE_ALONE_WITH_TEXT) if has_text else min_rise,
+        _DOUBT_ALONE_WITH_TEXT if has_text and not has_sign else rise,
     )
     if figures:
         n_held_out = figures["n_rows"]
         expected = Share((figures["epistemic_share"] or 0.0) * n_held_out, n_held_out)
         seen = Share(tally.answers.reasons[EPISTEMIC], n_rows)
         trait = "rows in doubt for lack of data"
-        high.append(_check_rise(trait, expected, seen, effect, min_rise=min_rise))
+        checks.append(_check_rise(trait, expected, seen, effect, rise))
     remark = {"remark": _NEW_TOPIC}
-    return [c.model_copy(update=remark) if c.changed and has_text else c for c in high]
+    return [c.model_copy(update=remark) if c.changed and has_text else c for c in checks]
 
 
 def _check_tail(
-    trait: str,
-    tail: Tail,
-    night: list[Share],
-    effect: DesignEffect,
-    alpha: float = _ROWS_ALPHA,
-    min_rise: float = MIN_RISE,
+    trait: str, tail: Tail, night: list[Share], effect: DesignEffect, rise: _Rise
 ) -> list[Check]:
     """The threshold that changed most, or on a quiet night the second, which 5% should pass."""
     checks = [
-        _check_rise(trait, expected, seen, effect, alpha, min_rise)
+        _check_rise(trait, expected, seen, effect, rise)
         for expected, seen in zip(tail.shares, night, strict=True)
     ]
     changed = [check for check in checks if check.changed]
@@ -170,13 +181,8 @@ def _check_tail(
 
 
 def _check_rise(
-    trait: str,
-    expected: Share,
-    seen: Share,
-    effect: DesignEffect,
-    alpha: float = _ROWS_ALPHA,
-    min_rise: float = MIN_RISE,
+    trait: str, expected: Share, seen: Share, effect: DesignEffect, rise: _Rise
 ) -> Check:
-    rose = seen.value - expected.value >= min_rise
-    changed = rose and share_differs(expected, seen, effect, alpha, _MIN_RISE_SIZE)
+    rose = seen.value >= max(expected.value + rise.points, expected.value * rise.ratio)
+    changed = rose and share_differs(expected, seen, effect, rise.alpha, _MIN_RISE_SIZE)
     return Check(trait=trait, expected=expected.value, seen=seen.value, changed=changed)

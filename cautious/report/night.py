@@ -1,7 +1,7 @@
 """The morning report: the page of one night."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -9,13 +9,13 @@ from markupsafe import Markup
 from ..columns.wording import clip_apart
 from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
 from ..drift.history import FULLY_LABELLED
-from ..drift.night import STORED_NIGHT as STORED_NIGHT
-from ..drift.night import Night as StoredNight
+from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
 from ..preorder.levels import depths
 from ..storage.gates import Gate
 from ..storage.measures import ConfusionCell, NightMeasures
+from ..storage.night_tables import LateJoin
 from ..storage.summaries import Summary
 from .drawing import draw_preorder
 from .page import render
@@ -27,14 +27,6 @@ _MAX_MISTAKES = 15
 _LETTERS_LISTED = 48
 # For all levels of a drawing together, on a phone
 _LETTERS_DRAWN = 36
-
-
-class LateLabels(NamedTuple):
-    """Where labels that came later are from, their key column, and what the join has to say."""
-
-    source: str
-    on: str
-    notes: Sequence[str]
 
 
 class _GridCell(NamedTuple):
@@ -52,10 +44,10 @@ class _Confusion(NamedTuple):
 
 
 def night_page(
-    night: StoredNight,
+    night: Night,
     summary: Summary,
     by_class: Sequence[Mapping[str, object]],
-    late: LateLabels | None = None,
+    late: LateJoin | None = None,
     gates: Sequence[Gate] = (),
     measures: NightMeasures | None = None,
     confusion: Sequence[ConfusionCell] = (),
@@ -125,24 +117,3 @@ def _confusion(cells: Sequence[ConfusionCell], classes: list[object]) -> _Confus
             matrix[label][prediction] = rows
     mistakes = sorted((cell for cell in counts if cell[0] != cell[1]), key=lambda cell: -cell[2])
     return _Confusion(matrix, mistakes[:_MAX_MISTAKES])
-
-
-class Night:
-    """The former interface, for callers that have not moved to `drift.night` yet."""
-
-    def __init__(self, night: StoredNight) -> None:
-        self._night, self.drift, self.facts = night, night.drift, night.facts.model_dump()
-
-    @classmethod
-    def of(cls, *arguments: Any, **options: Any) -> "Night":
-        return cls(StoredNight.of(*arguments, **options))
-
-    @classmethod
-    def from_json(cls, stored: Any) -> "Night":
-        return cls(StoredNight.model_validate(stored))
-
-    def to_json(self) -> Any:
-        return self._night.model_dump(mode="json")
-
-    def page(self, *arguments: Any, **options: Any) -> str:
-        return night_page(self._night, *arguments, **options)

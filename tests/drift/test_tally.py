@@ -30,12 +30,13 @@ def night():
     return rows
 
 
-def test_a_tally_is_the_same_however_the_night_is_cut_and_merged(model, night):
+@pytest.mark.parametrize("start", [0, 30_000])
+def test_a_tally_is_the_same_however_the_night_is_cut_and_merged(model, night, start):
     cuts = [0, 0, 1, 700, 701, 5000, 9000]
-    pieces = [tally(model, night[a:b], a) for a, b in zip(cuts, cuts[1:], strict=False)]
+    pieces = [tally(model, night[a:b], start + a) for a, b in zip(cuts, cuts[1:], strict=False)]
     stored = [Tally.model_validate_json(piece.model_dump_json()) for piece in pieces]
-    whole = tally(model, night)
-    assert len(whole.sample.new_levels["site"]) > 100
+    whole = tally(model, night, start)
+    assert len(whole.sample.new_levels["site"]) > 50
     for order in (range(6), (4, 0, 5, 2, 1, 3)):
         assert reduce(merge_tallies, [stored[i] for i in order]).model_dump() == whole.model_dump()
 
@@ -66,6 +67,12 @@ def test_values_are_counted_as_numpy_counts_them(model, night):
     counts = np.histogram(ages[~np.isnan(ages)], [-np.inf, *feature.bins.cuts, np.inf])[0]
     assert found.histograms[3].tolist() == [*counts, night.age.isna().sum()]
     assert (found.lows[3], found.highs[3]) == (night.age.min(), night.age.max())
+
+
+def test_the_rows_counted_late_in_a_night_stand_for_all(model, night):
+    exact, late = (tally(model, night, first_row).histograms[4] for first_row in (0, 10**6))
+    assert late.tolist() != exact.tolist()
+    np.testing.assert_allclose(late / len(night), exact / len(night), atol=0.07)
 
 
 def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(model, night):

@@ -1,8 +1,10 @@
+import itertools
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
 
+from cautious.columns.wording import clip_apart
 from cautious.preorder.levels import best_classes
 from cautious.report.drawing import draw_preorder
 
@@ -91,3 +93,23 @@ def test_a_cut_drawing_keeps_every_class_above_those_it_shows(seed):
     shown = best_classes(relation, rng.random(len(relation)), limit=4, levels=3)
     above = np.flatnonzero((relation & ~relation.T)[:, shown].any(axis=1))
     assert 1 <= len(shown) <= 4 and set(above) <= set(shown)
+
+
+def test_shortened_names_keep_the_part_that_tells_them_apart():
+    names = [
+        "card_payment_fee_charged",
+        "card_payment_not_recognised",
+        "exchange_rate_query",
+        "pin",
+    ]
+    drawing = draw_preorder(np.eye(4, dtype=bool), names, letters=12)
+    texts = [text.text for text in ElementTree.fromstring(drawing).iter(SVG + "text")]
+    assert texts == ["car…fee_cha…", "car…not_rec…", "exchange_ra…", "pin"]
+
+
+@pytest.mark.parametrize("length", [8, 12, 30])
+def test_no_two_shortened_names_read_alike(length):
+    parts = ["north", "south"], ["x" * 40], ["a\n", "a\t", "b"], ["y" * 40], ["1", "2", ""]
+    names = ["_".join(words) for words in itertools.product(*parts)]
+    texts = clip_apart(names, length)
+    assert len(set(texts)) == len(names) and max(map(len, texts)) <= length

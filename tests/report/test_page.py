@@ -1,13 +1,21 @@
 """The morning report in a real browser."""
 
+import json
 import string
 
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import Markup
 
 from cautious import jobs
 from cautious.columns import wording
+from cautious.drift.night import Night
+from cautious.errors import GateError, InputError
+from cautious.io.locations import Location
+from cautious.report.night import night_page
+from cautious.storage.measures import ConfusionCell, NightMeasures
+from cautious.storage.night_tables import NightTables
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import CLASSES, LENGTH, make_rows, run
 
@@ -21,9 +29,18 @@ def test_the_verdict_gives_the_counts_of_the_predictions(scored, open_page, widt
     reasons = pd.read_parquet(scored.out / "predictions")["reason"].value_counts()
     single = reasons["confident"]
     verdict = page.inner_text("main > section:first-child")
-    assert verdict.startswith(
-        f"{single} of 399 rows can be accepted. {399 - single} need a person."
+    predictions = pd.read_parquet(scored.out / "predictions")
+    held_out = json.loads((scored.out / "_report.json").read_text())["facts"]["held_out"]
+    expected = min(
+        held_out["single_accuracy"], predictions.query("set_size == 1").probability.mean()
     )
+    assert verdict.startswith(
+        f"{single} of 399 rows got one class, with an expected accuracy of {expected:.0%}. "
+        f"{399 - single} got a short list."
+    )
+    assert "accepted" not in verdict and "no promise" in verdict
+    accuracy = page.inner_text("#accuracy")
+    assert f"{predictions.probability.mean():.1%}" in accuracy and "cannot see" in accuracy
     for count in reasons:
         assert f"{count} ({count / 399:.1%})" in verdict
     assert "No change since training" in verdict and "1 more row could not be scored" in verdict
@@ -59,6 +76,75 @@ def test_drift_and_late_labels_show_their_names_as_text(scored, client, open_pag
 
 
 @pytest.fixture(scope="module")
+def failed_night(scored, client, tmp_path_factory):
+    """With labels, conformal sets, costs, an ignored column and a gate that fails."""
+    folder = tmp_path_factory.mktemp("failed")
+    night, model, out, costs = (folder / name for name in ("n.csv", "model", "out", "costs.csv"))
+    jobs.train(
+        scored.training, "kind", model, id="tag", preset="paper", conformal=0.8, client=client
+    )
+    rows = make_rows(300, seed=3).eval("age = age + 100")
+    rows.loc[:1, "kind"] = "newcomer"
+    rows.to_csv(night, index=False)
+    pd.DataFrame(5 - 5 * np.eye(3), CLASSES, CLASSES).assign(review=1).to_csv(
+        costs, index_label="kind"
+    )
+    with pytest.raises(GateError):
+        jobs.score(
+            night, model, out, costs=costs, min_accuracy=0.99, ignore_drift="age", client=client
+        )
+    return out
+
+
+@WIDTHS
+def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
+    failed_night, open_page, width
+):
+    page = open_page(failed_night / "report.html", width)
+    rows = pd.read_parquet(failed_night / "predictions")
+    top = page.inner_text("main")
+    assert top.startswith("This night failed a gate.") and "--min-accuracy 0.99" in top[:200]
+    assert "ignored as asked: age" in top and "Something has changed" not in top
+    covered = np.mean([row.kind in row.conformal_set for row in rows.itertuples()])
+    assert f"{covered:.1%}" in page.inner_text("#conformal")
+    assert f"{rows.expected_cost.sum():.4g}" in page.inner_text("#costs")
+    expected = pd.crosstab(rows.kind, rows.prediction).loc[[*CLASSES, "newcomer"]]
+    expected = expected.reindex(columns=CLASSES, fill_value=0).to_numpy().ravel()
+    assert page.locator("#confusion td").all_inner_texts() == [str(n or "·") for n in expected]
+    assert page.locator(INJECTED).count() == 0
+
+
+def redrawn(out, **changes):
+    """The text of a result's page, with other tables."""
+    tables = NightTables.read(Location.parse(out))
+    night = Night.read(Location.parse(out / "_report.json"))
+    page = night_page(night, tables.summary, tables.by_class_table.to_pylist(), **changes)
+    return Markup(page).striptags()
+
+
+@pytest.mark.parametrize(
+    ("accepted", "headline"),
+    [
+        (
+            250,
+            "250 of 399 rows are accepted, with a promise that at least 97.5% are right. 149 need",
+        ),
+        (0, "No row is accepted at the promised accuracy of 97.5%. 399 need a person."),
+    ],
+)
+def test_a_promise_takes_the_headline(scored, accepted, headline):
+    measures = NightMeasures(promised_accuracy=0.975, n_accepted=accepted)
+    assert headline in redrawn(scored.out, measures=measures)
+
+
+def test_a_damaged_stored_night_is_named(out):
+    file = out / "_report.json"
+    file.write_text(file.read_text().replace('"training_rows"', '"rows"'))
+    with pytest.raises(InputError, match="_report.json is damaged: 'facts.training_rows'"):
+        Night.read(Location.parse(file))
+
+
+@pytest.fixture(scope="module")
 def many_classes(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("many")
     rng = np.random.default_rng(0)
@@ -82,7 +168,19 @@ def test_26_classes_with_long_names_fit_the_screen(many_classes, open_page, widt
         "svg.preorder text", "texts => texts.map(text => text.getBoundingClientRect().height)"
     )
     assert heights and min(heights) >= 9
+    assert page.locator("#confusion table").count() == 0
     assert many_classes.stat().st_size < 150_000
+
+
+def test_many_classes_show_their_commonest_mistakes(many_classes):
+    labels = pd.read_parquet(many_classes.with_name("by_class.parquet")).label
+    cells = [
+        ConfusionCell(label=labels[i], prediction=labels[j], n_rows=1 + 50 * ((i, j) == (1, 0)))
+        for i in range(26)
+        for j in range(26)
+    ]
+    text = redrawn(many_classes.parent, confusion=cells).partition("has the whole matrix.")[2]
+    assert text.startswith(" BBBBB! → !51 ") and text.count("→") == 15
 
 
 @pytest.mark.parametrize(("rows", "headline"), [(0, "No rows were scored."), (1, "The one scored")])
