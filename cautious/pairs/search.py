@@ -116,7 +116,7 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
 def _search_stage(
     bounds: Bounds, rows: Rows, stage: int, queries: Queries, waiting: np.ndarray
 ) -> None:
-    """Keep the lanes full: when a query ends, the next one takes its state."""
+    """Keep the lanes full: when a query ends, the next one takes its lane."""
     size = len(bounds.penalty)
     points, gradients = np.zeros((size, LANES)), np.empty((size, LANES))
     sums, changes = np.empty((4, LANES)), np.empty((BLOCK, LANES))
