@@ -6,8 +6,9 @@ from ..io.locations import Location
 from ..report.overviews import score_text
 from ..review.finished import FinishedResult
 from ..review.late_scores import score_late_labels
+from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
-from ..storage.results import LABELLED, REPORT, ResultFolder
+from ..storage.results import REPORT, ResultFolder
 from ..storage.summaries import Summary
 from .gates import enforce, judge_again
 from .options.base import job

@@ -56,7 +56,8 @@ class Explanation:
         return quadruple if first < second else quadruple[[1, 0, 2, 3]]
 
     def relation_of(self, first: int, second: int) -> Relation:
-        return Relation(relations_of(self.relation[first, second], self.relation[second, first]))
+        forward, backward = self.relation[first, second], self.relation[second, first]
+        return Relation(int(relations_of(forward, backward)))
 
     def sentences(self, limit: int | None = None) -> list[str]:
         """For each class but the prediction, the best first, why it is in or out."""

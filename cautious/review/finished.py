@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from ..columns.cells import flat, quote, quote_all
 from ..columns.names import locate
@@ -131,7 +132,7 @@ class FinishedResult:
                 f"The input {path} {'has changed' if file.location.exists() else 'is gone'} since "
                 f"{self.out} was scored. Score the input again as it is now."
             ) from None
-        text = TextOptions(**self.manifest.options.text)
+        text = TypeAdapter(TextOptions).validate_python(self.manifest.options.text)
         return open_table(file, text, Request.for_model(self.model).expected)
 
     @cached_property

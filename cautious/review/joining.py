@@ -61,8 +61,8 @@ def join_labels(
     """
     with tempfile.TemporaryDirectory(prefix="cautious-") as folder:
         # Each thread needs memory of its own, so more would not fit the limit.
-        limits = {"memory_limit": MEMORY_LIMIT, "temp_directory": folder, "threads": 1}
-        with duckdb.connect(config=limits) as database:
+        limits = {"memory_limit": MEMORY_LIMIT, "threads": "1"}
+        with duckdb.connect(config={**limits, "temp_directory": folder}) as database:
             database.execute("SET enable_progress_bar = false")
             _load(database, "given", "key VARCHAR, label VARCHAR", labels)
             database.execute(

@@ -16,12 +16,11 @@ from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
+from ..storage.labelled import LABELLED, LABELLED_ROWS
 from ..storage.night_tables import SUMMARY_FILE
-from ..storage.results import LABELLED, MANIFEST
+from ..storage.results import MANIFEST
 from .finished import FinishedResult
 
-# One file, so that a join replaces it in one step.
-LABELLED_ROWS = f"{LABELLED}/rows/part-000000.parquet"
 KEPT_COLUMNS = ["row_id", "label", "u65", "u80"]
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ..columns import cells
-from ..columns.labels import has_label, learn_labels
+from ..columns.labels import has_label
 from ..columns.numbers import decimal_mark
+from ..columns.passthrough import common_type, convert, own_type
 from ..columns.wording import counted
 from ..io.locations import Location
 from ..io.options import TextOptions
@@ -30,9 +31,7 @@ class LateLabels:
     def __init__(self, tables: list[pa.Table], data: Location, on: str, label: str) -> None:
         self.data, self.on, self._label = data, on, label
         self._keys = [table.select(["key"]) for table in tables]
-        fields = [pa.schema([table.field("label").with_name(label)]) for table in tables]
-        named = [pa.table([t["label"]], schema=f) for t, f in zip(tables, fields, strict=True)]
-        self._labels = learn_labels(named, named, label, str(data))
+        self._classes, self._codes = _classes_and_codes(tables)
         self._indexes: dict[pa.DataType, _Index] = {}
 
     @classmethod
@@ -60,35 +59,41 @@ class LateLabels:
         found = index.keys.get_indexer(_objects(join_keys(keys, kind, decimal)))
         index.matched[found[found >= 0]] = True
         codes = np.append(index.codes, UNLABELLED)[found]
-        return self._labels.classes.take(pa.array(codes, mask=codes == UNLABELLED))
+        return self._classes.take(pa.array(codes, mask=codes == UNLABELLED))
 
     def warnings(self) -> list[str]:
         """What the user should know once all rows have asked. Refuses a join with no match."""
-        given = self._labels.codes != UNLABELLED
+        given = self._codes != UNLABELLED
         matched = np.zeros(len(given), dtype=bool)
         for index in self._indexes.values():
             matched |= np.append(index.matched, False)[index.positions]
         if not matched.any():
             raise no_match_error(self.data, self.on, self._label, int(given.sum()), "of training")
-        warnings = list(self._labels.warnings)
         if n_unmatched := int((given & ~matched).sum()):
-            warnings.append(
-                f"{counted(n_unmatched, 'label')} of {self.data} matched no training row."
-            )
-        return warnings
+            return [f"{counted(n_unmatched, 'label')} of {self.data} matched no training row."]
+        return []
 
     def _index(self, kind: pa.DataType) -> _Index:
         parts = [join_keys(t.column(0), kind, decimal_mark(t.field(0))) for t in self._keys]
-        codes = self._labels.codes
+        codes = self._codes
         keys = _objects(cells.blank_out(pa.concat_arrays(parts), codes == UNLABELLED))
         positions, distinct = pd.factorize(keys)
         keyed = np.flatnonzero(positions >= 0)
         first = codes[keyed[np.unique(positions[keyed], return_index=True)[1]]]
         for row in keyed[first[positions[keyed]] != codes[keyed]][:1]:
-            names = self._labels.classes.take([first[positions[row]], codes[row]]).to_pylist()
+            names = self._classes.take([first[positions[row]], codes[row]]).to_pylist()
             raise conflict_error(self.data, self.on, keys[row], *names)
         matched = np.zeros(len(distinct), dtype=bool)
         return _Index(pd.Index(distinct, dtype=object), first, positions, matched)
+
+
+def _classes_and_codes(tables: list[pa.Table]) -> tuple[pa.Array, np.ndarray]:
+    """In the labels' own type. Whether they suit as classes shows only beside the other rows'."""
+    kind = common_type(own_type(table, "label", whole_as_integer=True) for table in tables)
+    parts = [convert(t["label"], kind, decimal_mark(t.field("label")))[0] for t in tables]
+    labels = cells.tidy(pa.concat_arrays(parts)) if kind == pa.string() else pa.concat_arrays(parts)
+    classes, codes = cells.distinct(labels)
+    return classes, np.where(cells.flags(labels.is_valid()), codes, UNLABELLED)
 
 
 def _objects(keys: pa.Array) -> np.ndarray:

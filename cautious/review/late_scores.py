@@ -20,15 +20,14 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..metrics import UNKNOWN, UNLABELLED, measures, set_utility
 from ..storage.costs import read_costs
+from ..storage.labelled import LABELLED, LABELLED_ROWS
 from ..storage.night_tables import JOIN_NOTE, SUMMARY_FILE, LateJoin, NightTables
-from ..storage.results import LABELLED
 from ..storage.summaries import Summary, summary_row
 from ..storage.totals import Totals
 from .finished import FinishedResult
 from .joining import Join, join_labels, spell_labels
 from .label_files import (
     KEPT_COLUMNS,
-    LABELLED_ROWS,
     join_keys,
     keeps_only_totals,
     kept_labels,

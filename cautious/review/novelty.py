@@ -86,7 +86,8 @@ def _unusual_pair(model: Model, values: np.ndarray, features: np.ndarray) -> Ite
         return
     sample = model.profile.values[evenly(len(model.profile.values), _MAX_PAIRED_ROWS)]
     is_coded = np.isin(model.schema.kinds, ("category", "boolean"))
-    alike = np.array([_alike(values[at], sample[:, at], is_coded[at]) for at in features], float)
+    masks = [_alike(values[at], sample[:, at], bool(is_coded[at])) for at in features]
+    alike = np.array(masks, dtype=np.float64)
     together, each = alike @ alike.T, alike.sum(axis=1)
     expected = np.outer(each, each) / len(sample)
     owners = model.schema.owners[features]

@@ -63,3 +63,8 @@ def test_results_give_the_late_labels_that_they_keep(scored, out, tmp_path):
     for data in (out, out.parent, out / "labelled" / "rows", out.parent / "*/labelled/rows/*"):
         found = LateLabels.read(data, "tag", "kind").labels_for(pa.array(scored.rows.tag))
         assert found.to_pylist() == pa.array(expected).to_pylist()
+
+
+def test_a_small_batch_may_have_a_numbered_class_for_each_row(tmp_path):
+    labels = late(tmp_path, "id,kind\n" + "".join(f"{n},{n + 100}\n" for n in range(80)) + "80,NA")
+    assert labels.labels_for(pa.array([79, 80])).to_pylist() == [179, None]
