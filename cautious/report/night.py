@@ -55,7 +55,7 @@ def night_page(
     """From the rows of the result's tables, which with late labels are those of `labelled/`."""
     facts, measures = night.facts, measures or NightMeasures()
     held_out_accuracy = facts.held_out["single_accuracy"] if facts.held_out else None
-    estimates = held_out_accuracy, measures.predicted_single_accuracy
+    estimates = held_out_accuracy, measures.predicted_single_accuracy if facts.calibrated else None
     return render(
         "night.html",
         facts=facts,

@@ -31,12 +31,10 @@ def test_the_verdict_gives_the_counts_of_the_predictions(scored, open_page, widt
     verdict = page.inner_text("main > section:first-child")
     predictions = pd.read_parquet(scored.out / "predictions")
     held_out = json.loads((scored.out / "_report.json").read_text())["facts"]["held_out"]
-    expected = min(
-        held_out["single_accuracy"], predictions.query("set_size == 1").probability.mean()
-    )
+    expected = held_out["single_accuracy"]
     assert verdict.startswith(
         f"{single} of 399 rows got one class, with an expected accuracy of {expected:.0%}. "
-        f"{399 - single} got a short list."
+        f"The other {399 - single} got a short list."
     )
     assert "accepted" not in verdict and "no promise" in verdict
     accuracy = page.inner_text("#accuracy")
@@ -127,14 +125,21 @@ def redrawn(out, **changes):
     [
         (
             250,
-            "250 of 399 rows are accepted, with a promise that at least 97.5% are right. 149 need",
+            "250 of 399 rows are accepted, with a promise that at least 97.5% are right. The other 149",
         ),
-        (0, "No row is accepted at the promised accuracy of 97.5%. 399 need a person."),
+        (0, "No row is accepted at the promised accuracy of 97.5%."),
     ],
 )
 def test_a_promise_takes_the_headline(scored, accepted, headline):
     measures = NightMeasures(promised_accuracy=0.975, n_accepted=accepted)
     assert headline in redrawn(scored.out, measures=measures)
+
+
+def test_the_headline_takes_a_lower_estimate_only_from_calibrated_probabilities(out):
+    measures, file = NightMeasures(predicted_single_accuracy=0.41), out / "_report.json"
+    assert "expected accuracy of 41%" not in redrawn(out, measures=measures)
+    file.write_text(file.read_text().replace('"calibrated": false', '"calibrated": true'))
+    assert "expected accuracy of 41%" in redrawn(out, measures=measures)
 
 
 def test_a_damaged_stored_night_is_named(out):
