@@ -8,7 +8,7 @@ step finds one row's best p.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -51,24 +51,9 @@ def prior_scores(counts: np.ndarray) -> np.ndarray:
     return (2 * np.sqrt(counts / max(counts.sum(), 1))).astype(np.float32)
 
 
-def choose_cost(
-    costs: Iterable[float],
-    fit: Callable[[float], np.ndarray],
-    counts: np.ndarray,
-    tested: Iterable[Block],
-) -> float:
-    """The C whose `fit` has the least log loss on the `tested` rows, at its best temperature."""
+def calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
+    """The mean log loss of `scores` (n, M) at their best temperature."""
 
-    def held_out_loss(cost: float) -> float:
-        weights = fit(cost)
-        parts = [(matrix @ weights, codes) for matrix, codes in tested]
-        scores, codes = map(np.concatenate, zip(*parts, strict=True))
-        return _calibrated_loss(scores + prior_scores(counts), codes)
-
-    return min(costs, key=held_out_loss)
-
-
-def _calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
     def loss(log_factor: float) -> float:
         logs = log_softmax(scores * np.exp(log_factor), axis=1)
         return -logs[np.arange(len(codes)), codes].mean()

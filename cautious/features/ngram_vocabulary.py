@@ -12,8 +12,8 @@ from .._native.jit import jit
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
 from .ngrams import hash_ngrams, split_words
+from .text_fitting import in_blocks
 
-BLOCK_ROWS = 512  # are hashed at a time
 MAX_WORDS = 500_000
 MAX_COUNTED = 4_000_000  # distinct hashes while counting; beyond that the rarest are forgotten
 _BUCKET_BITS = 18
@@ -34,7 +34,7 @@ class Vocabulary(NamedArrays):
     @classmethod
     def fit(cls, rows: Rows, max_size: int) -> Self:
         ngram_counts, word_counts = _Counter(), _Counter()
-        for block in row_blocks(rows):
+        for block in in_blocks(rows):
             words = split_words(block.texts)
             word_counts.add(words.hashes)
             ngram_counts.add(hash_ngrams(words, len(rows.texts)).hashes)
@@ -64,7 +64,7 @@ class Vocabulary(NamedArrays):
         unknown = np.flatnonzero(~np.isin(words.hashes, self.words) & ~words.signs)
         by_cell = np.split(unknown, np.searchsorted(unknown, words.cell_words[1:-1]))
         cells = [list(dict.fromkeys(map(words.spell, cell))) for cell in by_cell]
-        return [cells[start : start + n_columns] for start in range(0, len(cells), n_columns)]
+        return [cells[row * n_columns : (row + 1) * n_columns] for row in range(len(rows))]
 
     @cached_property
     def _padded_hashes(self) -> np.ndarray:
@@ -76,10 +76,6 @@ class Vocabulary(NamedArrays):
         """Where the hashes with each value of the leading bits start."""
         sizes = np.bincount(self.hashes >> (32 - _BUCKET_BITS), minlength=1 << _BUCKET_BITS)
         return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
-
-
-def row_blocks(rows: Rows) -> list[Rows]:
-    return [rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS)]
 
 
 class _Counter:
