@@ -39,16 +39,16 @@ class NightSample(BaseModel):
         rows = rows[np.argsort(hashes[rows])[:MAX_POINTS]]
         named = {}
         for column, place in zip(schema.columns, schema.slices, strict=True):
-            if column.name in new_levels:
+            own = rows[values[rows, place.start] == UNSEEN] if column.name in new_levels else []
+            if len(own):
                 unseen = np.flatnonzero(values[:, place.start] == UNSEEN)
-                own = rows[values[rows, place.start] == UNSEEN]
                 cells = new_levels[column.name].take(np.searchsorted(unseen, own)).to_pylist()
                 texts = [clip(cell, _MAX_LEVEL_LENGTH) for cell in cells]
                 named[column.name] = dict(zip(hashes[own].tolist(), texts, strict=True))
         return cls(
             hashes=hashes[rows],
             cells=values[np.ix_(rows, reference.space.features)].ravel(),
-            new_levels={name: cells for name, cells in named.items() if cells},
+            new_levels=named,
         )
 
     def __add__(self, other: Self) -> Self:

@@ -74,7 +74,8 @@ def pick_samples(
     if relations is None and picked and len(model.classes) <= _MAX_SOLVED_CLASSES:
         relations = model.decide(rows[picked], "preorder", prove_optimal=False).relation
 
-    passed_on = predictions.select(predictions.column_names[: _first_answer(predictions)])
+    first_answer = predictions.column_names.index("prediction")
+    passed_on = predictions.select(predictions.column_names[:first_answer])
     samples = []
     for at, row in enumerate(picked):
         if relations is None:
@@ -96,10 +97,6 @@ def pick_samples(
             )
         )
     return samples
-
-
-def _first_answer(predictions: pa.Table) -> int:
-    return predictions.column_names.index("prediction")
 
 
 def _answer_alone(decisions: Decisions, row: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -36,7 +36,7 @@ class _Chart(NamedTuple):
 def history_page(nights: Sequence[NightRecord], source: str, skipped: Sequence[str]) -> str:
     """`nights` are in order. `skipped` says why each folder that is left out is."""
     places = [round(100 * (at + 0.5) / len(nights), 3) for at in range(len(nights))]
-    most_rows = max(max(night.n_rows for night in nights), 1)
+    max_rows = max(max(night.n_rows for night in nights), 1)
 
     def shares(*lines: tuple[str, str, str]) -> _Chart | None:
         return _share_chart(nights, places, lines)
@@ -47,8 +47,8 @@ def history_page(nights: Sequence[NightRecord], source: str, skipped: Sequence[s
         skipped=skipped,
         nights=nights,
         places=places,
-        most_rows=most_rows,
-        volume_ticks=[(0, count(most_rows)), (100, "0")],
+        max_rows=max_rows,
+        volume_ticks=[(0, count(max_rows)), (100, "0")],
         answered=shares(
             ("single_share", "got one class", "single"), ("accepted_share", "accepted", "accepted")
         ),

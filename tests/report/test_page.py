@@ -125,7 +125,7 @@ def redrawn(out, **changes):
     [
         (
             250,
-            "250 of 399 rows are accepted, with a promise that at least 97.5% are right. The other 149",
+            "250 of 399 rows are accepted, with a promise that at least 97.5% are right.",
         ),
         (0, "No row is accepted at the promised accuracy of 97.5%."),
     ],
