@@ -111,3 +111,16 @@ sys.addaudithook(watch)
     both = [package.start(argument, meet_before_each_rename) for argument in ("21", "0.25")]
     assert [run.communicate()[0].split() for run in both] == [["42", "0"], ["0.5", "0"]]
     assert [package.run("21"), package.run("0.25")] == [["42", "1"], ["0.5", "1"]]
+
+
+def test_code_beside_the_sources_serves_a_user_who_cannot_write_there(tmp_path):
+    (tmp_path / "script.py").write_text(SOURCE)
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "home")}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    # Permissions would not stop root, so numba is told to write elsewhere.
+    elsewhere = environment | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator"}
+    command = [sys.executable, tmp_path / "script.py"]
+    runs = [
+        subprocess.check_output(command, env=env, text=True) for env in (environment, elsewhere)
+    ]
+    assert [run.split() for run in runs] == [["42", "0"], ["42", "1"]]
