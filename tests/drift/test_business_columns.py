@@ -100,6 +100,7 @@ def test_the_levels_that_came_and_went_are_named():
     assert "New: “overseas”." in finding and "“south” went from" in finding
 
 
+@pytest.mark.slow
 def test_the_finding_says_whether_the_model_leans_on_the_column():
     model, night = fit(make_rows(600, seed=1)), make_rows(300, seed=2)
     assert "leans on this column" in judge(model, night.eval("width = width + 9")).findings[0]
@@ -166,6 +167,7 @@ def test_rows_that_are_equal_by_chance_keep_their_weight():
     assert verdict(remembering(rows[:1500]), night).columns == ["a"]
 
 
+@pytest.mark.slow
 def test_an_ignored_column_does_not_count_nor_do_the_rows_that_it_makes_strange():
     model, night = fit(make_rows(600, seed=1)), make_rows(600, seed=2)
     drift = judge(model, night.eval("age = age + 200"))

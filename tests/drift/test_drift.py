@@ -25,11 +25,12 @@ SIZES = pytest.mark.parametrize(
         (100, "paper", 600),
         (1500, "paper", 100),
         (1500, "paper", 600),
-        (300, "auto", 300),
+        pytest.param(300, "auto", 300, marks=pytest.mark.slow),
     ],
 )
 
 
+@pytest.mark.slow
 @SIZES
 def test_quiet_on_at_least_19_of_20_nights_like_the_training_data(training, preset, rows):
     nights = (make_rows(rows, seed) for seed in range(100, 120))
@@ -63,6 +64,7 @@ def test_a_tenth_of_the_rows_from_a_new_class_is_named(training, preset, rows):
     assert drift.drifted and "new class" in drift.findings[-1]
 
 
+@pytest.mark.slow
 def test_a_new_class_among_the_known_ones_shows_as_a_cluster():
     night = make_rows(1500, seed=2)
     jitter = np.random.default_rng(0).normal(0, 0.3, (150, 2))
@@ -80,6 +82,7 @@ def test_a_changed_unit_shows_in_a_column_that_is_mostly_zeros(factor):
     assert judge(trained(1500), night.assign(refund=night.refund * factor)).columns == ["refund"]
 
 
+@pytest.mark.slow
 def test_a_small_shift_stays_quiet_however_significant_it_is():
     night = make_rows(60_000, seed=2)
     night[LENGTH] += 0.2
@@ -111,6 +114,7 @@ def test_a_night_resampled_from_a_few_ordinary_rows_is_no_cluster():
     assert not judge(trained(100), night).drifted
 
 
+@pytest.mark.slow
 def test_new_groups_are_quiet_for_a_model_that_knows_of_groups():
     def grouped(seed):
         rows = make_rows(30, seed).loc[np.repeat(np.arange(30), 20)].reset_index(drop=True)

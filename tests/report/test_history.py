@@ -56,7 +56,7 @@ def test_the_table_has_each_night_in_order_with_its_late_labels(scored, drawn):
     assert table.passed.tolist() == [None, True, False, True]
     assert list(map(list, table.failed_gates)) == [[], [], ["fail_on_drift"], []]
     rows = pd.read_parquet(scored.out / "predictions")
-    known = rows.merge(scored.rows[:100], on="tag")
+    known = rows[["tag", "prediction"]].merge(scored.rows[:100], on="tag")
     assert table.accuracy[1] == pytest.approx((known.prediction == known.kind).mean())
     assert table.predicted_accuracy[1] == pytest.approx(rows.probability.mean())
     assert table.accuracy[2:].isna().all() and pd.isna(table.predicted_accuracy[0])
