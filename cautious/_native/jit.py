@@ -27,8 +27,8 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return lambda function: jit(function, **options)
-    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**(defaults | options))(function)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    compiled: Any = numba.njit(**options)(function)
     if (cache := _cache_of(function)) is not None:
         compiled._cache = cache  # numba has no public way to give a function another cache.
     return compiled

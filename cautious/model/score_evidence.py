@@ -38,7 +38,7 @@ class ScoreEvidence:
         self._pairs, self._tolerance, self._by_grid = pairs.likelihoods, float(tolerance), by_grid
         self._log_probabilities = np.require(log_probabilities, np.float64, ["C", "W"])
         self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
-        shape = self._log_probabilities.shape
+        shape: tuple[int, ...] = self._log_probabilities.shape
         self.scores, self._order = np.empty(shape), np.empty(shape, np.int64)
         spacing = Spacing.of(pairs)
         space_tiers(self._log_probabilities, self._widths, spacing, self.scores, self._order)

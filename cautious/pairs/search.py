@@ -1,7 +1,7 @@
 """The compiled search for supports: bounds first, then quasi-Newton steps until a proof holds.
 
 Each query keeps its own state and stops by its own proof. Queries only share the pass over the
-training rows, in which each has a state.
+training rows, in which each has a SIMD lane.
 """
 
 import math
@@ -107,7 +107,7 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
     if queries.ceilings[n] > 0.0:
         return error <= -0.3 * math.log(queries.ceilings[n])
     value = queries.values[n]
-    # How far the support steps for each unit of error in the drop.
+    # How far the support moves for each unit of error in the drop.
     response = 1.0 / (1.0 / max(value, queries.tolerance) + 2.0 * queries.multipliers[n])
     return error * response <= queries.tolerance
 
@@ -225,13 +225,8 @@ def _remember(z: np.ndarray, visit: Visit, state: _State) -> None:
     combine(state.steps[count], 1.0, z, -1.0, state.base[0])
     combine(state.gradient_changes[count], 1.0, state.gradient, -1.0, state.base[1])
     combine(state.steps[0], 1.0, z, 0.0, z)
-    combine(
-        state.gradient_changes[0],
-        visit.curvature / max(visit.slope, 1e-200),
-        state.gradient,
-        0.0,
-        z,
-    )
+    along_z = visit.curvature / max(visit.slope, 1e-200)
+    combine(state.gradient_changes[0], along_z, state.gradient, 0.0, z)
     combine(state.base[0], 1.0, z, 0.0, z)
     combine(state.base[1], 1.0, state.gradient, 0.0, z)
     state.numbers[_BASE_DROP], state.numbers[_REMEMBERED] = visit.drop, count + 1

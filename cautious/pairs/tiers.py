@@ -15,7 +15,8 @@ from .._native.jit import helper, jit
 from .score_pairs import LOWEST_SCORE, ScorePairs
 
 # From this width on, close pairs are incomparable. That needs no transitivity, and so no tiers.
-NOVEL_WIDTH = 1.5
+# The pairs' disagreement must be small beside the width too, or no bound could show it.
+NOVEL_WIDTH, _WIDTH_PER_INTERCEPT = 1.5, 8.0
 # Classes this far under the best one, a factor of 1,000, share their mean score.
 TAIL_DEPTH = math.log(1000.0)
 # A wide gap holds up to this caution.
@@ -29,13 +30,15 @@ class Spacing(NamedTuple):
     narrow_gap: float  # holds at a caution of 1
     wide_gap: float
     room: float  # what both have to spare
+    novel_width: float
 
     @classmethod
     def of(cls, pairs: ScorePairs) -> "Spacing":
-        room = _CLEARANCE + pairs.likelihoods.largest_intercept
-        odds = 2 * pairs.weights[1]
+        intercept = pairs.likelihoods.largest_intercept
+        room, odds = _CLEARANCE + intercept, 2 * pairs.weights[1]
         narrow, wide = math.log1p(odds), math.log1p(_LARGEST_CAUTION * odds)
-        return cls(pairs.discount, narrow + room, wide + room, room)
+        novel_width = max(NOVEL_WIDTH, _WIDTH_PER_INTERCEPT * intercept)
+        return cls(pairs.discount, narrow + room, wide + room, room, novel_width)
 
 
 @jit(_nrt=False)
@@ -54,7 +57,7 @@ def space_tiers(
         for k in range(n_classes):
             value = values[k] = max(LOWEST_SCORE, log_probabilities[row, k])
             best, second = max(best, value), max(second, min(best, value))
-        novel = widths[row] >= NOVEL_WIDTH
+        novel = widths[row] >= spacing.novel_width
         floor = LOWEST_SCORE if novel else min(best - TAIL_DEPTH, second)
         n_head, n_tail, tail_sum = 0, 0, 0.0
         for k in range(n_classes):

@@ -132,7 +132,9 @@ def test_certain_and_even_probabilities():
     assert found.reason.tolist() == [CONFIDENT, ALEATORIC, ALEATORIC, EPISTEMIC]
 
 
-def test_sets_need_no_array_over_all_pairs(monkeypatch):
+@pytest.mark.parametrize("utility", ["u65", "u80"])
+@pytest.mark.parametrize("bias", [0.0, 2.5])
+def test_sets_need_no_array_over_all_pairs(bias, utility, monkeypatch):
     sizes, solve_groups = [0], ScoreEvidence._solve_groups
 
     def watched(self, rows, members, *rule):
@@ -141,6 +143,6 @@ def test_sets_need_no_array_over_all_pairs(monkeypatch):
 
     monkeypatch.setattr(ScoreEvidence, "_solve_groups", watched)
     scores, widths = calibrated_scores(1000, 150, 1.0, 1)[0], mixed_widths(1000)
-    found = decide(fitted(150, 1.0), scores, widths)
+    found = decide(fitted(150, 1.0, utility, 20_000, bias), scores, widths)
     assert found.sets.sum(axis=1).max() == 150
     assert max(sizes) <= 10

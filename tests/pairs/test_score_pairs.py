@@ -56,7 +56,7 @@ def test_the_grid_is_at_most_its_step_too_low():
     pairs, widths = ScorePairs.fit(scores, codes, "u65"), np.array([0, 0.5, 2, 1e6])
     exact, grid = (ScoreEvidence(pairs, scores[:4], widths, 1e-6, by) for by in (False, True))
     shortfall = exact.supports() - grid.supports()
-    assert -1e-4 < shortfall.min() and 1e-3 < shortfall.max() < 0.0201
+    assert shortfall.min() > -1e-4 and 1e-3 < shortfall.max() < 0.0201
     decided = grid.decide(pairs.weights, "pairs", False)
     np.testing.assert_array_equal(grid.sets(pairs.weights, False), decided.sets)
     assert decided.epistemic[-1] == pytest.approx(0.98)
