@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -80,7 +81,7 @@ class Peer:
 
     def predict_proba(self, frame: pd.DataFrame) -> np.ndarray:
         if self.kind == "logistic":
-            scores = _by_class(self.logistic.decision_function(frame))
+            scores = _by_class(self.logistic.decision_function(frame.to_numpy()))
         elif self.kind == "linear SVM":
             scores = self._text_scores(frame)
         else:
@@ -101,16 +102,21 @@ class Peer:
         ]
         self.tfidf = ColumnTransformer(parts, sparse_threshold=1)
         features = self.tfidf.fit_transform(frame[self.texts].fillna(""))
-        self.svm = LinearSVC(C=0.5 if len(self.classes_) > 20 else 0.05, random_state=0)
-        return _fit_with_held_out_scores(self.svm, features, codes)
+        svm = LinearSVC(C=0.5 if len(self.classes_) > 20 else 0.05, random_state=0)
+        scores, folds = _fit_folds(svm, features, codes)
+        # The mean of the folds' models, whose scores are like those that the trees learn from.
+        self.weights = np.ascontiguousarray(np.mean([fold.coef_ for fold in folds], axis=0).T)
+        self.intercepts = np.mean([fold.intercept_ for fold in folds], axis=0)
+        return scores
 
     def _text_scores(self, frame: pd.DataFrame) -> np.ndarray:
         features = self.tfidf.transform(frame[self.texts].fillna(""))
-        return _by_class(self.svm.decision_function(features))
+        return _by_class(features @ self.weights + self.intercepts)
 
     def _fit_logistic(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
-        self.logistic = make_pipeline(StandardScaler(), LogisticRegression(C=1000, max_iter=1000))
-        return _fit_with_held_out_scores(self.logistic, frame, codes)
+        model = make_pipeline(StandardScaler(), LogisticRegression(C=1000, max_iter=1000))
+        self.logistic = model.fit(frame.to_numpy(), codes)
+        return _fit_folds(model, frame.to_numpy(), codes)[0]
 
     def _fit_trees(
         self, frame: pd.DataFrame, codes: np.ndarray, text_scores: np.ndarray | None
@@ -171,15 +177,17 @@ def _is_text(column: pd.Series) -> bool:
 
 def _by_class(scores: np.ndarray) -> np.ndarray:
     """scikit-learn gives two classes one score."""
-    return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+    scores = scores.reshape(len(scores), -1)
+    return np.hstack([-scores, scores]) / 2 if scores.shape[1] == 1 else scores
 
 
-def _fit_with_held_out_scores(model: Any, features: Any, codes: np.ndarray) -> np.ndarray:
-    scores = cross_val_predict(
-        model, features, codes, cv=StratifiedKFold(4), method="decision_function"
-    )
-    model.fit(features, codes)
-    return _by_class(scores)
+def _fit_folds(model: Any, features: Any, codes: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """The held-out scores from four folds, and the folds' models."""
+    scores, folds = np.zeros((len(codes), codes.max() + 1)), []
+    for fitted_on, tested in StratifiedKFold(4).split(features, codes):
+        folds.append(clone(model).fit(features[fitted_on], codes[fitted_on]))
+        scores[tested] = _by_class(folds[-1].decision_function(features[tested]))
+    return scores, folds
 
 
 def _fit_temperature(scores: np.ndarray, codes: np.ndarray) -> float:

@@ -168,7 +168,9 @@ def _hash_cells(
             n += 2
             bigram = _mix(_mix(_BIGRAM, column), word)
             for other in range(at + 1, min(at + 1 + PAIR_WINDOW, end)):
-                hashes[n] = _mix(_mix(_PAIR, column), word + np.uint64(words[other])) >> half
+                near = np.uint64(words[other])
+                low, high = (word, near) if word < near else (near, word)
+                hashes[n] = _mix(_mix(_mix(_PAIR, column), low), high) >> half
                 n += 1
         if end > first:
             hashes[n] = _mix(bigram, _EDGE) >> half

@@ -1,0 +1,246 @@
+"""Accuracy, fit time, size and speed on the business tables, with the peer run beside us.
+
+Everything runs on one thread, and times are CPU time.
+"""
+
+import argparse
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from cautious import PreorderClassifier, u65
+from cautious.errors import CautiousWarning
+from cautious.features.sentence_encoder import SentenceEncoder
+
+from .common import Figure, print_figures, print_header, print_row, timed
+from .peer import TABLES, Peer, Split, load_split
+
+# u65 of the first release, recorded. It refused the other tables.
+RELEASED_U65 = {
+    "clothing_reviews": 55.8,
+    "connect4": 84.8,
+    "covertype_50k": 88.3,
+    "diamonds_cut": 80.9,
+    "leaves99": 98.4,
+    "midwest_survey": 57.0,
+    "shelter_outcomes": 66.2,
+}
+ENCODER_U65 = {"banking77": 93.8, "clinc150": 97.0}  # the targets
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Both models of one table, with the CPU seconds that their fits took."""
+
+    name: str
+    split: Split
+    ours: PreorderClassifier
+    peer: Peer
+    our_seconds: float
+    peer_seconds: float
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    peer_kind: str
+    our_u65: float
+    peer_u65: float
+    our_fit: float  # seconds
+    peer_fit: float
+    megabytes: float  # without the encoder
+    our_predict: float  # microseconds a row
+    peer_predict: float
+    agreement: float  # the share of reasons that name the larger degree; NaN if there are none
+    shifted_agreement: float
+    out_of_scope_auroc: float | None
+
+    @property
+    def shortfall(self) -> float:
+        """How far we are under the better of the peer and the release."""
+        return max(self.peer_u65, RELEASED_U65.get(self.name, 0)) - self.our_u65
+
+
+def fit_table(folder: Path, name: str, encoder: str | None = None) -> Fitted:
+    split = load_split(folder, name)
+    ours = PreorderClassifier() if encoder is None else PreorderClassifier(text_encoder=encoder)
+    ours, our_seconds = timed(ours.fit, split.train, split.train_labels)
+    peer, peer_seconds = timed(Peer().fit, split.train, split.train_labels)
+    return Fitted(name, split, ours, peer, our_seconds, peer_seconds)
+
+
+def measure(folder: Path, fitted: Fitted, encoder: str | None = None) -> Result:
+    ours, peer, test = fitted.ours, fitted.peer, fitted.split.test
+    labels = fitted.split.test_labels
+    # An encoder remembers the texts that it has met, so only its first round is honest.
+    seconds = best_times([ours.predict_frame, peer.predict_proba], test, 1 if encoder else ROUNDS)
+    answers = ours.predict_frame(test)
+    return Result(
+        name=fitted.name,
+        peer_kind=peer.kind,
+        our_u65=100 * u65(labels, ours.predict_set(test), ours.classes_),
+        peer_u65=100 * u65(labels, peer.predict_set(test), peer.classes_),
+        our_fit=fitted.our_seconds,
+        peer_fit=fitted.peer_seconds,
+        megabytes=stored_megabytes(ours, encoder),
+        our_predict=1e6 * seconds[0] / len(test),
+        peer_predict=1e6 * seconds[1] / len(test),
+        agreement=reason_agreement(answers),
+        shifted_agreement=reason_agreement(ours.predict_frame(shifted(test))),
+        out_of_scope_auroc=out_of_scope_auroc(folder, fitted, answers),
+    )
+
+
+def best_times(
+    functions: Sequence[Callable[[pd.DataFrame], object]], frame: pd.DataFrame, rounds: int
+) -> np.ndarray:
+    """Each function's least CPU seconds, over rounds in which they take turns."""
+    for function in functions:
+        function(frame[:20])
+    return np.min([[timed(one, frame)[1] for one in functions] for _ in range(rounds)], axis=0)
+
+
+def stored_megabytes(model: PreorderClassifier, encoder: str | None = None) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(folder)
+        size = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+    if encoder is not None:
+        held = SentenceEncoder.load(encoder)
+        size -= held.network.nbytes + held.tokenizer.nbytes
+    return size / 1e6
+
+
+def reason_agreement(answers: pd.DataFrame) -> float:
+    """Among the rows called aleatoric or epistemic, the share whose degree of that name is at
+    least the other."""
+    called = answers[answers["reason"].isin(["aleatoric", "epistemic"])]
+    lead = called["epistemic"] - called["aleatoric"]
+    return float((lead.where(called["reason"] == "epistemic", -lead) >= 0).mean())
+
+
+def shifted(frame: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """A later night, on which a third of the columns have moved. Numbers rise by two standard
+    deviations, dates by half a year, and a third of the words and categories are new."""
+    random, night = np.random.default_rng(seed), frame.copy()
+
+    def reword(cell: str) -> str:
+        return " ".join(f"{w[::-1]}q" if random.random() < 1 / 3 else w for w in cell.split(" "))
+
+    for name in random.choice(frame.columns, max(frame.shape[1] // 3, 1), replace=False):
+        column = frame[name]
+        if pd.api.types.is_numeric_dtype(column):
+            night[name] = (column + 2 * column.std()).astype(column.dtype)
+        elif pd.api.types.is_datetime64_any_dtype(column):
+            night[name] = column + pd.Timedelta(days=182)
+        else:
+            night[name] = column.map(reword, na_action="ignore")
+    return night
+
+
+def out_of_scope_auroc(folder: Path, fitted: Fitted, answers: pd.DataFrame) -> float | None:
+    """How well `epistemic` tells rows that fit no class from test rows, if the table has such."""
+    path = folder / "extra" / f"{fitted.name}_oos.parquet"
+    if not path.exists():
+        return None
+    strangers = fitted.ours.predict_frame(pd.read_parquet(path).drop(columns="label"))
+    degrees = np.concatenate([answers["epistemic"], strangers["epistemic"]])
+    return float(roc_auc_score(np.arange(len(degrees)) >= len(answers), degrees))
+
+
+def default_figures(results: Sequence[Result]) -> list[Figure]:
+    table = pd.DataFrame(results).set_index("name")
+    mean, worst = table["our_u65"].mean(), max(results, key=lambda result: result.shortfall)
+    ours, peers = table["our_fit"].sum(), table["peer_fit"].sum()
+    figures = [
+        _at_most(f"u65 under the peer or the release: {worst.name}", worst.shortfall, 0.7),
+        _at_most("fit time ÷ the peer's, in total", ours / peers, 6, f"{peers:.0f} s"),
+    ]
+    if len(results) == len(TABLES):
+        figures.insert(0, _at_least("mean u65", mean, 80.4, f"{table['peer_u65'].mean():.2f}"))
+    boosted = table[table["peer_kind"] == "LightGBM"]
+    if len(ratios := boosted["our_predict"] / boosted["peer_predict"]):
+        typical = np.exp(np.log(ratios).mean())
+        figures.append(_at_most("predict time ÷ LightGBM's, geometric mean", typical, 0.75))
+        figures.append(_at_most(f"predict time ÷ LightGBM's: {ratios.idxmax()}", ratios.max(), 2))
+    return figures
+
+
+def common_figures(results: Sequence[Result], encoder: str | None) -> list[Figure]:
+    largest = max(results, key=lambda result: result.megabytes)
+    shares = pd.DataFrame(results)[["agreement", "shifted_agreement"]].min().min()
+    figures = [
+        _at_most(f"stored MB: {largest.name}", largest.megabytes, 40),
+        _at_least("least share of reasons that name the larger degree", shares, 0.9),
+    ]
+    for result in results:
+        if encoder and result.name in ENCODER_U65:
+            work = f"u65 with the encoder: {result.name}"
+            figures.append(_at_least(work, result.our_u65, ENCODER_U65[result.name]))
+        if result.out_of_scope_auroc is not None:
+            work = f"AUROC for out-of-scope texts: {result.name}"
+            figures.append(_at_least(work, result.out_of_scope_auroc, 0.96 if encoder else 0.9))
+    return figures
+
+
+def _at_least(work: str, value: float, target: float, baseline: str = "") -> Figure:
+    return Figure(work, baseline, f"{value:.3f}", f"≥ {target}", value >= target)
+
+
+def _at_most(work: str, value: float, target: float, baseline: str = "") -> Figure:
+    return Figure(work, baseline, f"{value:.3f}", f"≤ {target}", value <= target)
+
+
+def _print_result(one: Result) -> None:
+    shares = (one.agreement, one.shifted_agreement)
+    print_row(
+        one.name,
+        one.peer_kind,
+        f"{one.our_u65:.1f}",
+        f"{one.peer_u65:.1f}",
+        RELEASED_U65.get(one.name, "refused"),
+        f"{one.our_fit:.1f} / {one.peer_fit:.1f}",
+        f"{one.megabytes:.1f}",
+        f"{one.our_predict:.0f} / {one.peer_predict:.0f}",
+        " / ".join("none" if np.isnan(share) else f"{share:.1%}" for share in shares),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds <table>.parquet, with the column `label`")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="TABLE")
+    parser.add_argument("--encoder", help="a sentence encoder; by default for the tables of text")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", CautiousWarning)
+    _compile(options.folder)
+    print_header(
+        *("table", "peer", "u65", "peer's u65", "released u65", "fit s: ours / peer", "MB"),
+        *("µs a row: ours / peer", "reason agrees: test / shifted"),
+    )
+    results = []
+    with threadpool_limits(1):
+        for name in options.tables or (ENCODER_U65 if options.encoder else TABLES):
+            fitted = fit_table(options.folder, name, options.encoder)
+            results.append(measure(options.folder, fitted, options.encoder))
+            _print_result(results[-1])
+    figures = [] if options.encoder else default_figures(results)
+    print_figures(figures + common_figures(results, options.encoder))
+
+
+def _compile(folder: Path) -> None:
+    """Fit a small table with every kind of source, so that no timed fit pays for compiling."""
+    split = load_split(folder, "clothing_reviews")
+    model = PreorderClassifier().fit(split.train[:600], split.train_labels[:600])
+    model.predict_frame(split.test[:100])
+
+
+if __name__ == "__main__":
+    main()
