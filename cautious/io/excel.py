@@ -6,15 +6,18 @@ import io
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from ..columns.cells import quote, quote_all
-from ..columns.names import locate
+from ..columns.names import locate, name_key
 from ..errors import InputError
 from .files import SourceFile
+from .layout import HEADER_LINES
 from .lines import Lines
 from .options import TextOptions
 from .spreadsheet import REVIEW_COLUMN
+from .stored import text_field
 from .text import TextTable
 
 
@@ -22,30 +25,30 @@ class ExcelTable(TextTable):
     def __init__(
         self, file: SourceFile, content: bytes, options: TextOptions, expected: Sequence[str]
     ) -> None:
+        self.file = file
+        self._notes: list[str] = []
         try:
             book = CalamineWorkbook.from_object(io.BytesIO(content))
-            visible = [
-                s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
-            ]
-            sheets = map(book.get_sheet_by_name, visible or book.sheet_names)
-            sheet = next((s for s in sheets if s.height), None) or book.get_sheet_by_index(0)
-            self._notes = []
+            sheet = book.get_sheet_by_index(0)
             if any(REVIEW_COLUMN in row for row in sheet.to_python(nrows=1)):
                 options = TextOptions()  # as for a review file that is CSV
             elif options.sheet is not None:
-                sheet = book.get_sheet_by_name(_find_sheet(book.sheet_names, options.sheet, file))
-            elif others := [other.name for other in sheets if other.height]:
-                self._notes.append(
-                    f"{file.path}: only the sheet {quote(sheet.name)} is read, and not "
-                    f"{quote_all(others)}. Choose one with --sheet."
-                )
+                sheet = book.get_sheet_by_name(self._find_sheet(book.sheet_names, options.sheet))
+            elif len(book.sheet_names) > 1:
+                sheet = self._choose_sheet(book, expected) or sheet
         except CalamineError as error:
             raise InputError(
                 f"{file.path} is no workbook, or is damaged or locked by a password ({error}). "
                 "Save it again as .xlsx, or leave it out with a glob such as '*.parquet'."
             ) from None
-        options = replace(options, delimiter="\t", decimal=options.decimal or ".")
-        super().__init__(file, Lines(_as_tsv(sheet, options.decimal), file.path), options, expected)
+        mark = options.decimal or "."
+        text, with_fractions = _as_tsv(sheet, mark)
+        super().__init__(file, Lines(text, file.path), replace(options, delimiter="\t"), expected)
+        # Only numbers that were typed as text leave their decimal mark to be found.
+        self.schema = pa.schema(
+            text_field(field.name, mark) if at in with_fractions else field
+            for at, field in enumerate(self.schema)
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -54,32 +57,51 @@ class ExcelTable(TextTable):
     def _options_for_review_file(self, options: TextOptions, header: str) -> TextOptions:
         return options
 
+    def _find_sheet(self, names: list[str], wanted: str) -> str:
+        numbers = [str(number) for number in range(1, len(names) + 1)]
+        for spellings in (names, numbers):
+            if (found := locate(spellings, [wanted], self.file.path)[0]) is not None:
+                return names[found]
+        raise InputError(
+            f"{self.file.path} has no sheet {quote(wanted)}. Give --sheet one of "
+            f"{quote_all(names, 20)}, or a number from 1."
+        )
 
-def _find_sheet(names: list[str], wanted: str, file: SourceFile) -> str:
-    numbers = [str(number) for number in range(1, len(names) + 1)]
-    for spellings in (names, numbers):
-        if (found := locate(spellings, [wanted], file.path)[0]) is not None:
-            return names[found]
-    raise InputError(
-        f"{file.path} has no sheet {quote(wanted)}. Give --sheet one of {quote_all(names, 20)}, "
-        "or a number from 1."
-    )
+    def _choose_sheet(
+        self, book: CalamineWorkbook, expected: Sequence[str]
+    ) -> CalamineSheet | None:
+        """The first visible one with the most expected names in a row."""
+        wanted, n_named = set(map(name_key, expected)), {}
+        for about in book.sheets_metadata:
+            if about.visible == SheetVisibleEnum.Visible:
+                rows = book.get_sheet_by_name(about.name).to_python(nrows=HEADER_LINES)
+                if counts := [len(wanted & {name_key(str(cell)) for cell in row}) for row in rows]:
+                    n_named[about.name] = max(counts)
+        if not n_named:
+            return None
+        best = max(n_named, key=n_named.__getitem__)
+        if others := [name for name in n_named if name != best]:
+            self._notes.append(
+                f"{self.file.path}: only the sheet {quote(best)} is read, and not "
+                f"{quote_all(others)}. Choose one with --sheet."
+            )
+        return book.get_sheet_by_name(best)
 
 
-def _as_tsv(sheet: CalamineSheet, decimal: str | None) -> io.StringIO:
-    """Each row stays on the line of its number, for messages and for --skip-rows."""
-    text = io.StringIO(newline="")
+def _as_tsv(sheet: CalamineSheet, decimal: str) -> tuple[io.StringIO, set[int]]:
+    """The text, whose lines are the sheet's rows, and the columns that have stored fractions."""
+    text, with_fractions = io.StringIO(newline=""), set()
     writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL)
-    if sheet.height:
-        writer.writerows([_as_text(cell, decimal) for cell in row] for row in sheet.iter_rows())
+    for row in sheet.iter_rows() if sheet.height else ():
+        cells: list[object] = list(row)
+        for at, cell in enumerate(row):
+            if isinstance(cell, datetime.timedelta):
+                cells[at] = f"{cell.days} days {cell % datetime.timedelta(days=1)}"
+            elif isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+                cells[at] = int(cell)
+            elif isinstance(cell, float):
+                cells[at] = repr(cell).replace(".", decimal)
+                with_fractions.add(at)
+        writer.writerow(cells)
     text.seek(0)
-    return text
-
-
-def _as_text(cell: object, decimal: str | None) -> str:
-    if isinstance(cell, float):
-        is_whole = cell.is_integer() and abs(cell) < 1e15  # beyond it, Excel has lost digits
-        return str(int(cell)) if is_whole else f"{cell!r}".replace(".", decimal or ".")
-    if isinstance(cell, datetime.timedelta):
-        return f"{cell.days} days {cell % datetime.timedelta(days=1)}"
-    return str(cell)
+    return text, with_fractions

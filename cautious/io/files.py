@@ -16,6 +16,8 @@ from .transaction_logs import DELTA_LOG, LOG_NAMES, refuse_log, refuse_logs_abov
 
 Partitions = tuple[tuple[str, str | None], ...]
 
+FILE_LIST_SUFFIX = ".files.json"  # some of an input's files, as retraining lists them
+
 _WILDCARD = re.compile(r"[*?\[]")
 _SIDE_FILE = re.compile(
     r"~\$.*|thumbs\.db|desktop\.ini|success|.*_\$folder\$|(readme|license)(\.txt|\.rst)?"
@@ -81,6 +83,8 @@ def find_files(data: str | os.PathLike[str] | Location) -> list[SourceFile]:
     root = Location.parse(data)
     try:
         info = root.info()
+        if info.is_file and root.name.endswith(FILE_LIST_SUFFIX):
+            return _listed_files(root)
         if info.is_file:
             refuse_logs_above(root)
             root, found = root.parent, [info]
@@ -142,6 +146,15 @@ def refuse_result_in_input(
 def modification_stamp(location: Location, info: fs.FileInfo) -> int:
     # S3 gives milliseconds in a listing, but only seconds for a single object.
     return info.mtime_ns // 10**9 if location.on_s3 else info.mtime_ns
+
+
+def _listed_files(listing: Location) -> list[SourceFile]:
+    try:
+        if files := [SourceFile.from_json(stored) for stored in listing.read_json()]:
+            return files
+    except (ValueError, TypeError, KeyError):
+        pass
+    raise InputError(f"{listing} is no list of files, despite its name. Rename it if it is data.")
 
 
 def _is_hidden(name: str) -> bool:

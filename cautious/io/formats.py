@@ -27,7 +27,7 @@ _REQUEST_BYTES = 8 << 20
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ZIP, _LZ4, _OLD_EXCEL = b"PK\x03\x04", b"\x04\x22\x4d\x18", b"\xd0\xcf\x11\xe0"
 _PARQUET = re.compile(rb"PAR1(?![\w,;\t ])")  # unlike the header PAR1,PAR2
-_JSON_LINES = re.compile(r'\s*\{ *["}]')
+_JSON_LINES = re.compile(r'(?:\s|(?:#|//|```).*)*+\{ *["}]')  # perhaps under a comment
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 _FOREIGN = {
     ("FEA1",): "a Feather file of version 1",
@@ -97,7 +97,7 @@ def open_stored(
         )
     if start.startswith((FILE_SIGNATURE, STREAM_SIGNATURE)):
         return ArrowTable(file, source, is_stream=start != FILE_SIGNATURE)
-    if start.startswith(b"ORC") and source.read_at(3, max(file.size - 4, 1)) == b"ORC":
+    if start.startswith(b"ORC") and b"\0" in source.read_at(1024, 0):  # unlike the header ORCID
         return OrcTable(file, source)
     if start.startswith(_OLD_EXCEL) or (start.startswith(_ZIP) and _is_office_archive(source)):
         from .excel import ExcelTable

@@ -17,9 +17,9 @@ from ..errors import InputError
 from .options import SPACES, TextOptions
 
 SAMPLE_LINES = 1_000
+HEADER_LINES = 200  # among which the header is sought
 
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # in the order of preference
-_TRIAL_LINES = 200
 _SNIFFED_LENGTH = 20_000
 _DECIDING_VOTES = 5
 _COMMENT_SIGNS = ("#", "//", "%", ";;")
@@ -28,6 +28,7 @@ _is_numeric = re.compile(r"[+-]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?").full
 _FORMATTING = re.compile(r"^[^\w.,]+|[^\d.,]+$|(?<=\d)[\s'](?=\d\d\d)")
 _OTHER_SPACE = re.compile(r"\t|\xa0(?!\d\d\d(?!\d))")  # but not the one in 1 234
 _OUTER_SPACE = re.compile(r"^ +|(?<! ) +(?=[\r\n]|$)")
+_DECIMAL_COMMA = re.compile(r"(?<!\S)[+-]?\d+,\d+(?!\S)")
 _has_point = re.compile(numbers.WITH_POINT, re.IGNORECASE).fullmatch
 _has_comma = re.compile(numbers.WITH_COMMA, re.IGNORECASE).fullmatch
 
@@ -80,7 +81,7 @@ def find_layout(
     hint = re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0], re.IGNORECASE) if lines else None
     if hint:  # Excel's way to name the delimiter
         delimiter, lines = delimiter or hint[1], ["\n", *lines[1:]]
-    delimiter = delimiter or _choose_delimiter(lines[:_TRIAL_LINES], wanted)
+    delimiter = delimiter or _choose_delimiter(lines[:HEADER_LINES], wanted)
     rows = _rows(lines, delimiter)
     if not rows:
         return None
@@ -161,8 +162,11 @@ def _choose_delimiter(lines: list[str], wanted: set[str]) -> str:
         return best[0]
     from clevercsv import Detector
 
-    table = "".join(line for line in lines if not line.startswith(_COMMENT_SIGNS))
-    dialect = Detector().detect(table[:_SNIFFED_LENGTH], delimiters=best)
+    table = "\n".join(line.rstrip("\r\n") for line in lines if not line.startswith(_COMMENT_SIGNS))
+    table = table.replace("\0", "")[:_SNIFFED_LENGTH]
+    if " " in table and "," not in _DECIMAL_COMMA.sub("", table):
+        best = [sign for sign in best if sign != ","]  # as in "1,5 2,5"
+    dialect = Detector().detect(table, delimiters=best)
     return dialect.delimiter if dialect and dialect.delimiter in best else best[0]
 
 
@@ -192,7 +196,7 @@ def _header(rows: list[_Row], width: int, wanted: set[str]) -> int:
         full = fits and len(row.filled) > width / 2
         return _n_named(row, wanted) * (1 + full), full, not row.is_comment
 
-    return max(range(min(len(rows), _TRIAL_LINES)), key=merit)
+    return max(range(min(len(rows), HEADER_LINES)), key=merit)
 
 
 def _is_full(row: _Row, width: int) -> bool:

@@ -1,7 +1,9 @@
 """Finding the input, and naming a file that cannot be read."""
 
+import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import zipfile
@@ -69,6 +71,24 @@ def test_a_folder_in_the_given_path_is_no_feature_but_can_be_kept(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "folders", ["year=2026/month=3/day={}", "Date=2026-03-0{}/hour=7", "loaded=2026030{}", "dt={}"]
+)
+def test_folders_of_time_are_no_features_but_can_be_kept(tmp_path, folders):
+    for day in range(1, 4):
+        write(tmp_path / folders.format(day) / f"shop=s{day}/a.csv", f"x,y\n{day}.5,a\n2.25,b\n")
+    trained = read_training(tmp_path, "y")
+    assert trained.schema.names == ["x", "shop"]
+    name = folders.partition("=")[0]
+    assert read_for_scoring(tmp_path, trained, keep=[name]).passthrough[name].null_count == 0
+
+
+def test_an_earlier_model_still_gets_the_folder_that_it_learnt_from(tmp_path):
+    trained = read_training(write(tmp_path / "t.csv", "x,day,y\n1.5,1,a\n2.5,2,b\n"), "y")
+    write(tmp_path / "night/day=20/a.csv", "x\n3\n")
+    assert read_for_scoring(tmp_path / "night", trained).values.tolist() == [[3, 20]]
+
+
+@pytest.mark.parametrize(
     ("path", "message"),
     [("gone", "does not exist"), ("*.tsv", "No file matches"), ("none", "holds no data file")],
 )
@@ -76,6 +96,14 @@ def test_nothing_to_read(tree, path, message):
     write(tree / "none/_SUCCESS", "")
     with pytest.raises(InputError, match=message):
         find_files(tree / path)
+
+
+def test_a_list_of_files_stands_for_them(tree):
+    chosen = find_files(tree)[1:3]
+    listing = write(tree / "_some.files.json", json.dumps([file.to_json() for file in chosen]))
+    assert find_files(listing) == chosen
+    with pytest.raises(InputError, match="is no list of files"):
+        find_files(write(listing, '{"x": 1}'))
 
 
 def test_changes_are_described(tree):
@@ -101,6 +129,16 @@ def first_half(content):
     return content[: len(content) // 2]
 
 
+def with_hole(content):
+    return content[:200] + b"\xff" * 200 + content[400:]
+
+
+def saved(save):
+    content = io.BytesIO()
+    save(content)
+    return content.getvalue()
+
+
 BROKEN = {
     "cut.parquet": (first_half(PARQUET), "truncated or damaged"),
     "holed.parquet": (PARQUET[:5] + bytes(5000) + PARQUET[5005:], "truncated or damaged"),
@@ -114,6 +152,12 @@ BROKEN = {
     "book.xlsx": (zipped("[Content_Types].xml", "xl/workbook.xml"), "no workbook"),
     "packed.parquet.gz": (gzip.compress(PARQUET), "a compressed Parquet file"),
     "rows.json": (b'[{"amount": 1}]\n', "a JSON file"),
+    "cut.csv.bz2": (first_half(bz2.compress(TEXT)), "truncated or damaged"),
+    "holed.csv.gz": (with_hole(gzip.compress(TEXT)), "truncated or damaged"),
+    "holed.csv.xz": (with_hole(lzma.compress(TEXT)), "truncated or damaged"),
+    "bad.csv.zst": (b"\x28\xb5\x2f\xfd" + b"\xff" * 99, "truncated or damaged"),
+    "cut.feather": (first_half(saved(FRAME.to_feather)), "truncated or damaged"),
+    "cut.orc": (first_half(saved(FRAME.to_orc)), "truncated or damaged"),
     "noise.bin": (np.random.default_rng(0).bytes(5000), "a binary file"),
     "notes.txt": (b"Ask about the May export.\n", "has no column"),
 }

@@ -8,6 +8,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from cautious.jobs import score, train
 from tests.support.files import sample, write
@@ -82,3 +83,14 @@ def test_predictions_for_a_spreadsheet_hold_no_formula(folder, tmp_path, client)
     with open(tmp_path / "out/predictions.csv", encoding="utf-8-sig", newline="") as source:
         rows = list(csv.DictReader(source))
     assert [(row["id"], row["note"]) for row in rows] == [(id, "'=2+2") for id in FRAME["id"]]
+
+
+def test_the_version_of_a_delta_table_is_part_of_the_run_id(folder, tmp_path, client):
+    def run_id(out):
+        score(tmp_path / "table", folder / "model", tmp_path / out, client=client)
+        return pd.read_parquet(tmp_path / out / "summary.parquet")["run_id"][0]
+
+    write_deltalake(tmp_path / "table", FRAME)
+    first, again = run_id("a"), run_id("b")
+    DeltaTable(tmp_path / "table").alter.set_table_description("The files stay as they are.")
+    assert first == again != run_id("c")

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +83,15 @@ def test_a_huge_row_group_is_staged_and_cut_evenly(tmp_path):
         assert pq.read_metadata(staged).row_group(0).num_rows < 20_000
         assert "unused" not in pq.read_schema(staged).names
     assert_array_equal(read_piece(plan.pieces[1], REQUEST).rows.values[:, 0], x[100_000:200_000])
+
+
+def test_a_row_group_of_many_pieces_is_decoded_once(tmp_path):
+    x = np.arange(50_000.0)
+    files, size = find_files(write(tmp_path / "a", {"x": x})), survey.PieceSize(lambda n: 1000)
+    (found,) = survey.survey_files(files, REQUEST, Location.parse(tmp_path / "staging"), size)
+    assert all(part.staged for part in found.parts)
+    piece = plan_pieces([found], REQUEST, 1000).pieces[16]
+    assert_array_equal(read_piece(piece, REQUEST).rows.values[:, 0], x[16_000:17_000])
 
 
 def test_small_files_share_pieces_and_are_not_copied(tmp_path):
@@ -182,3 +192,31 @@ def test_scoring_a_training_file_or_its_copy_gives_a_warning(tmp_path, trained):
     assert "copy.csv is a training file" in read_for_scoring(copy, trained).warnings
     other = write(tmp_path / "other.parquet", {"k": [1, 2], "x": [0.5, 2.5], "y": [1, 2]})
     assert not read_for_scoring(other, trained).warnings
+
+
+def with_columns(trained, *columns):
+    return replace(trained, schema=Schema(columns))
+
+
+def test_texts_and_dates_may_be_absent_or_nonsense_with_one_warning(tmp_path, trained):
+    note = Column("note", "text", optional=True)
+    when = Column("when", "date", parts=("hour",), optional=True)
+    model = with_columns(trained, Column("x"), note, when)
+    write(tmp_path / "a.csv", "k,x,note,when\n1,1,late,2026-01-05 07:00\n2,2,,soon\n")
+    write(tmp_path / "b.parquet", {"k": [3], "x": [3], "when": [[1, 2]]})
+    write(tmp_path / "c.csv", "k,x,when\n4,4,never\n")
+    night = read_for_scoring(tmp_path, model, rows_per_piece=1)
+    assert night.values[:, 0].tolist() == [1, 2, 3, 4] and not len(night.rejected)
+    assert np.isnan(night.values[:, 1:]).tolist() == [[False, False]] + [[True, True]] * 3
+    (warning,) = night.warnings.splitlines()
+    assert "without 'note'" in warning and "cannot be read in 'when'" in warning
+
+    with pytest.raises(InputError, match=r"b\.parquet has no column 'note'"):
+        read_for_scoring(tmp_path, with_columns(trained, note))
+
+
+def test_a_piece_names_the_new_categories_of_its_good_rows(tmp_path, trained):
+    model = with_columns(trained, Column("x"), Column("town", "category", ("Cork",)))
+    text = "k,x,town\n1,1,Oslo\n2,1,CORK\n3,oops,Rome\n4,1,\n5,1,Bern\n"
+    (piece,) = read_for_scoring(write(tmp_path / "a.csv", text), model).pieces
+    assert piece.new_levels["town"].to_pylist() == ["Oslo", "Bern"]

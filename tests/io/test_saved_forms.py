@@ -11,14 +11,16 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 from numpy.testing import assert_array_equal
 
 from cautious.columns.encoding import encode_frame, learn_frame
 from cautious.io.training import read_training
-from tests.support.files import read_for_scoring, sample, sample_values, write
+from tests.support.files import read_for_scoring, sample, sample_values, write, write_workbook
 
 FRAME = sample()
 TEXT = FRAME.to_csv(index=False)
+JSON_LINES = FRAME.to_json(orient="records", lines=True, date_format="iso")
 HEADER, BODY = TEXT.split("\n", 1)
 
 
@@ -111,6 +113,9 @@ TEXT_FORMS = {
     "xz": lzma.compress(TEXT.encode()),
     "zstd": compressed("zstd"),
     "lz4": compressed("lz4"),
+    "JSON Lines": JSON_LINES,
+    "JSON Lines from Windows": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+    "JSON Lines in gzip": gzip.compress(JSON_LINES.encode()),
 }
 
 
@@ -156,6 +161,13 @@ WRITERS = {
     "all text": retyped(**dict.fromkeys(FRAME, pa.string())),
     "dates": retyped(joined=pa.date32()),
     "unlike files": in_unlike_files,
+    "Feather": lambda path: FRAME.to_feather(path, chunksize=25),
+    "Polars IPC": pl.from_pandas(FRAME).write_ipc,
+    "Arrow stream": pl.from_pandas(FRAME).write_ipc_stream,
+    "ORC": FRAME.to_orc,
+    "Polars JSON Lines": pl.from_pandas(FRAME).write_ndjson,
+    "Delta": lambda path: write_deltalake(path, FRAME),
+    "Excel": lambda path: write_workbook(path, Members=FRAME),
 }
 
 

@@ -9,11 +9,9 @@ from numpy.testing import assert_array_equal
 
 from cautious.errors import InputError
 from cautious.io import lines
-from cautious.io.files import find_files
 from cautious.io.options import TextOptions
-from cautious.io.reading import open_table
 from cautious.io.training import read_training
-from tests.support.files import write
+from tests.support.files import read_rows, write
 
 
 @pytest.fixture
@@ -26,12 +24,8 @@ def train(tmp_path):
 
 def read_cells(path, **options):
     """Each row's cells, or its error."""
-    with open_table(find_files(path)[0], TextOptions(**options)) as table:
-        return [
-            batch.errors.get(at, list(row.values()))
-            for batch in table.batches(range(len(table.names)))
-            for at, row in enumerate(batch.table.to_pylist())
-        ]
+    rows = read_rows(path, **options)
+    return [row if isinstance(row, str) else list(row.values()) for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +48,7 @@ def test_a_file_with_no_header_says_so(train, text, label):
     [
         "1.5,2,a\n2.5,3,b\n3.5,1,a\n",
         "1,5;2;a\n2,5;3;b\n3,5;1;a\n",
+        "1,5 2,0 a\n2,5 3,0 b\n3,5 1,0 a\n",
         " 1.5   2 a\n 2.5\t3 b \n 3.5   1 a\n",
         "1.5\t2\ta\n2.5\t\t3\tb\n3.5\t1\ta\n",
         "# x, z, y\n\n1.5,2,a\n2.5,3,b\n3.5,1,a\n",
@@ -176,3 +171,14 @@ def test_windows_1252_that_shows_late(train, monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_LENGTH", 100)
     data = train(("x,y\n" + "1.5,a\n" * 100 + "2.5,€ é\n").encode("cp1252"))
     assert data.classes.tolist() == ["a", "€ é"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block_length", [7, 8, 9, 1000])
+def test_line_ends_inside_a_cell_are_kept(tmp_path, monkeypatch, ending, block_length):
+    monkeypatch.setattr(lines, "BLOCK_LENGTH", block_length)
+    notes = ["a\r\nb", "plain", "c\nd", "e\rf", "last"]
+    text = ending.join(["n,note", *(f'{n},"{note}"' for n, note in enumerate(notes)), "5"])
+    *rows, fault = read_cells(write(tmp_path / "t.csv", text), delimiter=",")
+    assert [note for _, note in rows] == notes
+    assert fault == "line 10 has 1 cell in place of 2: '5'"

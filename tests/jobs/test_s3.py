@@ -1,15 +1,33 @@
 """The jobs against a real S3 server."""
 
+import gzip
 import json
+import re
 from contextlib import suppress
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 from pyarrow import fs
 
 from cautious import PreorderClassifier
+from cautious.columns.schema import Column, Schema
+from cautious.errors import InputError
+from cautious.io.files import find_files
 from cautious.io.locations import Location
+from cautious.io.pieces import read_piece
+from cautious.io.plan import plan_pieces
+from cautious.io.request import Request
+from cautious.io.survey import PieceSize, survey_files
+from tests.support.files import read_rows
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot, write_night
 from tests.support.processes import Processes, find_tool, free_ports, wait_until
+from tests.support.s3_relay import relay_to
+
+pytestmark = pytest.mark.slow
 
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
 PORT_OPTIONS = [
@@ -31,6 +49,7 @@ class SeaweedFS:
             "AWS_ACCESS_KEY_ID": ACCESS_KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
             "AWS_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
         }
         keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
         user = {
@@ -95,6 +114,11 @@ def score(model, out, *options):
     )
 
 
+def content_type(file):
+    with file.open() as source:
+        return source.metadata()["Content-Type"]
+
+
 def test_train_score_and_overwrite_on_s3(s3, processes, site):
     labelled, model, out = (
         Location.parse("s3://nights") / name for name in ("l.parquet", "m", "o")
@@ -113,6 +137,7 @@ def test_train_score_and_overwrite_on_s3(s3, processes, site):
     assert_same_result(out, site.clean, ignoring=(*OF_THE_PLACE, "day", "model_id"))
     names = {file.path.removeprefix(f"{out.path}/") for file in out.files(recursive=True)}
     assert names == {*snapshot(site.clean), "notes.txt"}
+    assert content_type(out / "report.html") == b"text/html; charset=utf-8"
     assert "nothing to do" in processes.run(*score(model, out))
 
     written = [file.read_bytes() for place in (model, out) for file in place.files(recursive=True)]
@@ -124,6 +149,88 @@ def test_a_wrong_key_is_bad_input_and_is_not_printed(s3, processes, site):
     wrong = {"AWS_SECRET_ACCESS_KEY": "another-secret"}
     output = processes.run(*score(site.model, "s3://nights/denied"), env=wrong, status=2)
     assert "nights" in output and "another-secret" not in output and "Traceback" not in output
+
+
+@pytest.fixture
+def relay(s3, monkeypatch):
+    with relay_to(s3.env["AWS_ENDPOINT_URL"]) as relay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", relay.endpoint)
+        yield relay
+
+
+@pytest.mark.parametrize("form", ["one group", "small groups", "gzipped CSV"])
+def test_a_night_is_fetched_in_few_requests_and_at_most_twice(relay, form):
+    rng, n_rows, piece_rows = np.random.default_rng(0), 120_000, 15_000
+    used = {f"x{number}": rng.normal(size=n_rows) for number in range(8)}
+    used["x0"] = rng.integers(5, size=n_rows)
+    data, staging = (Location.parse(f"s3://nights/{form}") / name for name in ("in", "work"))
+    if form == "gzipped CSV":
+        pa.csv.write_csv(pa.table(used), text := pa.BufferOutputStream())
+        data.write_bytes(gzip.compress(text.getvalue(), 1))
+        n_used = data.info().size
+    else:
+        group = n_rows if form == "one group" else 4000
+        unused = {f"z{number}": rng.normal(size=n_rows) for number in range(8)}
+        data.write_table(pa.table(used | unused), row_group_size=group)
+        pq.write_table(pa.table(used), alone := pa.BufferOutputStream(), row_group_size=group)
+        n_used = alone.tell()
+
+    relay.seen.clear()
+    request = Request(Schema(tuple(map(Column, used))), pa.array(["a", "b"]))
+    surveys = survey_files(find_files(data), request, staging, PieceSize(lambda n: piece_rows))
+    pieces = plan_pieces(surveys, request, piece_rows).pieces
+    values = np.concatenate([read_piece(piece, request).rows.values for piece in pieces])
+
+    assert np.array_equal(values, np.column_stack(list(used.values()))) and len(pieces) >= 8
+    fetched = [seen for seen in relay.seen if seen.method == "GET" and "?" not in seen.path]
+    print(form, len(fetched), len(relay.seen), sum(seen.n_bytes for seen in fetched) / n_used)
+    assert sum(seen.n_bytes for seen in fetched) <= 2 * n_used
+    assert len(fetched) <= (60 if form == "small groups" else 20)
+
+
+def test_each_bucket_is_reached_in_its_own_region(relay):
+    relay.regions |= {"nights": "eu-north-1", "elsewhere": "ap-south-1"}
+    assert Location.parse("s3://nights/ready").read_bytes() == b"ready"
+    assert not Location.parse("s3://elsewhere/ready").exists()
+    signed = {(re.split("[/?]", s.path)[1], s.region) for s in relay.seen if s.region}
+    assert signed == set(relay.regions.items())
+
+
+def test_a_profile_gives_the_region_and_the_endpoint(relay, tmp_path, monkeypatch):
+    profile = f"[profile lake]\nregion = eu-west-3\nendpoint_url = {relay.endpoint}\n"
+    (tmp_path / "config").write_text(profile)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_PROFILE", "lake")
+    # Should the profile be ignored, the request still stays on this machine.
+    monkeypatch.setenv("https_proxy", relay.endpoint)
+    monkeypatch.setattr(fs, "resolve_s3_region", None)
+    for name in ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name, raising=False)
+    assert Location.parse("s3://nights/ready").read_bytes() == b"ready"
+    assert {seen.region for seen in relay.seen} == {None, "eu-west-3"}
+
+    monkeypatch.setenv("AWS_PROFILE", "pond")
+    with pytest.raises(InputError, match="pond.*AWS_PROFILE"):
+        Location.parse("s3://nights/ready").exists()
+
+
+def test_a_streamed_file_gets_its_content_type(s3):
+    file = Location.parse("s3://nights/review.csv")
+    with file.writing() as sink:
+        sink.write(b"x,y")
+    assert content_type(file) == b"text/csv; charset=utf-8"
+
+
+def test_a_delta_table_on_s3(s3):
+    options = s3.env | {"AWS_ALLOW_HTTP": "true"}
+    for x in (1, 2):
+        rows = pa.table({"x": [x], "shop": ["a b"]})
+        write_deltalake(
+            "s3://nights/lake", rows, partition_by="shop", mode="overwrite", storage_options=options
+        )
+    assert read_rows("s3://nights/lake") == [{"x": 2, "shop": "a b"}]
+    with pytest.raises(InputError, match="is a Delta table"):
+        find_files("s3://nights/lake/shop=a%20b")
 
 
 def test_a_rerun_after_s3_was_away(s3, processes, faults, site):

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xlsxwriter
 
 from cautious.io.files import find_files
 from cautious.io.locations import Location
+from cautious.io.options import TextOptions
 from cautious.io.pieces import read_piece
 from cautious.io.plan import Plan, plan_pieces
+from cautious.io.reading import open_table
 from cautious.io.request import Request
 from cautious.io.survey import PieceSize, survey_files
 
@@ -41,6 +44,7 @@ def read_for_scoring(data, trained, rows_per_piece=1000, **options):
         codes=np.concatenate([piece.codes for piece in pieces]),
         passthrough=passthrough,
         carried=passthrough,
+        pieces=pieces,
         rejected=pa.concat_tables(piece.rejected for piece in pieces),
     )
 
@@ -78,3 +82,26 @@ def write(path, content):
     else:
         pq.write_table(pa.table(content), path)
     return path
+
+
+def write_workbook(path, corner=(0, 0), **sheets):
+    """Each sheet is a DataFrame or a list of rows, and begins at the cell `corner`."""
+    options = {"default_date_format": "yyyy-mm-dd", "strings_to_formulas": False}
+    with xlsxwriter.Workbook(path, options) as book:
+        for name, rows in sheets.items():
+            if isinstance(rows, pd.DataFrame):
+                rows = [list(rows), *rows.astype(object).where(rows.notna(), None).values.tolist()]
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows, corner[0]):
+                sheet.write_row(number, corner[1], row)
+    return path
+
+
+def read_rows(data, **options):
+    """The rows of all the files as dicts, or the cause where a row is faulty."""
+    rows = []
+    for file in find_files(data):
+        with open_table(file, TextOptions(**options)) as table:
+            for batch in table.batches(range(len(table.names))):
+                rows += [batch.errors.get(*row) for row in enumerate(batch.table.to_pylist())]
+    return rows

@@ -1,0 +1,85 @@
+"""Workbooks as people leave them."""
+
+import csv
+import datetime
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from cautious.errors import InputError
+from cautious.io.options import TextOptions
+from cautious.io.spreadsheet import write_csv
+from cautious.io.training import read_training
+from tests.support.files import read_rows, sample, sample_values, write, write_workbook
+
+from .test_training import review_table
+
+ROWS = [["x", "y"], [0.5, "a"], [1.5, "b"]]
+
+
+def test_cells_keep_their_values(tmp_path):
+    day, moment = datetime.date(2026, 1, 5), datetime.datetime(2026, 1, 5, 7, 30)
+    cells = [1.234567890123e-12, 1.234, 12, "007", True, day, moment, 'a\t"b"\nc']
+    path = write_workbook(tmp_path / "a", S=[["n", "cell"], *enumerate(cells)])
+    expected = [
+        "1.234567890123e-12",
+        "1.234",
+        "12",
+        "007",
+        "True",
+        str(day),
+        str(moment),
+        cells[-1],
+    ]
+    assert [row["cell"] for row in read_rows(path)] == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"skip_rows": 4}, {"decimal": ",", "delimiter": ";"}])
+def test_titles_margins_and_totals(tmp_path, options):
+    rows = [["Sales in May"], [], *ROWS, [], [1.234, "a"], ["Total", None]]
+    path = write_workbook(tmp_path / "a", corner=(2, 1), S=rows)
+    data = read_training(path, "y", text=TextOptions(**options))
+    assert (data.rows.values.ravel().tolist(), data.n_rejected) == ([0.5, 1.5, 1.234], 1)
+
+
+def test_numbers_typed_as_text_have_a_decimal_mark_of_their_own(tmp_path):
+    rows = [["stored", "typed", "y"], [1.234, "0,5", "a"], [2, "1.234,5", "b"]]
+    data = read_training(write_workbook(tmp_path / "a", S=rows), "y")
+    assert data.rows.values.tolist() == [[1.234, 0.5], [2, 1234.5]]
+
+
+def test_sheets(tmp_path):
+    path = write_workbook(tmp_path / "a", Cover=[["Sales"]], May=ROWS, June=[*ROWS, [2.5, "c"]])
+
+    def train(sheet):
+        return read_training(path, "y", text=TextOptions(sheet=sheet))
+
+    assert "only the sheet 'May' is read, and not 'Cover', 'June'" in train(None).warnings[0]
+    assert [len(train(sheet).codes) for sheet in (None, "june", "3", 2)] == [2, 3, 3, 2]
+    assert not train("May").warnings
+    with pytest.raises(InputError, match="no sheet 'July'.*'Cover', 'May', 'June'"):
+        train("July")
+
+
+def test_a_review_file_saved_from_excel_trains(tmp_path):
+    def as_excel_takes_it(cell):
+        try:
+            return float(cell)
+        except ValueError:
+            return {"true": True, "false": False}.get(cell, cell or None)
+
+    frame = sample(100).drop(columns="joined").replace({"label": {"NA": "=NA"}})
+    old, new = frame[:40], frame[40:]
+    with open(tmp_path / "_review.csv", "wb") as sink:
+        write_csv([review_table(new, new["label"].where(new.index < 90).array)], sink)
+    with open(tmp_path / "_review.csv", encoding="utf-8-sig", newline="") as source:
+        rows = [list(map(as_excel_takes_it, row)) for row in csv.reader(source)]
+    write_workbook(tmp_path / "review.xlsx", review=rows)
+    write_workbook(tmp_path / "a.xlsx", Notes=[["See the next sheet"]], Data=old)
+    write(tmp_path / "~$review.xlsx", b"\0")
+
+    data = read_training(tmp_path, "label", id="id", text=TextOptions(sheet="Data"))
+    both = pd.concat([old, new[:50]])
+    assert_array_equal(data.rows.values, sample_values(both))
+    assert data.classes[data.codes].tolist() == both["label"].tolist()
