@@ -38,10 +38,6 @@ class PieceData(NamedTuple):
     unreadable: tuple[str, ...]
     new_levels: dict[str, pa.Array]
 
-    @property
-    def carried(self) -> pa.Table:
-        return self.passthrough
-
 
 def read_piece(piece: Piece, request: Request) -> PieceData:
     """Read a piece of a `Plan`. Every row comes back once, as good or as rejected."""

@@ -1,7 +1,6 @@
 """Cut the surveyed input into pieces of equal size, whatever its files and the cluster are."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -15,15 +14,7 @@ from .request import Request
 _MAX_SEGMENTS = 250  # opening a file costs as much as scoring many rows
 
 
-class _Record(BaseModel):
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, {"rows": "n_rows"}.get(key, key))
-
-    def _asdict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
-
-class Part(_Record):
+class Part(BaseModel):
     """Consecutive rows of one file. They are read from the copy `staged`, if there is one."""
 
     n_rows: int
@@ -31,7 +22,7 @@ class Part(_Record):
     divisible: bool = True  # false if each piece with some of the rows would download them all
 
 
-class Survey(_Record):
+class Survey(BaseModel):
     """What the first look at one file found. Types are Arrow's, as text."""
 
     file: SourceFile
@@ -49,7 +40,7 @@ class Survey(_Record):
         return sum(part.n_rows for part in self.parts)
 
 
-class Segment(_Record):
+class Segment(BaseModel):
     """Consecutive rows of one part, which begin at `start` in the file that is read."""
 
     file: SourceFile
@@ -59,7 +50,7 @@ class Segment(_Record):
     source_row: int
 
 
-class Piece(_Record):
+class Piece(BaseModel):
     """All that `read_piece` needs beside the request. `types` are the id's and kept columns'."""
 
     first_row_id: int
@@ -68,7 +59,7 @@ class Piece(_Record):
     segments: list[Segment] = []
 
 
-class Plan(_Record):
+class Plan(BaseModel):
     """`absent` are the optional features that some file with rows lacks."""
 
     pieces: list[Piece]

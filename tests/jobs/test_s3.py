@@ -183,7 +183,6 @@ def test_a_night_is_fetched_in_few_requests_and_at_most_twice(relay, form):
 
     assert np.array_equal(values, np.column_stack(list(used.values()))) and len(pieces) >= 8
     fetched = [seen for seen in relay.seen if seen.method == "GET" and "?" not in seen.path]
-    print(form, len(fetched), len(relay.seen), sum(seen.n_bytes for seen in fetched) / n_used)
     assert sum(seen.n_bytes for seen in fetched) <= 2 * n_used
     assert len(fetched) <= (60 if form == "small groups" else 20)
 

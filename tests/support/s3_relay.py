@@ -19,7 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def _relay(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self._body()
         with closing(http.client.HTTPConnection(self.server.target)) as store:
             store.request(self.command, self.path, body, dict(self.headers))
             answer = store.getresponse()
@@ -38,6 +38,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+    def _body(self):
+        if "chunked" not in self.headers.get("Transfer-Encoding", ""):
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks, size = [], None
+        while size != 0:
+            line = self.rfile.readline()
+            size = int(line, 16)
+            chunks += [line, self.rfile.read(size + 2)]
+        return b"".join(chunks)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = _relay
 
