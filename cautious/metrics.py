@@ -1,5 +1,6 @@
 """u65, u80 and the other measures of set-valued predictions."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,26 @@ def class_codes(y: ArrayLike, classes: ArrayLike) -> np.ndarray:
     return np.array([position.get(label, UNKNOWN) for label in labels], dtype=np.int64)
 
 
+def known_codes(y: ArrayLike, classes: ArrayLike) -> np.ndarray:
+    """`class_codes`, but refuse labels that could never match, as 1 and "1" cannot."""
+    codes = class_codes(y, classes)
+    labels = np.asarray(y, dtype=object).ravel()[codes == UNKNOWN].tolist()
+    known = np.asarray(classes).tolist()
+    is_text = {isinstance(one, str) for one in known}
+    for label in labels:
+        # Null is an unknown label among any classes, and NaN is no number.
+        if (
+            isinstance(label, str) not in is_text
+            and isinstance(label, str | bytes | Real)
+            and label == label
+        ):
+            raise InputError(
+                f"y has labels such as {label!r}, but the classes are like {known[0]!r}. Give both "
+                "in one type."
+            )
+    return codes
+
+
 def count_outcomes(
     truth: np.ndarray, prediction: np.ndarray, sets: np.ndarray, reason: np.ndarray | None
 ) -> np.ndarray:
@@ -150,7 +171,7 @@ def measures(counts: ArrayLike) -> Measures:
 
 
 def _mean_utility(y: ArrayLike, sets: ArrayLike, classes: ArrayLike, utility: str) -> float:
-    truth, members = class_codes(y, classes), np.asarray(sets)
+    truth, members = known_codes(y, classes), np.asarray(sets)
     expected = (len(truth), len(np.asarray(classes)))
     if members.shape != expected or not len(truth) or not np.isin(members, (0, 1)).all():
         raise InputError(

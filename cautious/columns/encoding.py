@@ -98,8 +98,14 @@ def learn_frame(
 
 def encode_frame(schema: Schema, frame: "pd.DataFrame") -> Rows:
     """Encode a DataFrame, and refuse it if a row is bad. A schema with no names goes by order."""
-    if not schema.named and frame.shape[1] == len(schema.columns):
-        frame = frame.set_axis([column.name for column in schema.columns], axis="columns")
+    names = [column.name for column in schema.columns]
+    if not schema.named and not set(names) <= set(frame.columns):
+        if frame.shape[1] != len(names):
+            raise InputError(
+                f"X has {frame.shape[1]} columns, but the model was fitted on an array of {len(names)}. "
+                "Give just those, in the same order, or fit on a DataFrame."
+            )
+        frame = frame.set_axis(names, axis="columns")
     positions = find_features(schema, [str(name) for name in frame.columns], "X")
     return _encode_all(
         schema, _frame_table(frame, [at for at in positions if at is not None]), frame

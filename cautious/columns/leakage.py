@@ -3,17 +3,30 @@
 import numpy as np
 
 from .cells import quote
+from .rows import Rows
 from .schema import Schema
 
 _SAMPLE_ROWS = 20_000
+_FEW_PATTERNS = 50
 _ROWS_PER_VALUE = 5  # with fewer, a value can match one class by chance
 _SERIAL_DAYS = (40_179, 51_136)  # the years 2010 to 2039
 _SLACK = 0.01  # as a share of the rows outside the largest class
 
 
-def leak_warnings(schema: Schema, values: np.ndarray, codes: np.ndarray) -> list[str]:
-    """Warn about each column that alone tells the class of nearly every row."""
+def leak_warnings(
+    schema: Schema,
+    values: np.ndarray,
+    codes: np.ndarray,
+    how_to_drop: str = "leave it out with --drop",
+    scores: str | None = None,
+) -> list[str]:
+    """Warn about each column that alone tells the class of nearly every row. Those that start with
+    `scores` are meant to."""
     rows = np.random.default_rng(0).permutation(len(codes))[:_SAMPLE_ROWS]
+    # Among copies, every value seems to belong to its row's class.
+    distinct = np.unique(Rows(values[rows]).fingerprints(), return_index=True)[1]
+    if len(distinct) > _FEW_PATTERNS:
+        rows = rows[np.sort(distinct)]
     codes = codes[rows]
     minority = len(codes) - np.bincount(codes, minlength=1).max()
     if minority < _ROWS_PER_VALUE:
@@ -21,12 +34,13 @@ def leak_warnings(schema: Schema, values: np.ndarray, codes: np.ndarray) -> list
     leaks = [
         column.name
         for column, place in zip(schema.columns, schema.slices, strict=True)
+        if not (scores and column.name.startswith(scores))
         if column.kind not in ("vector", "text", "date")
         and _tells(values[rows, place.start], codes, _SLACK * minority)
     ]
     return [
         f"Column {quote(name)} alone gives the label away. If it is not known when rows are "
-        "scored, leave it out with --drop."
+        f"scored, {how_to_drop}."
         for name in leaks[:5]
     ]
 

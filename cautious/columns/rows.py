@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ class Rows:
 
     values: np.ndarray
     texts: tuple[pa.Array, ...] = ()
+    frame: Any = None  # the user's DataFrame, where their own classifier is to see it
 
     def __len__(self) -> int:
         return len(self.values)
@@ -23,10 +24,12 @@ class Rows:
     def __getitem__(self, chosen: slice | np.ndarray | list[int]) -> Self:
         """Some rows: by a slice, a mask or positions."""
         if isinstance(chosen, slice):
-            return type(self)(self.values[chosen], tuple(text[chosen] for text in self.texts))
-        positions = np.arange(len(self))[chosen]
-        texts = tuple(text.take(positions) for text in self.texts)
-        return type(self)(self.values[positions], texts)
+            texts = tuple(text[chosen] for text in self.texts)
+        else:
+            chosen = np.arange(len(self))[chosen]
+            texts = tuple(text.take(chosen) for text in self.texts)
+        frame = None if self.frame is None else self.frame.iloc[chosen]
+        return type(self)(self.values[chosen], texts, frame)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -1,5 +1,6 @@
 """What the scikit-learn estimators share: one way to fit the pairwise models."""
 
+import warnings
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ..columns.leakage import leak_warnings
 from ..columns.rows import Rows
+from ..errors import CautiousWarning
 from ..model.fitted import Model
 from ..model.fitting import fit_model
 from ..model.settings import Settings
@@ -30,10 +33,14 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        settings = Settings(**self.get_params() | {"random_state": seed})
-        schema, values = learn_features(self, X)
+        settings = Settings(**self.get_params(deep=False) | {"random_state": seed})
+        schema, values = learn_features(self, X, settings)
         classes, codes = learn_labels(self, y, values)
         groups = group_codes(groups, values)
+        for message in leak_warnings(
+            schema, values.values, codes, "drop it from X", settings.scores
+        ):
+            warnings.warn(message, CautiousWarning, stacklevel=2)
         self._adopt(fit_model(schema, values, classes, codes, settings, groups, validate=False))
         self._learn_from(values, codes)
         return self
@@ -52,4 +59,4 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
 
     def _values(self, X: Any) -> Rows:
         check_is_fitted(self, "classes_")
-        return encode_features(self, self._model.schema, X)
+        return encode_features(self, self._model.schema, X, self._model.settings)

@@ -1,7 +1,8 @@
 """The scikit-learn estimator."""
 
 import os
-from dataclasses import asdict
+import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,21 @@ import pyarrow as pa
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from ..metrics import class_codes
-from ..model.conformal import Calibration, check_coverage
+from ..columns import cells, passthrough
+from ..columns.roles import Roles
+from ..errors import CautiousWarning, InputError
+from ..metrics import known_codes
+from ..model.acceptance import check_level
+from ..model.costs import CostTable
 from ..model.fitted import Model
+from ..model.fitting import calibrated, promising
 from ..pairs.supports import quadruples_of
+from ..review.attribution import attribute
 from ..storage.models import load_model, save_model
 from .base import PairwiseEstimator
 from .validation import checked_labels
+
+_NOT_CALIBRATED = "Call conformalize(X, y) first, on rows kept out of the fit."
 
 
 class PreorderClassifier(PairwiseEstimator):
@@ -26,15 +35,15 @@ class PreorderClassifier(PairwiseEstimator):
     epistemic part (too little data) and an aleatoric part (the classes overlap). The prediction is
     the undominated set of the most probable preorder (Nguyen et al., IJCAI 2018).
 
-    X is an array, or a DataFrame whose columns match by name and may hold categories, booleans and
-    missing values. Below, n is the number of rows, M of classes and P of pairs.
+    X is an array, or a DataFrame whose columns match by name and may hold texts, dates, categories,
+    booleans and missing values. Below, n is the number of rows, M of classes and P of pairs.
 
     Parameters
     ----------
     preset : "auto" or "paper"
-        "auto" chooses the features, the penalty and the weights by validation.
+        "auto" blends several kinds of model by validation.
     utility : "u65" or "u80"
-        The score that this choice aims at.
+        The score that the sets aim at.
     caution : float
         Multiplies both weights. More gives more short lists.
     tolerance : float
@@ -44,6 +53,14 @@ class PreorderClassifier(PairwiseEstimator):
     prove_optimal : bool
         Lifts the search budget that applies above 12 classes.
     random_state : int, RandomState or None
+    column_kinds : dict or None
+        For some columns, "number", "category", "text" or "date", in place of the guess.
+    text_encoder : str or None
+        A sentence encoder, by its name on the Hugging Face hub or as a folder.
+    scores : str or None
+        The columns named by this prefix and a class hold another model's probabilities.
+    estimator : a scikit-learn classifier or None
+        One more source, fitted on X as it is. Such a model cannot be saved.
 
     `caution`, `tolerance`, `support_solver` and `prove_optimal` can be changed without a refit.
 
@@ -52,7 +69,7 @@ class PreorderClassifier(PairwiseEstimator):
     classes_ : (M,), sorted
     pairs_ : int (P, 2), positions in `classes_`
     weights_ : the weights of the epistemic and the aleatoric degree, before `caution`
-    choice_ : dict, the features and the penalty in use
+    choice_ : dict, the sources and the penalty in use
     """
 
     def __init__(
@@ -65,6 +82,10 @@ class PreorderClassifier(PairwiseEstimator):
         support_solver: str = "auto",
         prove_optimal: bool = False,
         random_state: Any = 0,
+        column_kinds: dict[str, str] | None = None,
+        text_encoder: str | None = None,
+        scores: str | None = None,
+        estimator: Any = None,
     ) -> None:
         self.preset = preset
         self.utility = utility
@@ -73,6 +94,10 @@ class PreorderClassifier(PairwiseEstimator):
         self.support_solver = support_solver
         self.prove_optimal = prove_optimal
         self.random_state = random_state
+        self.column_kinds = column_kinds
+        self.text_encoder = text_encoder
+        self.scores = scores
+        self.estimator = estimator
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable member of each row's set."""
@@ -103,40 +128,100 @@ class PreorderClassifier(PairwiseEstimator):
         """The result columns from `prediction` to `optimality_gap`, on X's index."""
         decisions = self._current().decide(self._values(X), "sets")
         columns = decisions.columns(pa.array(self.classes_))
-        columns.pop("conformal_set", None)
-        frame = pa.table(columns).to_pandas()
-        frame["prediction_set"] = pd.Series(columns["prediction_set"].to_pylist(), dtype=object)
-        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+        wanted = [name for name in columns if name not in ("conformal_set", "accept")]
+        frame = pa.table(
+            {name: columns[name] for name in wanted if name != "prediction_set"}
+        ).to_pandas()
+        lists = pd.Series(columns["prediction_set"].to_pylist(), dtype=object)
+        frame.insert(wanted.index("prediction_set"), "prediction_set", lists)
+        return _on_index_of(X, frame)
+
+    def predict_action(self, X: Any, costs: pd.DataFrame) -> pd.DataFrame:
+        """The `action` of least `expected_cost` for each row. `costs` has a row for each true class,
+        named in its index, and a column for each action."""
+        actions, expected = CostTable.of(costs, self._current().classes).best_actions(
+            self.predict_proba(X)
+        )
+        return _on_index_of(X, pd.DataFrame({"action": actions, "expected_cost": expected}))
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """For each row and input column, how far the column moved the row toward its prediction, in
+        log odds. A column that is no feature has 0."""
+        model, rows = self._current(), self._values(X)
+        effects = attribute(model, rows, model.predictions(rows))
+        frame = pd.DataFrame(effects, columns=[column.name for column in model.schema.columns])
+        return _on_index_of(
+            X, frame.reindex(columns=model.schema.frame_names or frame.columns, fill_value=0.0)
+        )
 
     def conformalize(self, X: Any, y: Any) -> Self:
         """Calibrate on rows that were kept out of `fit`. Replaces any earlier calibration."""
         values = self._values(X)
-        codes = class_codes(checked_labels(y, values), self.classes_)
-        self._model.calibration = Calibration.of(self._model.probabilities(values), codes)
+        codes = known_codes(checked_labels(y, values), self.classes_)
+        self._model = calibrated(self._current(), values, codes)
         return self
+
+    def predict_accept(self, X: Any, accuracy: float = 0.95, confidence: float = 0.9) -> np.ndarray:
+        """bool (n,): the rows whose prediction can go through. With this confidence, at least the
+        share `accuracy` of them is right, for rows drawn like the calibration rows."""
+        check_level(accuracy, "accuracy")
+        check_level(confidence, "confidence")
+        model = self._current()
+        if model.acceptance is None:
+            raise NotFittedError(_NOT_CALIBRATED)
+        if shortfall := model.acceptance.shortfall(accuracy, confidence):
+            warnings.warn(shortfall, CautiousWarning, stacklevel=2)
+        return model.acceptance.accepts(model.decide(self._values(X), "sets"), accuracy, confidence)
 
     def predict_conformal_set(
         self, X: Any, coverage: float = 0.95, per_class: bool = False
     ) -> np.ndarray:
         """bool (n, M): sets that hold the true class with a probability of at least `coverage`,
         overall or within each class, for rows drawn like the calibration rows."""
-        check_coverage(coverage)
+        check_level(coverage, "coverage")
         calibration = self._current().calibration
         if calibration is None:
-            raise NotFittedError("Call conformalize(X, y) first, on rows kept out of the fit.")
+            raise NotFittedError(_NOT_CALIBRATED)
         calibration.warn_if_short(self.classes_, coverage, per_class)
         return calibration.sets(self.predict_proba(X), coverage, per_class)
 
-    def save(self, folder: str | os.PathLike[str]) -> str:
-        """Add the model to a model folder as its current version, and return the version's id."""
-        return save_model(self._current(), folder)
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        label: str | None = None,
+        id: str | None = None,
+        conformal: float | None = None,
+        per_class: bool = False,
+        accept_accuracy: float | None = None,
+    ) -> str:
+        """Add the model to a model folder as its current version, and return the version's id.
+
+        The keywords are `train`'s options, and shape what `score` writes. `label` and `id` name a
+        night's columns. `conformal` and `accept_accuracy` need `conformalize` first.
+        """
+        model = self._current()
+        for level, name, calibration in (
+            (conformal, "coverage", model.calibration),
+            (accept_accuracy, "accuracy", model.acceptance),
+        ):
+            if level is not None:
+                check_level(level, name)
+                if calibration is None:
+                    raise NotFittedError(_NOT_CALIBRATED)
+        if per_class and conformal is None:
+            raise InputError("per_class needs a level, such as conformal=0.95.")
+        model = promising(model, conformal, per_class, accept_accuracy)
+        if label is not None or id is not None:
+            model = replace(model, roles=_roles(model, label, id))
+        return save_model(model, folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], model_id: str | None = None) -> Self:
         """Open a version of a model folder, by default the current one."""
         model = load_model(folder, model_id)
-        estimator = cls(**asdict(model.settings))
-        names = [column.name for column in model.schema.columns]
+        estimator = cls(**vars(model.settings))
+        names = model.schema.frame_names or [column.name for column in model.schema.columns]
         estimator.n_features_in_ = len(names)
         if model.schema.named:
             estimator.feature_names_in_ = np.array(names, dtype=object)
@@ -155,3 +240,22 @@ class PreorderClassifier(PairwiseEstimator):
             support_solver=self.support_solver,
             prove_optimal=self.prove_optimal,
         )
+
+
+def _on_index_of(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+
+def _roles(model: Model, label: str | None, id: str | None) -> Roles:
+    """An id that training never saw is text, which can hold any."""
+    label_type = passthrough.type_to_text(cells.flat(pa.array(model.classes)).type)
+    roles: Roles = model.roles or {
+        "label": label or "label",
+        "label_type": label_type,
+        "id": None,
+        "id_type": None,
+        "signatures": [],
+    }
+    if id is not None and id != roles["id"]:
+        roles = {**roles, "id": id, "id_type": passthrough.type_to_text(pa.string())}
+    return {**roles, "label": label or roles["label"]}

@@ -1,5 +1,6 @@
 """What the scikit-learn estimators accept as X, y and groups."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,33 +12,43 @@ from ..columns.encoding import TOO_LARGE, encode_frame, learn_frame
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..errors import InputError
+from ..model.settings import Settings
 
 
-def learn_features(estimator: Any, X: Any) -> tuple[Schema, Rows]:
+def learn_features(estimator: Any, X: Any, settings: Settings) -> tuple[Schema, Rows]:
     """The schema and values of training rows. Sets `n_features_in_` and `feature_names_in_`."""
     frame = _as_frame(X)
-    if frame is None:
+    if frame is None and not settings.column_kinds:
         values = _numbers(estimator, X, reset=True)
         return Schema.of_array(values.shape[1]), Rows(values)
-    schema, rows = learn_frame(frame, texts=False)
+    if frame is None:
+        raise InputError("column_kinds names columns, so X must be a DataFrame.")
+    schema, rows = learn_frame(frame, settings.column_kinds, texts=settings.preset != "paper")
     validate_data(estimator, frame, skip_check_array=True)
-    return schema, rows
+    return schema, _with_frame(rows, frame, settings)
 
 
-def encode_features(estimator: Any, schema: Schema, X: Any) -> Rows:
+def encode_features(estimator: Any, schema: Schema, X: Any, settings: Settings) -> Rows:
     """The values of query rows. A DataFrame's columns match by name, and an array's by order."""
     frame = _as_frame(X)
     if frame is None and not schema.named:
         return Rows(_numbers(estimator, X, reset=False))
     if frame is None:
-        names = getattr(estimator, "feature_names_in_", [column.name for column in schema.columns])
+        features = [column.name for column in schema.columns]
+        names = schema.frame_names or features
+        if np.ndim(X) == 2 and np.shape(X)[1] == len(features):
+            names = features
         if np.ndim(X) != 2 or np.shape(X)[1] != len(names):
             raise InputError(
                 f"X has the shape {np.shape(X)}, but {type(estimator).__name__} is expecting "
                 f"{len(names)} features as input, in the order of training or in a DataFrame."
             )
         frame = pd.DataFrame(X, columns=names)
-    return encode_frame(schema, frame)
+    return _with_frame(encode_frame(schema, frame), frame, settings)
+
+
+def _with_frame(rows: Rows, frame: pd.DataFrame, settings: Settings) -> Rows:
+    return rows if settings.estimator is None else replace(rows, frame=frame)
 
 
 def learn_labels(estimator: Any, y: Any, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -60,6 +71,29 @@ def checked_labels(y: Any, rows: Rows) -> np.ndarray:
         raise InputError(f"y contains NaN or None in {missing:,} rows. Leave those rows out.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise InputError("y contains infinity. Labels must be classes.")
+    if labels.dtype.kind == "O":
+        labels = _of_one_type(labels)
+    elif labels.dtype.kind == "U" and isinstance(y, list | tuple):
+        _of_one_type(np.array(y, dtype=object).ravel())  # NumPy made any numbers among them text.
+    if labels.dtype.kind in "OU" and (empty := sum(not label.strip() for label in labels.tolist())):
+        raise InputError(
+            f"y is empty text in {empty:,} rows. Leave those rows out, or name their class."
+        )
+    return labels
+
+
+def _of_one_type(labels: np.ndarray) -> np.ndarray:
+    """Objects that are all booleans, or all numbers, as such."""
+    kind = pd.api.types.infer_dtype(labels)
+    if kind in ("boolean", "integer", "floating", "mixed-integer-float"):
+        return np.array(labels.tolist())
+    if kind != "string":
+        examples = {type(label).__name__: label for label in labels.tolist()}
+        shown = ", ".join(f"{name} ({label!r})" for name, label in examples.items())
+        raise InputError(
+            f"Unknown label type: y holds {shown}. Labels must be all text, all whole numbers or all "
+            "booleans, as after y.astype(str)."
+        )
     return labels
 
 

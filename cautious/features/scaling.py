@@ -1,13 +1,13 @@
-"""Encoded values to plain numbers: nulls filled, columns scaled, categories one-hot."""
+"""The paper's scaling, and that of every model of format 1: nulls filled, categories one-hot."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.schema import UNSEEN
+from .standardising import content_order
 
 # Rarer categories get no column of their own.
 MAX_LEVELS, MAX_LEVELS_IN_ALL = 64, 512
@@ -31,35 +31,13 @@ class Scaling(NamedArrays):
     @classmethod
     def min_max(cls, values: np.ndarray, category_counts: np.ndarray) -> Self:
         """The paper's settings: nulls take the median, and a constant column has range 1."""
-        return cls._fit(values, category_counts, lambda known: (known.min(), np.ptp(known)))
-
-    @classmethod
-    def robust(cls, values: np.ndarray, category_counts: np.ndarray) -> Self:
-        """By median and quartiles, so that an outlier cannot squeeze the other rows together.
-        A number that has nulls gets a level for them."""
-        scaling = cls._fit(values, category_counts, _median_and_spread)
-        gaps = [column for column in scaling.numbers if np.isnan(values[:, column]).any()]
-        return replace(
-            scaling,
-            level_columns=np.append(scaling.level_columns, gaps).astype(np.int64),
-            levels=np.append(scaling.levels, np.full(len(gaps), np.nan)),
-        )
-
-    @classmethod
-    def _fit(
-        cls,
-        values: np.ndarray,
-        category_counts: np.ndarray,
-        offset_and_scale: Callable[[np.ndarray], tuple[float, float]],
-    ) -> Self:
-        # Ordered by content, so that the same table gives the same model in any column order.
-        order = np.lexsort(values[:: len(values) // 1000 + 1][::-1])
+        order = content_order(values)
         numbers = order[category_counts[order] == 0]
         summary = np.zeros((3, len(numbers)))
         for place, column in enumerate(numbers):
             known = values[~np.isnan(values[:, column]), column]
             if len(known):
-                summary[:, place] = np.median(known), *offset_and_scale(known)
+                summary[:, place] = np.median(known), known.min(), np.ptp(known)
         fills, offsets, scales = summary
         levels = _common_levels(values, order[category_counts[order] > 0])
         return cls(numbers, fills, offsets, np.where(scales > 0, scales, 1.0), *levels)
@@ -86,14 +64,6 @@ class Scaling(NamedArrays):
     def count_unseen(self, values: np.ndarray) -> np.ndarray:
         """How many of each row's categories training did not meet."""
         return (np.delete(values, self.numbers, axis=1) == UNSEEN).sum(axis=1)
-
-
-def _median_and_spread(known: np.ndarray) -> tuple[float, float]:
-    low, median, high = np.quantile(known, [0.25, 0.5, 0.75])
-    if high > low:
-        return median, high - low
-    away = np.abs(known - median)
-    return median, float(np.median(away[away > 0])) if away.any() else 0.0
 
 
 def _common_levels(values: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,13 @@
 """What a score source is: anything that learns to give each row a score for each class."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from .._native.executor import Executor
+from ..columns.examples import Remainder
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 
@@ -28,6 +29,11 @@ class TrainingSet:
     seed: int
     text_encoder: str | None = None  # a name on the Hugging Face hub, or a folder
     estimator: Any = None  # the user's own scikit-learn classifier
+    labels: np.ndarray | None = None  # (M,): the classes, as that classifier is to see them
+    score_positions: np.ndarray | None = None  # (M,): where the values hold given probabilities
+    remainder: Remainder | None = None  # of a table that is too large to hold
+    # With a remainder, the sorted fingerprints of the rows that are held, for fitting or not
+    kept_out: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
 
     @property
     def tested(self) -> np.ndarray:
@@ -41,15 +47,21 @@ class TrainingSet:
 
 
 class Scores(NamedTuple):
-    """A source's view of n rows. Both are finite.
+    """A source's view of n rows. All are finite.
 
     `classes` is (n, M, k): k opinions on each class, best on a scale like a log probability's. The
     blend learns a weight for each opinion. `strangeness` is (n, j): signs that the source does not
-    know the row, on any scale on which more is stranger.
+    know the row, on any scale on which more is stranger. `ambiguity` is like it, for signs that
+    also rise where the classes merely overlap. Those rank rows, and never make one epistemic.
     """
 
     classes: np.ndarray
     strangeness: np.ndarray | None = None
+    ambiguity: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Scores":
+        strangeness, ambiguity = (None if signs is None else signs[rows] for signs in self[1:])
+        return Scores(self.classes[rows], strangeness, ambiguity)
 
 
 class Source(Protocol):
@@ -67,3 +79,10 @@ class Source(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+
+def floored_log_softmax(scores: np.ndarray) -> np.ndarray:
+    """Log probabilities (n, M) that stop near ln(0.001 / M). One source that is sure and wrong then
+    cannot outvote all the others."""
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True), order="C")
+    return np.log(weights / weights.sum(axis=1, keepdims=True) + 1e-3 / scores.shape[1])

@@ -8,16 +8,14 @@ import math
 import warnings
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Real
 from typing import Self
 
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from ..errors import CautiousWarning, InputError
+from ..errors import CautiousWarning
 
 ALWAYS, NEVER = 2.0, -1.0
-CALIBRATION_SHARE, LARGEST_SHARE, MAX_CALIBRATION_ROWS = 0.2, 1 / 3, 50_000
 
 
 @dataclass(frozen=True)
@@ -70,30 +68,9 @@ class Calibration(NamedArrays):
             )
 
 
-def check_coverage(coverage: object) -> None:
-    if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
-        raise InputError(f"The coverage must lie between 0 and 1, such as 0.95, not {coverage!r}.")
-
-
 def rows_needed(coverage: float) -> int:
     """The fewest calibration rows that give a threshold."""
     return math.ceil(1 / _miss_rate(coverage)) - 1
-
-
-def split_off_calibration_rows(
-    codes: np.ndarray, groups: np.ndarray | None, coverage: float, seed: int
-) -> np.ndarray:
-    """A mask of the rows to keep out of the fit: whole groups, drawn at random."""
-    units = np.arange(len(codes)) if groups is None else groups
-    wanted = min(CALIBRATION_SHARE * len(codes), MAX_CALIBRATION_ROWS)
-    wanted = min(max(wanted, rows_needed(coverage)), LARGEST_SHARE * len(codes))
-    order = np.random.default_rng(seed).permutation(units.max() + 1)
-    taken = order[: np.searchsorted(np.cumsum(np.bincount(units)[order]), wanted) + 1]
-    kept_out = np.isin(units, taken)
-    # The fit needs a row of every class.
-    for code in np.setdiff1d(codes[kept_out], codes[~kept_out]):
-        kept_out[units == units[np.argmax(codes == code)]] = False
-    return kept_out
 
 
 def _conformity(probabilities: np.ndarray) -> np.ndarray:

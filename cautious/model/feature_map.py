@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from ..features.kernels import KernelScores
-from ..features.novelty import Novelty
+from ..features.format_1 import KernelScores, Novelty
 from ..features.scaling import Scaling
 from ..features.trees import Forest
 from ..pairs.design import Design

@@ -10,8 +10,11 @@ from typing_extensions import TypedDict
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..features.text import NgramSource
 from ..metrics import Measures
 from ..pairs.design import class_pairs
+from .acceptance import Acceptance
+from .blended_predictor import BlendedPredictor
 from .conformal import Calibration
 from .decisions import Decisions, most_probable_member
 from .predictor import Evidence, Predictor, Weights
@@ -47,6 +50,10 @@ class Model:
     calibration: Calibration | None = None
     conformal: tuple[float, bool] | None = None  # the coverage of `decide`, and whether per class
     roles: Roles | None = None
+    acceptance: Acceptance | None = None
+    baselines: dict[str, Measures] = field(default_factory=dict)  # on the held-out rows
+    # Some accuracies, each with the share of the held-out rows that it would accept
+    held_out_trade: list[tuple[float, float]] = field(default_factory=list)
 
     @property
     def pairs(self) -> np.ndarray:
@@ -102,11 +109,27 @@ class Model:
         ]
         return [Decisions.concatenate(list(parts)) for parts in zip(*blocks, strict=True)]
 
+    def unknown_words(self, rows: Rows) -> list[dict[str, list[str]]]:
+        """For each row, the words of each text column that training never saw."""
+        sources = (
+            self.predictor.ensemble.sources if isinstance(self.predictor, BlendedPredictor) else {}
+        )
+        if not isinstance(text := sources.get(NgramSource.name), NgramSource):
+            return [{} for _ in range(len(rows))]
+        names = [column.name for column in self.schema.text_columns]
+        return [
+            {name: words for name, words in zip(names, row, strict=True) if words}
+            for row in text.unknown_words(rows)
+        ]
+
     def _decide(self, evidence: Evidence, detail: str, prove_optimal: bool) -> Decisions:
         decisions = evidence.decide(self._weights(), detail, prove_optimal)
         if self.calibration and self.conformal:
             sets = self.calibration.sets(decisions.probabilities, *self.conformal)
             decisions = replace(decisions, conformal_sets=sets)
+        if self.acceptance and self.acceptance.accuracy is not None:
+            accept = self.acceptance.accepts(decisions, self.acceptance.accuracy)
+            decisions = replace(decisions, accept=accept)
         return decisions
 
     def _weights(self) -> Weights:

@@ -6,20 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from .._native.executor import Executor, in_process
+from .._native.threads import one_thread
+from ..columns.examples import Examples, Remainder, RemainderInMemory, held_rows
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..errors import CautiousWarning, InputError
 from ..features.folds import in_one_group
-from ..pairs.models import TrainingRows, fit_pairs
-from .conformal import Calibration, check_coverage, split_off_calibration_rows
-from .design_predictor import DesignPredictor
+from .acceptance import Acceptance, check_level, rows_to_promise
+from .conformal import Calibration, rows_needed
 from .fitted import Model
 from .held_out import add_held_out_figures
-from .presets import paper_recipe, tuned_recipe
+from .presets import fit_default, fit_paper
 from .profile import TrainingProfile
 from .settings import Settings
+from .splitting import calibration_rows, rows_to_hold
 
-MAX_CLASSES = 200
+MAX_CLASSES = 1_000
 
 
 def fit_model(
@@ -33,39 +35,64 @@ def fit_model(
     per_class: bool = False,
     validate: bool = True,
     executor: Executor = in_process,
+    *,
+    accept_accuracy: float | None = None,
+    times: np.ndarray | None = None,
+    remainder: Remainder | None = None,
 ) -> Model:
-    """Fit on `rows`, whose classes are `classes[codes]`.
+    """Fit on `rows`, whose classes are `classes[codes]`, and on the `remainder` of a large table.
 
-    `conformal` is a coverage to calibrate for, on rows kept out of the fit. `validate` adds the
-    held-out figures, which cost further fits.
+    `conformal` is a coverage to calibrate for, and `accept_accuracy` an accuracy to promise, both on
+    rows kept out of the fit. `validate` adds the held-out figures, which cost further fits.
     """
     check_class_count(classes)
-    codes = np.asarray(codes, dtype=np.int32)
     if groups is not None:
         groups = np.unique(groups, return_inverse=True)[1].astype(np.int32)
-    if conformal is None:
-        if groups is not None:
-            _warn_of_confined_classes(classes, codes, groups)
-        model = _fit(schema, rows, classes, codes, groups, settings, executor)
-        return (
-            add_held_out_figures(model, rows, codes, groups, _fit, executor) if validate else model
-        )
-    check_coverage(conformal)
-    out = split_off_calibration_rows(codes, groups, conformal, settings.random_state)
-    rest = None if groups is None else groups[~out]
-    model = fit_model(
-        schema,
-        rows[~out],
-        classes,
-        codes[~out],
-        settings,
-        rest,
-        validate=validate,
-        executor=executor,
+    examples = Examples(
+        schema, rows, classes, np.asarray(codes, np.int32), groups, times, remainder
     )
-    calibration = Calibration.of(model.probabilities(rows[out]), codes[out])
-    calibration.warn_if_short(classes, conformal, per_class)
-    return replace(model, calibration=calibration, conformal=(float(conformal), bool(per_class)))
+    if (
+        settings.preset != "paper"
+        and remainder is None
+        and len(rows) > 1.1 * held_rows(schema.width)
+    ):
+        held = rows_to_hold(examples, held_rows(schema.width), settings.random_state)
+        examples = examples.take(held, RemainderInMemory(examples, np.flatnonzero(~held)))
+    training, calibrating = _split(examples, conformal, accept_accuracy, settings.random_state)
+    if training.groups is not None:
+        _warn_of_confined_classes(classes, training.codes, training.groups)
+    queries = None if calibrating is None else examples.as_queries(calibrating, training)
+    model = _fit(training, settings, executor, queries and examples.rows[calibrating])
+    if validate:
+        model = add_held_out_figures(model, training, _fit, executor)
+    if queries is None:
+        return model
+    model = calibrated(model, queries, examples.codes[calibrating])
+    return promising(model, conformal, per_class, accept_accuracy)
+
+
+def calibrated(model: Model, rows: Rows, codes: np.ndarray) -> Model:
+    """The model with what conformal sets and acceptance need, from rows kept out of its fit."""
+    decisions = model.with_settings(support_solver="auto").decide(rows, "sets", prove_optimal=False)
+    calibration = Calibration.of(decisions.probabilities, codes)
+    promised = model.acceptance.accuracy if model.acceptance else None
+    return replace(
+        model, calibration=calibration, acceptance=Acceptance.of(decisions, codes, promised)
+    )
+
+
+def promising(
+    model: Model, coverage: float | None, per_class: bool, accuracy: float | None
+) -> Model:
+    """A calibrated model whose results have the columns `conformal_set` and `accept`, if asked."""
+    if coverage is not None and model.calibration:
+        model.calibration.warn_if_short(model.classes, coverage, per_class)
+        model = replace(model, conformal=(float(coverage), bool(per_class)))
+    if accuracy is not None and model.acceptance:
+        if shortfall := model.acceptance.shortfall(accuracy):
+            warnings.warn(shortfall, CautiousWarning, stacklevel=3)
+        model = replace(model, acceptance=replace(model.acceptance, accuracy=float(accuracy)))
+    return model
 
 
 def check_class_count(classes: np.ndarray) -> None:
@@ -74,10 +101,27 @@ def check_class_count(classes: np.ndarray) -> None:
         raise InputError(f"The labels hold {found}. Training needs rows of two classes or more.")
     if len(classes) > MAX_CLASSES:
         raise InputError(
-            f"The labels hold {len(classes):,} classes, and the limit is {MAX_CLASSES}, since "
+            f"The labels hold {len(classes):,} classes, and the limit is {MAX_CLASSES:,}, since "
             "every pair of classes gets a model. Check that this is the label column, or merge "
             "classes."
         )
+
+
+def _split(
+    examples: Examples, coverage: float | None, accuracy: float | None, seed: int
+) -> tuple[Examples, np.ndarray | None]:
+    """The rows to fit on, and the positions of any to calibrate on."""
+    needed = []
+    if coverage is not None:
+        check_level(coverage, "coverage")
+        needed.append(rows_needed(coverage))
+    if accuracy is not None:
+        check_level(accuracy, "accuracy")
+        needed.append(4 * rows_to_promise(accuracy))  # with room for a few errors
+    if not needed:
+        return examples, None
+    out = calibration_rows(examples, max(needed), seed)
+    return examples.take(~out, examples.remainder), np.flatnonzero(out)
 
 
 def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np.ndarray) -> None:
@@ -92,23 +136,17 @@ def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np
 
 
 def _fit(
-    schema: Schema,
-    rows: Rows,
-    classes: np.ndarray,
-    codes: np.ndarray,
-    groups: np.ndarray | None,
-    settings: Settings,
-    executor: Executor = in_process,
+    examples: Examples, settings: Settings, executor: Executor, kept_out: Rows | None = None
 ) -> Model:
-    values, counts = rows.values, schema.category_counts
-    if settings.preset == "paper":
-        recipe = paper_recipe(values, counts, len(classes))
-    else:
-        recipe = tuned_recipe(values, counts, codes, groups, settings, executor)
-    features, penalty, weights, choice = recipe
-    coefficients = fit_pairs(
-        TrainingRows(features.training_design(values), codes), penalty, executor
+    with one_thread():
+        if settings.preset == "paper":
+            fit = fit_paper(examples, executor)
+        else:
+            fit = fit_default(examples, settings, executor, kept_out)
+    profile = replace(
+        TrainingProfile.learn(examples.schema, examples.rows, examples.codes, examples.groups),
+        importances=fit.importances,
+        n_further_rows=examples.remainder.n_rows if examples.remainder else 0,
     )
-    predictor = DesignPredictor(features, values, codes, penalty, coefficients)
-    profile = TrainingProfile.learn(schema, rows, codes, groups)
-    return Model(schema, classes, settings, predictor, weights, choice, profile)
+    parts = fit.predictor, fit.weights, fit.choice, profile
+    return Model(examples.schema, examples.classes, settings, *parts)

@@ -3,52 +3,78 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._native.executor import Executor, in_process
+from ..columns.examples import Examples
 from ..columns.rows import Rows
-from ..features.folds import assign_folds, sample_rows
-from ..metrics import UNKNOWN, count_outcomes, measures
-from .fitted import Model
+from ..features.boosting import plain_probabilities
+from ..features.folds import sample_rows
+from ..features.source import NEVER_TESTED
+from ..metrics import UNKNOWN, count_outcomes, expected_utility_sets, measures
+from .acceptance import Acceptance
+from .decisions import Decisions
+from .fitted import HeldOut, Model
+from .settings import Settings
+from .splitting import folds_of, units_of
 
 FOLDS = 5
 CAUTIONS = (0.25, 0.5, 1.0, 2.0, 4.0)
 # Folds are tested until they have covered this many rows, so a large table needs only one.
 ENOUGH_TEST_ROWS = 2_000
 MAX_TEST_ROWS, MAX_TRAINING_ROWS = 5_000, 100_000
+BOOSTED, COMMONEST = "plain boosted trees", "the commonest class"
 
-Fit = Callable[..., Model]
+Fit = Callable[[Examples, Settings, Executor], Model]
 
 
-def add_held_out_figures(
-    model: Model,
-    rows: Rows,
-    all_codes: np.ndarray,
-    all_groups: np.ndarray | None,
-    fit: Fit,
-    executor: Executor,
-) -> Model:
-    """The model with `held_out` and `held_out_doubt`, if it has rows enough to hold some out."""
-    folds = assign_folds(all_codes, all_groups, FOLDS, model.settings.random_state + 1)
-    covered = np.cumsum(np.bincount(folds))
+class _Trial(NamedTuple):
+    examples: Examples
+    folds: np.ndarray
+    settings: Settings
+    fit: Fit
+
+    @property
+    def cautions(self) -> list[float]:
+        return sorted({*CAUTIONS, self.settings.caution})
+
+
+class _Outcome(NamedTuple):
+    counts: np.ndarray  # of `count_outcomes`, for each caution
+    baselines: dict[str, np.ndarray]
+    doubt: np.ndarray
+    acceptance: Acceptance
+
+
+def add_held_out_figures(model: Model, examples: Examples, fit: Fit, executor: Executor) -> Model:
+    """The model with its held-out figures, if it has rows enough to hold some out."""
+    seed = model.settings.random_state + 1
+    folds = folds_of(examples.codes, units_of(examples), examples.times, FOLDS, seed)
+    covered = np.cumsum(np.bincount(folds[folds != NEVER_TESTED]))
     tested = range(min(int(np.searchsorted(covered, ENOUGH_TEST_ROWS)) + 1, len(covered)))
-    cautions = sorted({*CAUTIONS, model.settings.caution})
-    shared = model, rows, all_codes, all_groups, fit, folds, cautions
-    if len(tested) == 1:  # One task would leave the other workers idle, so executor its steps.
-        outcomes = [_test_fold(shared, 0, partial(_retitled, executor))]
+    settings = replace(model.settings, support_solver="auto", prove_optimal=False)
+    trial = _Trial(replace(examples, remainder=None), folds, settings, fit)
+    if len(tested) == 1:  # One task would leave the other workers idle, so spread its steps.
+        found = [_test_fold(trial, 0, partial(_retitled, executor))]
     else:
-        outcomes = executor(_test_fold, shared, tested, "Testing on held-out rows")
-    finished = [outcome for outcome in outcomes if outcome is not None]
-    if not finished:
+        found = executor(_test_fold, trial, tested, "Testing on held-out rows")
+    if not (outcomes := [outcome for outcome in found if outcome is not None]):
         return model
-    counts, doubts = zip(*finished, strict=True)
-    figures = zip(cautions, np.sum(counts, axis=0), strict=True)
+    sums = zip(trial.cautions, np.sum([one.counts for one in outcomes], axis=0), strict=True)
+    held_out: list[HeldOut] = [{"caution": caution, **measures(own)} for caution, own in sums]
+    baselines = {
+        name: measures(np.sum([one.baselines[name] for one in outcomes], axis=0))
+        for name in (BOOSTED, COMMONEST)
+        if all(name in one.baselines for one in outcomes)
+    }
     return replace(
         model,
-        held_out=[{"caution": caution, **measures(sums)} for caution, sums in figures],
-        held_out_doubt=np.concatenate(doubts),
+        held_out=held_out,
+        held_out_doubt=np.concatenate([one.doubt for one in outcomes]),
+        held_out_trade=Acceptance.join([one.acceptance for one in outcomes]).trade(),
+        baselines=baselines,
     )
 
 
@@ -56,23 +82,41 @@ def _retitled(executor: Executor, function: Any, shared: Any, items: Any, title:
     return executor(function, shared, items, f"{title} again, for the held-out test")
 
 
-def _test_fold(
-    shared: Any, fold: int, executor: Executor = in_process
-) -> tuple[np.ndarray, np.ndarray] | None:
-    model, rows, all_codes, all_groups, fit, folds, cautions = shared
-    seed = model.settings.random_state
-    train = np.flatnonzero(folds != fold)
-    train = train[sample_rows(all_codes[train], MAX_TRAINING_ROWS, seed)]
-    test = np.random.default_rng(seed).permutation(np.flatnonzero(folds == fold))[:MAX_TEST_ROWS]
-    present, codes = np.unique(all_codes[train], return_inverse=True)
+def _test_fold(trial: _Trial, fold: int, executor: Executor = in_process) -> _Outcome | None:
+    examples, settings, seed = trial.examples, trial.settings, trial.settings.random_state
+    train = np.flatnonzero(trial.folds != fold)
+    train = train[sample_rows(examples.codes[train], MAX_TRAINING_ROWS, seed)]
+    test = np.random.default_rng(seed).permutation(np.flatnonzero(trial.folds == fold))
+    test = test[:MAX_TEST_ROWS]
+    present, codes = np.unique(examples.codes[train], return_inverse=True)
     if len(present) < 2:
         return None
-    groups = None if all_groups is None else all_groups[train]
-    settings = replace(model.settings, support_solver="auto", prove_optimal=False)
-    refit = fit(model.schema, rows[train], present, codes, groups, settings, executor)
-    recoded = np.full(len(model.classes), UNKNOWN)
+    training = replace(examples.take(train), classes=examples.classes[present], codes=codes)
+    recoded = np.full(len(examples.classes), UNKNOWN)
     recoded[present] = np.arange(len(present))
-    truth = recoded[all_codes[test]]
-    found = refit.decide_by_caution(rows[test], cautions)
-    counts = [count_outcomes(truth, each.prediction, each.sets, each.reason) for each in found]
-    return np.array(counts), found[cautions.index(settings.caution)].epistemic
+    queries, truth = examples.as_queries(test, training), recoded[examples.codes[test]]
+    found = trial.fit(training, settings, executor).decide_by_caution(queries, trial.cautions)
+    own: Decisions = found[trial.cautions.index(settings.caution)]
+    return _Outcome(
+        np.array([count_outcomes(truth, one.prediction, one.sets, one.reason) for one in found]),
+        _baselines(training, queries, truth, settings),
+        own.epistemic,
+        Acceptance.of(own, truth),
+    )
+
+
+def _baselines(
+    training: Examples, queries: Rows, truth: np.ndarray, settings: Settings
+) -> dict[str, np.ndarray]:
+    """The counts of what a user has without us. The boosted trees give their own best sets."""
+    commonest = np.full(len(truth), np.bincount(training.codes).argmax())
+    sets = commonest[:, None] == np.arange(len(training.classes))
+    counts = {COMMONEST: count_outcomes(truth, commonest, sets, None)}
+    if settings.preset == "paper":
+        return counts
+    folds = folds_of(training.codes, units_of(training), training.times, 8, settings.random_state)
+    probabilities = plain_probabilities(training, folds == 0, queries, settings.random_state)
+    if probabilities is not None:
+        sets = expected_utility_sets(probabilities, settings.utility)
+        counts[BOOSTED] = count_outcomes(truth, probabilities.argmax(axis=1), sets, None)
+    return counts

@@ -43,3 +43,5 @@ class Predictor(Protocol):
 
     def mean_errors(self) -> np.ndarray:
         """(P,): the mean probability that each pair gives its training rows' wrong class."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]: ...

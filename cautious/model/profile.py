@@ -26,6 +26,8 @@ class TrainingProfile(NamedArrays):
     level_counts: tuple[np.ndarray, ...] = stored("level_counts")
     # For each column of the schema, its share of what the model learnt; None if not measured
     importances: np.ndarray | None = stored("importances", None)
+    # Of a large table, the rows that only boosted trees saw. Nothing above counts them.
+    n_further_rows: int = stored("n_further_rows", 0)
 
     @classmethod
     def learn(

@@ -1,8 +1,11 @@
 """The options that shape a model, checked in one place."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
+from os import PathLike
+from typing import Any
 
 from ..errors import InputError
 
@@ -23,6 +26,10 @@ class Settings:
     support_solver: str = "auto"
     prove_optimal: bool = False
     random_state: int = 0
+    column_kinds: dict[str, str] | None = None
+    text_encoder: str | None = None
+    scores: str | None = None
+    estimator: Any = None
 
     def __post_init__(self) -> None:
         choices = {"preset": PRESETS, "utility": UTILITIES, "support_solver": SUPPORT_SOLVERS}
@@ -42,9 +49,34 @@ class Settings:
             isinstance(self.random_state, Integral) and 0 <= self.random_state < 2**32,
             "a whole number from 0 to 2**32 - 1",
         )
+        self._require(
+            "column_kinds",
+            isinstance(self.column_kinds, Mapping | None),
+            "a dict such as {'zip': 'category'}",
+        )
+        self._require("scores", isinstance(self.scores, str | None), "a prefix such as 'p_'")
+        self._require(
+            "text_encoder",
+            isinstance(self.text_encoder, str | PathLike | None),
+            "a name or a folder",
+        )
+        self._require(
+            "estimator",
+            self.estimator is None
+            or (hasattr(self.estimator, "predict") and not isinstance(self.estimator, type)),
+            "a scikit-learn classifier",
+        )
+        for name in ("text_encoder", "scores", "estimator"):
+            is_allowed = self.preset != "paper" or getattr(self, name) is None
+            self._require(name, is_allowed, "left out under the paper's preset")
+        if self.text_encoder is not None:
+            object.__setattr__(self, "text_encoder", str(self.text_encoder))
+        if self.column_kinds is not None:
+            kinds = {str(name): kind for name, kind in self.column_kinds.items()}
+            object.__setattr__(self, "column_kinds", kinds)
         # NumPy scalars, as a grid search gives, would not go into JSON.
-        plain = {"caution": float, "tolerance": float, "prove_optimal": bool, "random_state": int}
-        for name, kind in plain.items():
+        types = {"caution": float, "tolerance": float, "prove_optimal": bool, "random_state": int}
+        for name, kind in types.items():
             object.__setattr__(self, name, kind(getattr(self, name)))
 
     def _require(self, name: str, holds: bool, expected: str) -> None:

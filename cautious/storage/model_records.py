@@ -77,6 +77,9 @@ class SettingsRecord(BaseModel):
     support_solver: str
     prove_optimal: bool
     random_state: int
+    column_kinds: dict[str, str] | None = None
+    text_encoder: str | None = None
+    scores: str | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -88,6 +91,9 @@ class SettingsRecord(BaseModel):
             support_solver=settings.support_solver,
             prove_optimal=settings.prove_optimal,
             random_state=settings.random_state,
+            column_kinds=settings.column_kinds,
+            text_encoder=settings.text_encoder,
+            scores=settings.scores,
         )
 
     def restored(self) -> Settings:
@@ -99,6 +105,9 @@ class SettingsRecord(BaseModel):
             self.support_solver,
             self.prove_optimal,
             self.random_state,
+            self.column_kinds,
+            self.text_encoder,
+            self.scores,
         )
 
 

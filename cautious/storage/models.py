@@ -156,7 +156,7 @@ def _facts(model: Model, data: str | None) -> Facts:
     figures = model.held_out_figures
     return {
         "data": data,
-        "n_rows": model.profile.n_rows,
+        "n_rows": model.profile.n_rows + model.profile.n_further_rows,
         "choice": model.choice["description"],
         "u65": figures["u65"] if figures else None,
     }

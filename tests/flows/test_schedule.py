@@ -51,7 +51,9 @@ def test_schedule_scores_by_itself_through_a_lost_server_and_a_restart(
     assert [(each["id"], each["state_type"]) for each in started] == [(run["id"], "RUNNING")]
     # No lease that the server could have lost, and no slot that could stay taken.
     assert nightly["global_concurrency_limit"] is None
-    api.send("PATCH", f"/deployments/{nightly['id']}", {"concurrency_limit": 1})  # from an old setup
+    api.send(
+        "PATCH", f"/deployments/{nightly['id']}", {"concurrency_limit": 1}
+    )  # from an old setup
 
     stop(serving, lambda: os.kill(serving.pid, signal.SIGTERM))  # as a service manager does
     faults.clear()

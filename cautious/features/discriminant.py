@@ -1,0 +1,100 @@
+"""Gaussian classes: linear and quadratic discriminant analysis, which need no search to fit."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+
+from .._native.executor import Executor
+from .._native.named_arrays import NamedArrays, stored
+from .._native.simd import pad_rows, transform
+from ..columns.rows import Rows
+from .source import Scores, TrainingSet, floored_log_softmax
+from .standardising import Standardiser
+
+MAX_WIDTH = 400
+# Classes × inputs². Past it, the classes share one covariance.
+MAX_QUADRATIC_CELLS = 50_000
+# Covariances are shrunk as if they also had this many rows an input of the next simpler one.
+PRIOR_ROWS = 0.05, 0.5
+_RIDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class DiscriminantSource(NamedArrays):
+    name: ClassVar[str] = "discriminant"
+
+    standardiser: Standardiser = stored("standardiser")
+    log_priors: np.ndarray = stored("log_priors")
+    whitening: np.ndarray = stored("whitening")  # (d, d), of the shared covariance
+    means: np.ndarray = stored("means")  # (M, d), whitened
+    own_whitenings: np.ndarray | None = stored("own_whitenings")  # (M, d, d), after the shared one
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        standardiser = Standardiser.fit(training.schema, training.rows.values)
+        # One-hot columns are far from Gaussian, and the linear source has them.
+        if standardiser.width > min(MAX_WIDTH, 2 * len(standardiser.numbers)):
+            return None
+        inputs, codes = standardiser.apply(training.rows.values), training.codes
+
+        def fitted(rows: np.ndarray | slice) -> Self:
+            return cls(standardiser, *_estimate(inputs[rows], codes[rows], training.n_classes))
+
+        source = fitted(slice(None))
+        n_opinions = 1 if source.own_whitenings is None else 2
+        held_out = np.zeros((len(codes), training.n_classes, n_opinions), np.float32)
+        distances = np.zeros((len(codes), 1))
+        for train, test in training.splits():
+            held_out[test], distances[test], _ = fitted(train)._scores(inputs[test])
+        return source, Scores(held_out, distances)
+
+    def scores(self, rows: Rows) -> Scores:
+        return self._scores(self.standardiser.apply(rows.values))
+
+    def _scores(self, inputs: np.ndarray) -> Scores:
+        """The strangeness is the Mahalanobis distance to the nearest class."""
+        white = _times(inputs, self.whitening)
+        lengths = (white * white).sum(axis=1, keepdims=True)
+        squares = lengths - 2 * _times(white, self.means) + (self.means * self.means).sum(axis=1)
+        opinions = [floored_log_softmax(self.log_priors - squares / 2)]
+        if self.own_whitenings is not None:
+            for code, (mean, own) in enumerate(zip(self.means, self.own_whitenings, strict=True)):
+                squares[:, code] = np.square(_times(white - mean, own)).sum(axis=1)
+            volumes = np.log(np.diagonal(self.own_whitenings, axis1=1, axis2=2)).sum(axis=1)
+            opinions.append(floored_log_softmax(self.log_priors + volumes - squares / 2))
+        nearest = np.sqrt(squares.min(axis=1, keepdims=True).clip(min=0))
+        return Scores(np.stack(opinions, axis=2, dtype=np.float32), nearest)
+
+
+def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """rows @ matrix.T, with each row rounded alike wherever it stands."""
+    return transform(np.ascontiguousarray(rows), pad_rows(matrix))[:, : len(matrix)]
+
+
+def _estimate(
+    inputs: np.ndarray, codes: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+    n_rows, width = inputs.shape
+    counts = np.bincount(codes, minlength=n_classes)
+    members = sparse.csr_array((np.ones(n_rows), (codes, np.arange(n_rows))), (n_classes, n_rows))
+    means = members @ inputs / np.maximum(counts, 1)[:, None]
+    residuals = inputs - means[codes]
+    variances = np.diag(np.square(residuals).mean(axis=0))
+    shared = _whitening(residuals, variances, PRIOR_ROWS[0] * width)
+    own = None
+    if n_classes * width**2 <= MAX_QUADRATIC_CELLS:
+        white, prior_rows = residuals @ shared.T, PRIOR_ROWS[1] * width + 1
+        parts = (white[codes == code] for code in range(n_classes))
+        own = np.array([_whitening(part, np.eye(width), prior_rows) for part in parts])
+    return np.log(counts + 0.1), shared, means @ shared.T, own
+
+
+def _whitening(residuals: np.ndarray, prior: np.ndarray, prior_rows: float) -> np.ndarray:
+    covariance = (residuals.T @ residuals + prior_rows * prior) / (len(residuals) + prior_rows)
+    identity = np.eye(len(prior))
+    return solve_triangular(
+        np.linalg.cholesky(covariance + _RIDGE * identity), identity, lower=True
+    )

@@ -1,0 +1,146 @@
+"""Target encoding: what each level of a category says of the class, for any number of levels.
+
+A column of numbers counts too if its values predict better as codes than in order, as zip codes do.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from .._native.executor import Executor
+from .._native.named_arrays import NamedArrays, stored
+from ..columns.rows import Rows
+from .source import Scores, TrainingSet
+from .standardising import content_order
+
+# The trees handle a column with fewer levels well by themselves.
+MIN_LEVELS = 13
+# The best columns are an opinion each, and the others share the last one.
+MAX_OPINIONS, MAX_COLUMNS = 6, 32
+SMOOTHINGS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
+_ORDERED_BINS = (8, 32)
+_STANDARD_ERRORS = 3.0
+
+
+@dataclass(frozen=True)
+class LevelTable(NamedArrays):
+    """The rows of each class at each level of one column, as a sparse matrix."""
+
+    position: int = stored("position")
+    levels: np.ndarray = stored("levels")  # sorted values
+    starts: np.ndarray = stored("starts")  # one more level, with no rows, stands for the unseen
+    classes: np.ndarray = stored("classes")
+    counts: np.ndarray = stored("counts")
+    smoothing: float = stored("smoothing")  # the weight of the prior, in rows
+
+    @classmethod
+    def count(cls, position: int, keys: np.ndarray, codes: np.ndarray, smoothing: float) -> Self:
+        levels, index = np.unique(keys, return_inverse=True)
+        shape = len(levels) + 1, codes.max() + 1
+        table = sparse.csr_array((np.ones(len(keys), np.float32), (index, codes)), shape=shape)
+        return cls(position, levels, table.indptr, table.indices, table.data, smoothing)
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Each key's level, or the one past the last."""
+        places = np.searchsorted(self.levels, keys).clip(max=len(self.levels) - 1)
+        return np.where(self.levels[places] == keys, places, len(self.levels))
+
+    def lifts(self, keys: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """(n, M): ln P(class | level) − ln P(class)."""
+        distinct, index = np.unique(self.find(keys), return_inverse=True)
+        shape = len(self.levels) + 1, len(prior)
+        counts = sparse.csr_array((self.counts, self.classes, self.starts), shape)[distinct]
+        dense = counts.toarray().astype(np.float64)
+        totals = dense.sum(axis=1, keepdims=True) + self.smoothing
+        return np.log((dense / prior + self.smoothing) / totals).astype(np.float32)[index]
+
+
+class _Trial(NamedTuple):
+    gain: float  # in held-out log likelihood
+    position: int
+    smoothing: float
+
+
+@dataclass(frozen=True)
+class LevelSource(NamedArrays):
+    name: ClassVar[str] = "levels"
+
+    prior: np.ndarray = stored("prior")
+    tables: tuple[LevelTable, ...] = stored("tables")
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        values, codes, kinds = training.rows.values, training.codes, training.schema.kinds
+        prior = (np.bincount(codes, minlength=training.n_classes) + 1.0) / (
+            len(codes) + training.n_classes
+        )
+        offered = [at for at in content_order(values) if kinds[at] in ("number", "category")]
+        trials = (_try(training, at, kinds[at] == "number", prior) for at in offered)
+        chosen = sorted(filter(None, trials), key=lambda trial: -trial.gain)[:MAX_COLUMNS]
+        if not chosen:
+            return None
+
+        def fitted(rows: np.ndarray | slice) -> Self:
+            tables = (
+                LevelTable.count(at, keys_of(values[rows, at]), codes[rows], smoothing)
+                for _, at, smoothing in chosen
+            )
+            return cls(prior, tuple(tables))
+
+        shape = len(codes), training.n_classes, min(len(chosen), MAX_OPINIONS)
+        held_out = np.zeros(shape, np.float32)
+        for train, test in training.splits():
+            held_out[test] = fitted(train).scores(Rows(values[test])).classes
+        return fitted(slice(None)), Scores(held_out)
+
+    def scores(self, rows: Rows) -> Scores:
+        shape = len(rows), len(self.prior), min(len(self.tables), MAX_OPINIONS)
+        scores = np.zeros(shape, np.float32)
+        for place, table in enumerate(self.tables):
+            keys = keys_of(rows.values[:, table.position])
+            scores[:, :, min(place, MAX_OPINIONS - 1)] += table.lifts(keys, self.prior)
+        return Scores(scores)
+
+
+def keys_of(column: np.ndarray) -> np.ndarray:
+    """Null is one more level."""
+    return np.where(np.isnan(column), np.inf, column)
+
+
+def _try(training: TrainingSet, position: int, is_number: bool, prior: np.ndarray) -> _Trial | None:
+    keys = keys_of(training.rows.values[:, position])
+    levels, index = np.unique(keys, return_inverse=True)
+    if len(levels) < MIN_LEVELS or (is_number and len(levels) > len(keys) * 0.6):
+        return None
+    gains, smoothing = _held_out_gains(training, index, prior)
+    rivals = [np.zeros_like(gains)]
+    if is_number:
+        ranks = np.cumsum(np.bincount(index))[index] / (len(keys) + 1)
+        bins = ((ranks * count).astype(np.int64) for count in _ORDERED_BINS)
+        rivals += [_held_out_gains(training, binned, prior)[0] for binned in bins]
+    for rival in rivals:
+        lead = gains - rival
+        # Most measurements are a little better in finer bins. A code is far better.
+        needed = max(_STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)), rival.mean() / 2)
+        if lead.mean() <= needed:
+            return None
+    return _Trial(float(gains.mean()), int(position), smoothing)
+
+
+def _held_out_gains(
+    training: TrainingSet, index: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Each tested row's log lift of its own class, at the best smoothing, and that smoothing."""
+    cells = np.unique(index * training.n_classes + training.codes, return_inverse=True)[1]
+    own, total = (_count_in_other_folds(keys, training) for keys in (cells, index))
+    expected = own / prior[training.codes[training.tested]]
+    gains = [np.log((expected + smoothing) / (total + smoothing)) for smoothing in SMOOTHINGS]
+    best = int(np.argmax([gain.sum() for gain in gains]))
+    return gains[best], SMOOTHINGS[best]
+
+
+def _count_in_other_folds(keys: np.ndarray, training: TrainingSet) -> np.ndarray:
+    by_fold = keys * (training.folds.max() + 2) + training.folds + 1
+    return (np.bincount(keys)[keys] - np.bincount(by_fold)[by_fold])[training.tested]

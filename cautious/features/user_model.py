@@ -1,0 +1,98 @@
+"""The user's own model as a source: its probabilities in columns, or the classifier itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._native.executor import Executor
+from .._native.named_arrays import NamedArrays, stored
+from ..columns.rows import Rows
+from ..errors import InputError
+from ..metrics import class_codes
+from .source import Scores, TrainingSet
+
+_SMALLEST = 1e-6
+
+
+@dataclass(frozen=True)
+class GivenScoresSource(NamedArrays):
+    name: ClassVar[str] = "given scores"
+
+    positions: np.ndarray = stored("positions")  # of each class's probability among the values
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        if training.score_positions is None:
+            return None
+        source = cls(training.score_positions)
+        return source, source.scores(training.rows)
+
+    def scores(self, rows: Rows) -> Scores:
+        return _opinions(rows.values[:, self.positions])
+
+
+@dataclass(frozen=True)
+class EstimatorSource:
+    name: ClassVar[str] = "estimator"
+
+    estimator: Any
+    labels: np.ndarray
+    takes_values: bool  # it was fitted on a plain array, which `Rows.values` is too
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        labels, codes = training.labels, training.codes
+        if training.estimator is None or labels is None:
+            return None
+
+        def fitted(rows: np.ndarray) -> Self:
+            from sklearn.base import clone
+
+            own = training.rows[rows]
+            given = own.values if own.frame is None else own.frame
+            estimator = clone(training.estimator).fit(given, labels[codes[rows]])
+            return cls(estimator, labels, own.frame is None)
+
+        held_out = np.zeros((len(codes), training.n_classes, 2), np.float32)
+        for train, test in training.splits():
+            if len(np.unique(codes[train])) > 1:
+                held_out[test] = fitted(train).scores(training.rows[test]).classes
+        return fitted(np.arange(len(codes))), Scores(held_out)
+
+    def scores(self, rows: Rows) -> Scores:
+        """A classifier with no probabilities gives its margins, or else its one answer. It has
+        nothing to say of the made-up rows that `explain` asks about, which have no frame."""
+        own, given = self.estimator, rows.values if self.takes_values else rows.frame
+        known = class_codes(own.classes_, self.labels)
+        probabilities = np.zeros((len(rows), len(self.labels)))
+        if given is None or not len(rows):
+            return _opinions(probabilities)
+        if hasattr(own, "predict_proba"):
+            probabilities[:, known] = own.predict_proba(given)
+        elif hasattr(own, "decision_function"):
+            margins = own.decision_function(given)
+            margins = np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
+            probabilities[:, known] = np.exp(margins - margins.max(axis=1, keepdims=True))
+        else:
+            probabilities[np.arange(len(rows)), class_codes(own.predict(given), self.labels)] = 1
+        return _opinions(probabilities)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        raise InputError(
+            "A model with estimator= cannot be saved, since that would need pickle. Put that "
+            "model's probabilities in columns such as p_<class>, and fit with scores='p_'."
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        raise KeyError(cls.name)  # No stored model has one.
+
+
+def _opinions(given: np.ndarray) -> Scores:
+    """The logarithm suits calibrated probabilities, and the root suits votes, which are often 0.
+    They need not sum to 1, and a row that has none says nothing."""
+    shares = np.nan_to_num(given).clip(min=0)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), _SMALLEST)
+    return Scores(np.stack([np.log(shares + _SMALLEST), np.sqrt(shares)], axis=2, dtype=np.float32))
