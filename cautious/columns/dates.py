@@ -44,6 +44,17 @@ def read_moments(column: pa.Array, order: DateOrder = "", decimal: str | None = 
     return Moments(seconds[index], (np.isnan(seconds) & ~cells.is_blank(text))[index])
 
 
+def read_times(column: pa.Array, order: DateOrder, decimal: str | None) -> np.ndarray:
+    """Numbers that put the rows in order of time, from dates or plain numbers. NaN becomes -inf."""
+    times = read_moments(column, order, decimal).seconds
+    if not pa.types.is_temporal(
+        column.type
+    ):  # A counter may pass through the range of serial dates.
+        counts = numbers.read_numbers(column, decimal).values
+        times = np.where(np.isnan(counts), times, counts)
+    return np.where(np.isnan(times), -np.inf, times)
+
+
 def learn_order(text: pa.Array) -> DateOrder:
     """Which comes first in dates such as 13/02/2026, if any of them shows it."""
     shown = text.filter(cells.matches(text, _YEAR_LAST))

@@ -1,9 +1,9 @@
 """Turn a table into the matrix that a schema describes."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -31,9 +31,6 @@ class Encoded:
     rows: Rows
     errors: dict[int, str]
     unreadable: tuple[str, ...] = ()
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.rows, self.errors))
 
 
 def find_features(
@@ -189,10 +186,7 @@ def _category_codes(column: Column, array: pa.Array, decimal: str | None) -> np.
 def _respelt_codes(column: Column, array: pa.Array, decimal: str | None) -> np.ndarray:
     values, index = cells.distinct(array)
     keys = cells.category_key(values, decimal)
-    spellings = [cells.loose_key]
-    if all(name.lower() in cells.TRUTHS for name in column.categories):
-        spellings.append(cells.truth_key)  # DuckDB, for one, reads yes and no as booleans
-    codes = cells.look_up(keys, column.levels, spellings).astype(float)
+    codes = cells.look_up(keys, column.levels, cells.looser_spellings(column.levels)).astype(float)
     codes[(codes == UNSEEN) & cells.is_blank(keys)] = np.nan
     return codes[index]
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import cells, dates, numbers, patterns
+from . import cells, dates, durations, numbers, patterns
 from .names import MAX_COLUMNS, require
 from .schema import Column, Schema
 
@@ -80,6 +80,12 @@ def learn_schema(
     ]
 
 
+def is_date(name: str, parts: Sequence[Part]) -> bool:
+    """Whether the column holds dates that have calendar parts to learn from."""
+    verdict = _judge(name, parts)
+    return isinstance(verdict, Column) and verdict.kind == "date"
+
+
 def near_twins(names: Sequence[str]) -> list[list[str]]:
     """The groups of names that differ only in letter case, spaces or the like."""
     groups = defaultdict(list)
@@ -119,8 +125,10 @@ def _category_notes(column: Column) -> list[str]:
 def _judge(name: str, parts: Sequence[Part]) -> Column | str:
     """The column as a feature, or the reason why it is none."""
     parts = [part for part in parts if part.array.null_count < len(part.array)]
+    if any(durations.holds_durations(part.array) for part in parts):
+        return _judge_numbers(name, parts, durations.SECONDS)
     kinds = {cells.flat_type(part.array.type) for part in parts}
-    if any(pa.types.is_temporal(kind) and not pa.types.is_duration(kind) for kind in kinds):
+    if any(pa.types.is_temporal(kind) for kind in kinds):
         return _judge_dates(name, parts)
     if any(cells.is_list(kind) for kind in kinds):
         return _judge_lists(name, parts)
@@ -128,7 +136,7 @@ def _judge(name: str, parts: Sequence[Part]) -> Column | str:
         return f"has the nested type {cells.quote(nested[0])}"
     if kinds == {pa.bool_()}:
         return Column(name, "boolean")
-    typed = all(cells.is_number(kind) or pa.types.is_duration(kind) for kind in kinds)
+    typed = all(cells.is_number(kind) for kind in kinds)
     if not any(part.categorical for part in parts) and (typed or _plainly_numbers(parts)):
         return _judge_numbers(name, parts)
     return _judge_text(name, parts)
@@ -158,7 +166,7 @@ def _judge_numbers(name: str, parts: Sequence[Part], unit: str = "") -> Column |
     values = values[np.isfinite(values)]
     if not len(values):
         return Column(name, unit=unit) if any(p.bad.any() for p in read) else "has no values"
-    if patterns.is_date_number(name, values):
+    if not unit and patterns.is_date_number(name, values):
         return _judge_dates(name, parts)
     if not unit and patterns.is_id_number(name, values):
         if not patterns.has_id_name(name):
@@ -300,6 +308,8 @@ def _force(name: str, parts: Sequence[Part], kind: str, optional: bool = False) 
         return _judge_dates(name, parts)
     if kind == "text":
         return Column(name, "text", optional=True)
+    if kind == "number" and any(durations.holds_durations(part.array) for part in parts):
+        return Column(name, unit=durations.SECONDS)
     keys, counts, is_word = _count_keys(parts)
     if kind == "number":
         return Column(name, unit=patterns.shared_unit(keys.filter(is_word)))

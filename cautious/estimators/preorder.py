@@ -171,7 +171,7 @@ class PreorderClassifier(PairwiseEstimator):
             raise NotFittedError(_NOT_CALIBRATED)
         if shortfall := model.acceptance.shortfall(accuracy, confidence):
             warnings.warn(shortfall, CautiousWarning, stacklevel=2)
-        return model.acceptance.accepts(model.decide(self._values(X), "sets"), accuracy, confidence)
+        return model.accepts(self._values(X), accuracy, confidence)
 
     def predict_conformal_set(
         self, X: Any, coverage: float = 0.95, per_class: bool = False

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from ..columns.examples import Examples
 from ..columns.rows import Rows
-from ..columns.schema import UNSEEN
 from ..errors import InputError
 from ..estimators.baselines import nondet_sets, vote_strengths, vote_winners
 from ..features.scaling import Scaling
 from ..io.training import TrainingData
-from ..metrics import CONFIDENT, UNKNOWN, class_codes, count_outcomes, expected_utility_sets
+from ..metrics import CONFIDENT, class_codes, count_outcomes, expected_utility_sets
 from ..model.decisions import most_probable_member
 from ..model.fitted import Model
 from ..model.fitting import fit_model
@@ -36,36 +36,28 @@ class Answers(NamedTuple):
 
 @dataclass
 class Fold:
-    """`classes` are those of the training rows. The truth is UNKNOWN for any other."""
+    """The training rows have their own classes. The truth is UNKNOWN for any other."""
 
-    classes: np.ndarray
-    rows: Rows
-    codes: np.ndarray
-    groups: np.ndarray | None
+    training: Examples
     queries: Rows
     truth: np.ndarray
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.training.classes
 
 
 @dataclass
 class FoldAnswers:
     by_method: dict[str, Answers]
     conformal: Answers | None = None
+    accepted: tuple[int, int] | None = None  # how many rows, and how many of them are right
     curve: dict[str, list[float]] = field(default_factory=dict)  # the counts for each caution
 
 
-def cut_fold(rows: TrainingData, tested: np.ndarray) -> Fold:
-    present, codes = np.unique(rows.codes[~tested], return_inverse=True)
-    recoded = np.full(len(rows.classes), UNKNOWN)
-    recoded[present] = np.arange(len(present))
-    training, queries = rows.rows[~tested], rows.rows[tested]
-    # The table was encoded as a whole, but a category that only test rows have is new to this fold.
-    for column in np.flatnonzero(rows.schema.category_counts):
-        cells = queries.values[:, column]
-        cells[~np.isin(cells, training.values[:, column]) & ~np.isnan(cells)] = UNSEEN
-    groups = None if rows.groups is None else rows.groups[~tested]
-    return Fold(
-        rows.classes[present], training, codes, groups, queries, recoded[rows.codes[tested]]
-    )
+def cut_fold(rows: TrainingData, tested: np.ndarray, trained: np.ndarray | None = None) -> Fold:
+    """By default, all the rows that are not tested train."""
+    return Fold(*rows.examples.split(~tested if trained is None else trained, tested))
 
 
 def answer_fold(
@@ -73,20 +65,25 @@ def answer_fold(
 ) -> FoldAnswers:
     if len(fold.classes) == 1:
         return _only_class_answers(fold, protocol, with_curve)
+    training = fold.training
     model = fit_model(
-        rows.schema,
-        fold.rows,
-        fold.classes,
-        fold.codes,
+        training.schema,
+        training.rows,
+        training.classes,
+        training.codes,
         protocol.settings,
-        fold.groups,
+        training.groups,
         protocol.conformal,
         protocol.per_class,
         validate=False,
+        accept_accuracy=protocol.accept_accuracy,
+        times=training.times,
     )
     decisions = model.decide(fold.queries, "sets")
     probabilities = decisions.probabilities
-    winners = vote_winners(model, vote_strengths(model, fold.rows, fold.codes), fold.queries)
+    winners = vote_winners(
+        model, vote_strengths(model, fold.training.rows, fold.training.codes), fold.queries
+    )
     found = FoldAnswers(
         {
             "preorder": Answers(decisions.sets, probabilities, decisions.reason),
@@ -97,6 +94,9 @@ def answer_fold(
     )
     if decisions.conformal_sets is not None:
         found.conformal = Answers(decisions.conformal_sets, probabilities)
+    if decisions.accept is not None:
+        is_right = (decisions.prediction == fold.truth)[decisions.accept]
+        found.accepted = len(is_right), int(is_right.sum())
     if with_curve:
         found.curve = _caution_curve(model, fold)
     return found
@@ -134,14 +134,14 @@ def _rival_answers(rows: TrainingData, fold: Fold, protocol: Protocol) -> dict[s
     """Rivals get nulls filled and categories one-hot, and the numbers on their own scales."""
     if not protocol.rivals:
         return {}
-    scaling = Scaling.min_max(fold.rows.values, rows.schema.category_counts)
+    scaling = Scaling.min_max(fold.training.rows.values, rows.schema.category_counts)
     plain = replace(
         scaling, offsets=np.zeros_like(scaling.offsets), scales=np.ones_like(scaling.scales)
     )
     answers = {}
     for name, rival in protocol.rivals.items():
         # Each gets its own arrays, since a classifier may change them in place.
-        values, queries = plain.apply(fold.rows.values), plain.apply(fold.queries.values)
+        values, queries = plain.apply(fold.training.rows.values), plain.apply(fold.queries.values)
         try:
             probabilities = _rival_probabilities(rival, values, fold, queries)
         except ValueError as error:
@@ -153,7 +153,7 @@ def _rival_answers(rows: TrainingData, fold: Fold, protocol: Protocol) -> dict[s
 
 def _rival_probabilities(rival: Any, values: np.ndarray, fold: Fold, queries: np.ndarray) -> Any:
     fitted = clone(rival, safe=False)
-    fitted.fit(values, fold.classes[fold.codes])
+    fitted.fit(values, fold.classes[fold.training.codes])
     probabilities = np.zeros((len(queries), len(fold.classes)))
     columns = class_codes(getattr(fitted, "classes_", fold.classes), fold.classes)
     if (columns < 0).any():

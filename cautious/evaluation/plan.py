@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..io.options import TextOptions
 from ..io.training import TrainingData, read_training
 from ..model.fitting import check_class_count
 from ..model.settings import Settings
+from ..model.splitting import latest_first, units_of
+from ..review.late_labels import LateLabels
 from .rivals import standard_rivals
 
 OWN_METHODS = ("preorder", "vote", "nondet")
@@ -41,11 +43,17 @@ class Protocol:
     folds: int
     repeats: int
     rivals: dict[str, Any]
+    time: str | None = None
+    labels: str | None = None
+    on: str | None = None
+    accept_accuracy: float | None = None
 
     def __post_init__(self) -> None:
         for option, value, least in (("--folds", self.folds, 2), ("--repeats", self.repeats, 1)):
             if not isinstance(value, int) or value < least:
                 raise InputError(f"{option} takes a whole number from {least}, not {value!r}.")
+        if self.time and self.repeats > 1:
+            raise InputError("With --time the folds are fixed, so give --repeats 1.")
 
     @property
     def methods(self) -> list[str]:
@@ -57,22 +65,44 @@ class Protocol:
 
     def to_json(self) -> dict[str, Any]:
         """A rival appears as a hash, so that a changed one makes another run."""
-        return vars(self) | {
+        settings = {name: value for name, value in vars(self.settings).items() if value is not None}
+        newer = ("time", "labels", "on", "accept_accuracy")
+        return {name: value for name, value in vars(self).items() if value or name not in newer} | {
             "drop": list(self.drop),
-            "text": asdict(self.text),
-            "settings": asdict(self.settings),
+            "text": self.text.to_json(),
+            "settings": settings,
             "rivals": [[name, tokenize(rival)] for name, rival in self.rivals.items()],
             "stratified": self.stratified,
         }
 
     def read(self, source: Location) -> TrainingData:
         """One data set, if it can be cut into these folds."""
-        rows = read_training(source, self.label, self.id, self.drop, self.group, self.text)
+        late = (
+            LateLabels.read(self.labels, self.on, self.label, self.text)
+            if self.labels and self.on
+            else None
+        )
+        rows = read_training(
+            source,
+            self.label,
+            self.id,
+            self.drop,
+            self.group,
+            self.text,
+            time=self.time,
+            kinds=self.settings.column_kinds,
+            late_labels=late,
+            scores=self.settings.scores,
+            texts=self.settings.preset != "paper",
+        )
         try:
             check_class_count(rows.classes)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
         n_units = len(rows.codes) if rows.groups is None else len(np.unique(rows.groups))
+        if self.settings.preset != "paper":
+            n_units = int(units_of(rows.examples).max()) + 1
+        n_units -= self.time is not None  # The first fold needs a past.
         if n_units < self.folds:
             units = "labelled rows" if rows.groups is None else f"groups in column '{self.group}'"
             remedy = f"Give --folds {n_units} or fewer." if n_units > 1 else "Leave out --group."
@@ -82,13 +112,26 @@ class Protocol:
             )
         return rows
 
-    def test_rows(self, rows: TrainingData, repeat: int, fold: int) -> np.ndarray:
-        """A mask of the rows that one fold tests on."""
+    def split(self, rows: TrainingData, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the rows that one fold tests on, and of those that it trains on.
+
+        With times, the later half of the rows is cut into folds, and each trains on its past.
+        """
+        # The paper's own folds part copies, and its published scores need that.
+        units = rows.groups if self.settings.preset == "paper" else units_of(rows.examples)
+        if units is not None and units.max() + 1 == len(units) and rows.groups is None:
+            units = None
+        if rows.times is not None:
+            units = np.arange(len(rows.codes)) if units is None else units
+            ages = np.argsort(latest_first(units, rows.times))[units]
+            folds = self.folds - 1 - ages * min(2 * self.folds, ages.max() + 1) // (ages.max() + 1)
+            return folds == fold, folds < fold
         seed = int(
             np.random.SeedSequence([self.settings.random_state, repeat]).generate_state(1)[0]
         )
         strata = rows.codes if self.stratified else np.zeros_like(rows.codes)
-        return assign_folds(strata, rows.groups, self.folds, seed) == fold
+        tested = assign_folds(strata, units, self.folds, seed) == fold
+        return tested, ~tested
 
 
 def named_sources(data: Any) -> dict[str, Location]:

@@ -57,8 +57,8 @@ class Experiment:
 def run_fold(experiment: Experiment, key: FoldKey) -> None:
     """Fit and test every method on one fold. The JSON note comes last, and marks it as done."""
     rows, name = experiment.datasets[key.dataset], experiment.names[key.dataset]
-    tested = experiment.protocol.test_rows(rows, key.repeat, key.fold)
-    fold = cut_fold(rows, tested)
+    tested, trained = experiment.protocol.split(rows, key.repeat, key.fold)
+    fold = cut_fold(rows, tested, trained)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CautiousWarning)
         try:
@@ -79,6 +79,7 @@ def run_fold(experiment: Experiment, key: FoldKey) -> None:
     sums = {
         "methods": {method: one.counts(fold.truth) for method, one in found.by_method.items()},
         "conformal": found.conformal and found.conformal.counts(fold.truth),
+        "accepted": found.accepted,
         "curve": found.curve,
         "contrasts": _contrasts(found.by_method, fold.truth),
         "warnings": [str(w.message) for w in caught if issubclass(w.category, CautiousWarning)][:3],

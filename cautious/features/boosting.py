@@ -57,8 +57,8 @@ class TreeInputs(NamedArrays):
         inputs[:, : len(self.ordered)] = values[:, self.ordered].clip(
             -_FLOAT32_LIMIT, _FLOAT32_LIMIT
         )
-        for place in np.flatnonzero(self.is_category):
-            inputs[inputs[:, place] < 0, place] = np.nan
+        for column in np.flatnonzero(self.is_category):
+            inputs[inputs[:, column] < 0, column] = np.nan
         positions = level_positions(values.T[self.categories])
         for place, (codes, own) in enumerate(zip(self.codes, positions, strict=True)):
             inputs[:, len(self.ordered) + place] = codes[own]

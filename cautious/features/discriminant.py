@@ -1,7 +1,7 @@
 """Gaussian classes: linear and quadratic discriminant analysis, which need no search to fit."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -40,7 +40,7 @@ class DiscriminantSource(NamedArrays):
             return None
         inputs, codes = standardiser.apply(training.rows.values), training.codes
 
-        def fitted(rows: np.ndarray | slice) -> Self:
+        def fitted(rows: np.ndarray | slice) -> Any:
             return cls(standardiser, *_estimate(inputs[rows], codes[rows], training.n_classes))
 
         source = fitted(slice(None))
@@ -48,7 +48,8 @@ class DiscriminantSource(NamedArrays):
         held_out = np.zeros((len(codes), training.n_classes, n_opinions), np.float32)
         distances = np.zeros((len(codes), 1))
         for train, test in training.splits():
-            held_out[test], distances[test], _ = fitted(train)._scores(inputs[test])
+            found = fitted(train)._scores(inputs[test])
+            held_out[test], distances[test] = found.classes, found.strangeness
         return source, Scores(held_out, distances)
 
     def scores(self, rows: Rows) -> Scores:

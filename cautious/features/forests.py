@@ -79,7 +79,8 @@ def grow(table: Table, task: tuple[str, int, int]) -> Grown:
     splitter, n_trees, batch = task
     random = np.random.default_rng([table.seed, len(splitter), batch])
     votes = np.zeros((len(table.codes), table.n_classes), np.float32)
-    trees, relevance = [], np.full(table.inputs.shape[1], 1e-12)
+    trees: list[Forest] = []
+    relevance = np.full(table.inputs.shape[1], 1e-12)
     splits = np.random.RandomState(random.integers(2**32))
     tree: Any = DecisionTreeClassifier(splitter=splitter, max_features="sqrt", random_state=splits)
     while len(trees) < n_trees:

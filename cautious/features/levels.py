@@ -4,7 +4,7 @@ A column of numbers counts too if its values predict better as codes than in ord
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -82,7 +82,7 @@ class LevelSource(NamedArrays):
         if not chosen:
             return None
 
-        def fitted(rows: np.ndarray | slice) -> Self:
+        def fitted(rows: np.ndarray | slice) -> Any:
             tables = (
                 LevelTable.count(at, keys_of(values[rows, at]), codes[rows], smoothing)
                 for _, at, smoothing in chosen

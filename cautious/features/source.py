@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -46,7 +46,8 @@ class TrainingSet:
             yield np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
 
 
-class Scores(NamedTuple):
+@dataclass(frozen=True)
+class Scores:
     """A source's view of n rows. All are finite.
 
     `classes` is (n, M, k): k opinions on each class, best on a scale like a log probability's. The
@@ -59,8 +60,13 @@ class Scores(NamedTuple):
     strangeness: np.ndarray | None = None
     ambiguity: np.ndarray | None = None
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.classes, self.strangeness))
+
     def take(self, rows: np.ndarray) -> "Scores":
-        strangeness, ambiguity = (None if signs is None else signs[rows] for signs in self[1:])
+        strangeness, ambiguity = (
+            None if signs is None else signs[rows] for signs in (self.strangeness, self.ambiguity)
+        )
         return Scores(self.classes[rows], strangeness, ambiguity)
 
 

@@ -12,6 +12,7 @@ from ..columns.rows import Rows
 from ..columns.schema import Column
 from .boosting import BoostedSource
 from .discriminant import DiscriminantSource
+from .encoder import EncoderSource
 from .forests import ExtraTreesSource, ForestSource
 from .kernel_ridge import GaussianKernelSource, LaplacianKernelSource
 from .levels import LevelSource
@@ -23,7 +24,14 @@ from .user_model import EstimatorSource, GivenScoresSource
 
 SOURCES: list[list[type[Source]]] = [
     # The first stage reads the rows.
-    [GivenScoresSource, EstimatorSource, LevelSource, NgramSource, ShardedBoostedSource],
+    [
+        GivenScoresSource,
+        EstimatorSource,
+        LevelSource,
+        NgramSource,
+        EncoderSource,
+        ShardedBoostedSource,
+    ],
     # The second reads the rows too, with the first stage's scores as further columns.
     [
         BoostedSource,

@@ -47,7 +47,7 @@ class EstimatorSource:
         if training.estimator is None or labels is None:
             return None
 
-        def fitted(rows: np.ndarray) -> Self:
+        def fitted(rows: np.ndarray) -> Any:
             from sklearn.base import clone
 
             own = training.rows[rows]

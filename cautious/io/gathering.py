@@ -2,27 +2,56 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..columns import cells, numbers
+from ..columns import cells, dates, numbers
+from ..columns.examples import draws_of, held_rows
 from ..columns.labels import has_label
 from ..columns.names import locate, name_key, require
+from ..columns.rows import Rows
 from ..errors import InputError
 from .batches import Batch, merge_small
 from .files import SourceFile
+from .holding import HeldRows
 from .options import TextOptions
-from .parquet import ParquetTable
 from .reading import InputTable, open_table
 from .spreadsheet import REVIEW_COLUMN
+from .stored import text_field
 
 _REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
 _HOPELESS_ROWS = 200
+
+
+class LateLabels(Protocol):
+    """Labels that came after the rows, and are joined to them by the column `on`."""
+
+    on: str
+
+    def labels_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> pa.Array: ...
+
+    def warnings(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`roles` has the column for --label, and for --id, --group and --time if they are given."""
+
+    roles: dict[str, str]
+    drop: Sequence[str]
+    text: TextOptions
+    kinds: Mapping[str, str]
+    late_labels: LateLabels | None = None
+
+    def find(self, option: str, table: pa.Table) -> str:
+        """The table's own name for the column of a role."""
+        return table.column_names[_positions(table.column_names, [self.roles[option]])[0]]
 
 
 @dataclass
@@ -38,10 +67,8 @@ class FileColumns:
 
 @dataclass
 class Gathered:
-    """The labelled rows, and all that was learnt while reading them."""
+    """All that was learnt while reading the rows."""
 
-    tables: list[pa.Table] = field(default_factory=list)
-    row_ids: list[np.ndarray] = field(default_factory=list)
     files: list[FileColumns] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)  # by row id
     names: list[str] = field(default_factory=list)  # every column, in its first spelling
@@ -60,23 +87,56 @@ class Gathered:
 
 
 def gather(
-    files: Sequence[SourceFile], roles: dict[str, str], drop: Sequence[str], text: TextOptions
-) -> Gathered:
-    """Read the files. `roles` has the column for --label, and for --id and --group if given."""
-    gathered = Gathered()
+    files: Sequence[SourceFile], reading: Reading, hold_all: bool
+) -> tuple[Gathered, HeldRows]:
+    """Read the files, and hold their labelled rows: all, or as many as one process should."""
+    gathered, held = Gathered(), HeldRows(None)
+    for table, row_ids, keys in labelled_batches(files, reading, gathered):
+        if not hold_all and held.size is None:
+            held.size = held_rows(sum(map(_cells_a_row, table.columns)))
+        wanted = held.wanted(table[reading.find("--label", table)], row_ids, keys)
+        if wanted.any():
+            as_written = _positions(table.column_names, [*reading.roles.values(), *reading.kinds])
+            held.add(_compact(table if wanted.all() else table.filter(wanted), as_written))
+    held.thin(slack=1.1)
+    return gathered, held
+
+
+def labelled_batches(
+    files: Sequence[SourceFile], reading: Reading, gathered: Gathered
+) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
+    """Tables of labelled rows, each with its row ids and its keys for `Limits`."""
     unread = takewhile(lambda _: not gathered.gave_up, files)
-    batches = (batch for file in unread for batch in _read(file, roles, drop, text, gathered))
+    batches = (batch for file in unread for batch in _read(file, reading, gathered))
     for table, first_row_id, errors in merge_small(batches):
-        special = [table.column_names[at] for at in _positions(table.column_names, roles.values())]
-        usable = has_label(table[special[0]])
+        usable = has_label(table[reading.find("--label", table)])
         usable[list(errors)] = False
         gathered.n_unlabelled += len(table) - len(errors) - int(usable.sum())
         if usable.any():
-            gathered.tables.append(
-                _compact(table if usable.all() else table.filter(usable), special)
-            )
-            gathered.row_ids.append(first_row_id + np.flatnonzero(usable))
-    return gathered
+            table = table if usable.all() else table.filter(usable)
+            row_ids = first_row_id + np.flatnonzero(usable)
+            yield table, row_ids, _keys(table, row_ids, reading)
+
+
+def _keys(table: pa.Table, row_ids: np.ndarray, reading: Reading) -> np.ndarray:
+    if "--time" in reading.roles:
+        name = reading.find("--time", table)
+        order = dates.learn_order(cells.tidy(cells.distinct(table[name])[0]))
+        return -dates.read_times(table[name], order, numbers.decimal_mark(table.field(name)))
+    if "--group" not in reading.roles:
+        return draws_of(row_ids)
+    name = reading.find("--group", table)
+    values, index = cells.distinct(table[name])
+    names = cells.category_key(values, numbers.decimal_mark(table.field(name)))
+    hashes = Rows(np.empty((len(names), 0)), (names,)).fingerprints()
+    return draws_of(
+        np.where(cells.is_blank(names)[index], row_ids.astype(np.uint64), hashes[index])
+    )
+
+
+def _cells_a_row(column: pa.ChunkedArray) -> int:
+    """How many float64s take as much memory."""
+    return max(column.nbytes // (8 * len(column)), 1)
 
 
 def _positions(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
@@ -84,33 +144,36 @@ def _positions(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
     return [at for at in found if at is not None]
 
 
-def _read(
-    file: SourceFile,
-    roles: dict[str, str],
-    drop: Sequence[str],
-    text: TextOptions,
-    gathered: Gathered,
-) -> Iterator[Batch]:
+def _read(file: SourceFile, reading: Reading, gathered: Gathered) -> Iterator[Batch]:
     """The batches of one file, numbered through the whole input."""
-    first_row_id = gathered.n_rows
-    with open_table(file, text, list(roles.values())) as table:
+    first_row_id, late = gathered.n_rows, reading.late_labels
+    roles = {option: n for option, n in reading.roles.items() if not late or option != "--label"}
+    # With late labels, a file may lack the label, the key, or both.
+    optional = [reading.roles["--label"], late.on] if late else []
+    with open_table(file, reading.text, list(roles.values()) or optional[1:]) as table:
         if not table.is_blank:
-            special = [
-                require(table.names, [name], file.path, _remedy(table, option))[0]
+            special = {
+                option: require(table.names, [name], file.path, _remedy(table, option))[0]
                 for option, name in roles.items()
-            ]
+            }
+            needed = [*special.values(), *_positions(table.names, optional)]
+            # The calendar parts of the time are features like any date's.
+            no_features = [at for at in needed if at != special.get("--time")]
             is_review = bool(_positions(table.names, [REVIEW_COLUMN]))
-            features = _candidates(table, special, drop, is_review)
+            features = _candidates(table, no_features, reading, is_review)
             names = _common_names(table.names, gathered.names, file.path)
-            if isinstance(table.stored, ParquetTable):
-                stored = table.stored.categorical
-                gathered.categorical |= {names[at] for at in features if table.names[at] in stored}
-            positions = sorted({*special, *features})
+            label = _common_names(optional[:1], gathered.names, file.path)
+            stored = table.categorical
+            gathered.categorical |= {names[at] for at in features if table.names[at] in stored}
+            positions = sorted({*needed, *features})
             for rows, _, errors in table.batches(positions):
                 start = gathered.n_rows
                 gathered.errors |= {start + row: cause for row, cause in errors.items()}
                 gathered.n_rows += len(rows)
-                yield Batch(rows.rename_columns([names[at] for at in positions]), start, errors)
+                rows = rows.rename_columns([names[at] for at in positions])
+                yield Batch(
+                    _with_labels(rows, start, label[0], late) if late else rows, start, errors
+                )
                 if len(gathered.errors) > max(_HOPELESS_ROWS, gathered.n_rows / 2):
                     gathered.gave_up = True
                     break
@@ -120,6 +183,27 @@ def _read(
         gathered.warnings += table.warnings
 
 
+def _with_labels(table: pa.Table, first_row_id: int, label: str, late: LateLabels) -> pa.Table:
+    """A late label wins over the row's own, which stands where there is none."""
+    if found := _positions(table.column_names, [late.on]):
+        labels = late.labels_for(
+            table.column(found[0]), numbers.decimal_mark(table.field(found[0]))
+        )
+    elif name_key(late.on) == "row_id":
+        labels = late.labels_for(pa.chunked_array([first_row_id + np.arange(len(table))]))
+    else:
+        labels = pa.nulls(len(table))
+    if label not in table.column_names:
+        return table.append_column(label, labels)
+    own, field = cells.flat(table[label]), table.field(label)
+    if labels.null_count == len(labels):
+        return table
+    if own.type != labels.type:
+        # As the untyped text of a CSV file, they take the narrowest type that holds both.
+        own, labels, field = cells.as_text(own), cells.as_text(labels), text_field(label)
+    return table.set_column(table.column_names.index(label), field, pc.coalesce(labels, own))
+
+
 def _remedy(table: InputTable, option: str) -> str:
     if table.names[0] == "column_0" and table.stored.index:
         return f"The first has no name in the header; if it is meant, pass {option} column_0."
@@ -127,12 +211,14 @@ def _remedy(table: InputTable, option: str) -> str:
 
 
 def _candidates(
-    table: InputTable, special: list[int], drop: Sequence[str], is_review: bool
+    table: InputTable, special: list[int], reading: Reading, is_review: bool
 ) -> list[int]:
     """The positions of the columns that may become features."""
     unwanted = {name_key(name) for name in _REVIEW_COLUMNS * is_review}
-    dropped = {at for name in drop for at in _all_called(table.names, name)}
-    no_features = table.no_features
+    dropped = {at for name in reading.drop for at in _all_called(table.names, name)}
+    no_features = table.no_features - {
+        table.names[at] for at in _positions(table.names, reading.kinds)
+    }
     positions = [
         at
         for at, name in enumerate(table.names)
@@ -164,12 +250,12 @@ def _common_names(own: list[str], known: list[str], where: str) -> list[str]:
     return [common[name.strip()] for name in own]
 
 
-def _compact(table: pa.Table, special: list[str]) -> pa.Table:
+def _compact(table: pa.Table, as_written: list[int]) -> pa.Table:
     """Hold text that is all measurements as floats, and repetitive text as a dictionary."""
     fields, columns = list(table.schema), table.columns
     for at, column in enumerate(columns):
         decimal = numbers.decimal_mark(fields[at])
-        if decimal is None or fields[at].name in special:
+        if decimal is None or at in as_written:
             continue
         text = cells.flat(column)
         if (measurements := _measurements(text, decimal)) is not None:

@@ -1,15 +1,16 @@
 """Read a training input: its features, its classes, and what the user should know about it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from ..columns import cells, numbers, passthrough
+from ..columns import cells, dates, numbers, passthrough
 from ..columns.encoding import encode
-from ..columns.kinds import Part, learn_schema
+from ..columns.examples import Examples, Remainder
+from ..columns.kinds import Part, is_date, learn_schema
 from ..columns.labels import learn_labels
 from ..columns.leakage import leak_warnings, serial_date_warnings
 from ..columns.names import name_key
@@ -19,10 +20,12 @@ from ..columns.schema import Schema
 from ..errors import InputError
 from ..metrics import UNLABELLED
 from .files import SourceFile, find_files
-from .gathering import Gathered, gather
+from .gathering import Gathered, LateLabels, Reading, gather
+from .holding import HeldRows
 from .locations import Location
 from .options import TextOptions
-from .reading import few
+from .reading import limit_warnings
+from .remainder import RemainderInFiles
 from .signatures import sign
 
 MAX_BAD_SHARE = 0.1
@@ -33,19 +36,26 @@ _FILES_SIGNED = 100
 
 @dataclass
 class TrainingData:
-    """The usable rows. `row_ids` are their positions in the whole input."""
+    """The usable rows that are held. `row_ids` are their positions in the whole input."""
 
     schema: Schema
     rows: Rows
     classes: np.ndarray
     codes: np.ndarray
     groups: np.ndarray | None
+    times: np.ndarray | None
+    remainder: Remainder | None
     row_ids: np.ndarray
     n_unlabelled: int
     n_rejected: int
     warnings: list[str]
     files: list[SourceFile]
     roles: Roles
+
+    @property
+    def examples(self) -> Examples:
+        parts = self.rows, self.classes, self.codes, self.groups, self.times, self.remainder
+        return Examples(self.schema, *parts)
 
 
 def read_training(
@@ -55,67 +65,94 @@ def read_training(
     drop: Sequence[str] = (),
     group: str | None = None,
     text: TextOptions | None = None,
+    *,
+    time: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    late_labels: LateLabels | None = None,
+    scores: str | None = None,
+    texts: bool = False,
+    hold_all: bool = True,
 ) -> TrainingData:
-    """Read and encode the labelled rows of `data`, leaving out and naming the bad ones."""
+    """Read and encode the labelled rows of `data`, leaving out and naming the bad ones.
+
+    With `texts`, free text and dates become features. Without `hold_all`, only a sample of a large
+    input is held, and the workers read the remainder. `scores` is the prefix of --scores.
+    """
     files, where = find_files(data), str(Location.parse(data))
-    roles = _roles(label, id, group, drop)
-    gathered = gather(files, roles, drop, text or TextOptions())
-    _require_rows(gathered, len(gathered.tables), label, where)
+    roles = _roles(label, {"--id": id, "--group": group, "--time": time}, drop)
+    reading = Reading(roles, drop, text or TextOptions(), kinds or {}, late_labels)
+    gathered, held = gather(files, reading, hold_all)
+    warnings = late_labels.warnings() if late_labels else []
+    if late_labels and late_labels.on == "row_id" and len(gathered.files) > 1:
+        warnings.append(
+            "Labels are joined by row_id, which is right only for one night's own input."
+        )
+    _require_rows(gathered, len(held), label, where)
     for name in drop:
         gathered.spelling(name, where, "--drop")
     stored = {option: gathered.spelling(name, where, option) for option, name in roles.items()}
 
-    schema, warnings = _learn_features(gathered, where)
-    values, row_ids, tables = _encode_rows(gathered, schema, list(dict.fromkeys(stored.values())))
-    _require_rows(gathered, len(values), label, where)
+    schema, notes = _learn_features(gathered, held, reading, stored.get("--time"), texts, where)
+    share_held, n_errors = len(held) / (len(held) + held.n_remaining), len(gathered.errors)
+    rows, row_ids, tables = _encode_rows(
+        gathered, held, schema, list(dict.fromkeys(stored.values()))
+    )
+    n_unseen_errors = (len(gathered.errors) - n_errors) * (1 / share_held - 1)
+    _require_rows(gathered, len(rows), label, where, round(n_unseen_errors))
     # What was typed into a review file follows the types of the first training data.
     starts = np.cumsum([0, *map(len, tables[:-1])])
     reviewed = [gathered.file_of(row_id).is_review for row_id in row_ids[starts]]
     first = [table for table, later in zip(tables, reviewed, strict=True) if not later] or tables
     classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
     groups = None if group is None else _group_codes(tables, stored["--group"])
+    times = None if time is None else _times(tables, stored["--time"], where)
     labelled = codes != UNLABELLED  # NA among integers, say
     if not labelled.all():
         gathered.n_unlabelled += int((~labelled).sum())
-        values, row_ids, codes = values[labelled], row_ids[labelled], codes[labelled]
-        groups = None if groups is None else groups[labelled]
+        rows, row_ids, codes = rows[labelled], row_ids[labelled], codes[labelled]
+        groups, times = (None if part is None else part[labelled] for part in (groups, times))
 
-    warnings += label_warnings + leak_warnings(schema, values.values, codes)
-    warnings += serial_date_warnings(schema, values.values) + _row_warnings(gathered)
+    warnings += notes + label_warnings + leak_warnings(schema, rows.values, codes, scores=scores)
+    warnings += serial_date_warnings(schema, rows.values) + _row_warnings(gathered)
+    if n_unseen_errors:
+        warnings.append(f"Those are from a sample. About {n_unseen_errors:,.0f} more are left out.")
+    id_type = None if id is None else passthrough.id_type(first, stored["--id"])
     kept: Roles = {
         "label": label,
         "label_type": passthrough.type_to_text(classes.type),
         "id": id,
-        "id_type": None
-        if id is None
-        else passthrough.type_to_text(_id_type(first, stored["--id"])),
-        "signatures": _signatures(gathered, row_ids, values.values),
+        "id_type": None if id_type is None else passthrough.type_to_text(id_type),
+        "signatures": _signatures(gathered, row_ids, rows.values),
     }
+    remainder = RemainderInFiles(files, reading, schema, classes, held.limits.key, held.n_remaining)
     return TrainingData(
         schema,
-        values,
+        rows,
         classes.to_numpy(zero_copy_only=False),
         codes,
         groups,
+        times,
+        remainder if remainder.n_rows else None,
         row_ids,
         gathered.n_unlabelled,
         len(gathered.errors),
-        few(gathered.warnings) + warnings,
+        limit_warnings(gathered.warnings) + warnings,
         files,
         kept,
     )
 
 
-def _roles(label: str, id: str | None, group: str | None, drop: Sequence[str]) -> dict[str, str]:
-    others = {"--id": id, "--group": group}
+def _roles(label: str, others: dict[str, str | None], drop: Sequence[str]) -> dict[str, str]:
     for option, name in [*others.items(), *(("--drop", name) for name in drop)]:
         if name is not None and name_key(name) == name_key(label):
             raise InputError(f"Column {cells.quote(label)} cannot be both --label and {option}.")
     return {"--label": label} | {option: n for option, n in others.items() if n is not None}
 
 
-def _require_rows(gathered: Gathered, n_usable: int, label: str, where: str) -> None:
-    n_bad, n_rows = len(gathered.errors), gathered.n_rows - gathered.n_unlabelled
+def _require_rows(
+    gathered: Gathered, n_usable: int, label: str, where: str, n_more_bad: int = 0
+) -> None:
+    n_bad, n_rows = len(gathered.errors) + n_more_bad, gathered.n_rows - gathered.n_unlabelled
     if n_bad > max(MAX_BAD_SHARE * n_rows, _BAD_ROWS_ALLOWED) or (n_bad and not n_usable):
         raise InputError(
             f"{where}: {n_bad:,} of {'the first ' * gathered.gave_up}{n_rows:,} rows cannot be "
@@ -131,7 +168,9 @@ def _require_rows(gathered: Gathered, n_usable: int, label: str, where: str) -> 
         )
 
 
-def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
+def _learn_features(
+    gathered: Gathered, held: HeldRows, reading: Reading, time: str | None, texts: bool, where: str
+) -> tuple[Schema, list[str]]:
     # A review file holds every column of a night's input, which may be more than training had.
     files = [file for file in gathered.files if not file.is_review] or gathered.files
     rows_with: dict[str, int] = {}
@@ -141,13 +180,15 @@ def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
     n_rows = sum(file.n_rows for file in files)
     extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
     parts: dict[str, list[Part]] = {name: [] for name in rows_with if name not in extra}
-    for table in gathered.tables:
+    for table in held.tables:
         for field, column in zip(table.schema, table.columns, strict=True):
             if field.name in parts:
                 is_category = field.name in gathered.categorical
                 parts[field.name].append(Part(column, numbers.decimal_mark(field), is_category))
-    schema, warnings = learn_schema(parts, where, "leave it out with --drop", texts=False)
-    features = {column.name for column in schema.columns}
+    if time in parts and not is_date(time, parts[time]):
+        del parts[time]  # A count of time would be new every night.
+    schema, warnings = learn_schema(parts, where, "leave it out with --drop", reading.kinds, texts)
+    features = {column.name for column in schema.columns if not column.optional}
     for file in gathered.files:
         if absent := sorted(features.difference(file.names)):
             raise InputError(
@@ -160,34 +201,38 @@ def _learn_features(gathered: Gathered, where: str) -> tuple[Schema, list[str]]:
 
 
 def _encode_rows(
-    gathered: Gathered, schema: Schema, carry: list[str]
+    gathered: Gathered, held: HeldRows, schema: Schema, carry: list[str]
 ) -> tuple[Rows, np.ndarray, list[pa.Table]]:
     """The good rows' values, ids and `carry` columns. Each table is freed once it is encoded."""
-    values = np.empty((sum(map(len, gathered.tables)), schema.width))
+    values = np.empty((sum(map(len, held.tables)), schema.width))
     row_ids, tables, texts, n_done = [], [], [], 0
-    while gathered.tables:
-        table, ids = gathered.tables.pop(0), gathered.row_ids.pop(0)
-        encoded, errors = encode(schema, table)
-        block = encoded.values
+    while held.tables:
+        table, ids = held.tables.pop(0), held.row_ids.pop(0)
+        encoded = encode(schema, table)
+        block, errors = encoded.rows.values, encoded.errors
         gathered.errors |= {int(ids[row]): cause for row, cause in errors.items()}
         good = np.delete(np.arange(len(block)), list(errors))
         values[n_done : n_done + len(good)] = block[good] if errors else block
         n_done += len(good)
-        texts.append(Rows(block[:, :0], encoded.texts)[good])
+        texts.append(Rows(block[:, :0], encoded.rows.texts)[good])
         row_ids.append(ids[good])
         tables += [table.select(carry).take(good)] if len(good) else []
         pa.default_memory_pool().release_unused()
     return Rows(values[:n_done], Rows.concatenate(texts).texts), np.concatenate(row_ids), tables
 
 
-def _id_type(tables: list[pa.Table], name: str) -> pa.DataType:
-    kinds = []
-    for table in tables:
-        kind = passthrough.own_type(table, name, whole_as_integer=True)
-        is_text = numbers.decimal_mark(table.field(name)) is not None
-        kinds.append(pa.string() if is_text and kind == pa.float64() else kind)  # 1.10 is not 1.1
-    kind = passthrough.common_type(kinds)
-    return pa.string() if kind == pa.null() else kind
+def _times(tables: list[pa.Table], name: str, where: str) -> np.ndarray:
+    order = dates.learn_order(
+        pa.concat_arrays([cells.tidy(cells.distinct(t[name])[0]) for t in tables])
+    )
+    parts = [dates.read_times(t[name], order, numbers.decimal_mark(t.field(name))) for t in tables]
+    times = np.concatenate(parts)
+    if np.isfinite(times).mean() < 0.9 or len(np.unique(times)) < 2:
+        raise InputError(
+            f"{where}: column {cells.quote(name)} cannot put the rows in order. Give --time a column "
+            "of several numbers, or of dates that read in only one way, such as 2026-02-01."
+        )
+    return times
 
 
 def _group_codes(tables: list[pa.Table], name: str) -> np.ndarray:

@@ -36,13 +36,14 @@ class Acceptance(NamedArrays):
     is_right: np.ndarray = stored("is_right")
     n_rows: int = stored("n_rows")  # with the epistemic ones
     accuracy: float | None = stored("accuracy", None)  # what the column `accept` promises
+    caution: float = stored("caution", 1.0)  # at which the rows were judged epistemic or not
 
     @classmethod
-    def of(cls, decisions: Decisions, codes: np.ndarray, accuracy: float | None = None) -> Self:
+    def of(cls, decisions: Decisions, codes: np.ndarray) -> Self:
         probabilities = _own_probabilities(decisions)
         rows = np.flatnonzero(decisions.reason != EPISTEMIC)
         rows = rows[np.argsort(-probabilities[rows], kind="stable")]
-        return cls(probabilities[rows], (decisions.prediction == codes)[rows], len(codes), accuracy)
+        return cls(probabilities[rows], (decisions.prediction == codes)[rows], len(codes))
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:

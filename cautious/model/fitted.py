@@ -13,7 +13,7 @@ from ..columns.schema import Schema
 from ..features.text import NgramSource
 from ..metrics import Measures
 from ..pairs.design import class_pairs
-from .acceptance import Acceptance
+from .acceptance import CONFIDENCE, Acceptance
 from .blended_predictor import BlendedPredictor
 from .conformal import Calibration
 from .decisions import Decisions, most_probable_member
@@ -109,6 +109,14 @@ class Model:
         ]
         return [Decisions.concatenate(list(parts)) for parts in zip(*blocks, strict=True)]
 
+    def accepts(self, rows: Rows, accuracy: float, confidence: float) -> np.ndarray:
+        """bool (n,), for a model with an `acceptance`."""
+        rule = self._weights(), "sets", self.settings.prove_optimal
+        blocks = self._evidence(rows)
+        return np.concatenate(
+            [self._accepts(b, b.decide(*rule), accuracy, confidence) for b in blocks]
+        )
+
     def unknown_words(self, rows: Rows) -> list[dict[str, list[str]]]:
         """For each row, the words of each text column that training never saw."""
         sources = (
@@ -128,9 +136,22 @@ class Model:
             sets = self.calibration.sets(decisions.probabilities, *self.conformal)
             decisions = replace(decisions, conformal_sets=sets)
         if self.acceptance and self.acceptance.accuracy is not None:
-            accept = self.acceptance.accepts(decisions, self.acceptance.accuracy)
+            accept = self._accepts(evidence, decisions, self.acceptance.accuracy, CONFIDENCE)
             decisions = replace(decisions, accept=accept)
         return decisions
+
+    def _accepts(
+        self, evidence: Evidence, decisions: Decisions, accuracy: float, confidence: float
+    ) -> np.ndarray:
+        """Less caution than at calibration must not let in rows that the promise never covered."""
+        assert self.acceptance is not None
+        accept = self.acceptance.accepts(decisions, accuracy, confidence)
+        if self.acceptance.caution != self.settings.caution:
+            weights = self.with_settings(caution=self.acceptance.caution)._weights()
+            accept &= self.acceptance.accepts(
+                evidence.decide(weights, "sets", False), accuracy, confidence
+            )
+        return accept
 
     def _weights(self) -> Weights:
         return self.weights[0] * self.settings.caution, self.weights[1] * self.settings.caution

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._native.executor import Executor, in_process
 from .._native.threads import one_thread
-from ..columns.examples import Examples, Remainder, RemainderInMemory, held_rows
+from ..columns.examples import Examples, Remainder, held_rows
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..errors import CautiousWarning, InputError
@@ -19,7 +19,7 @@ from .held_out import add_held_out_figures
 from .presets import fit_default, fit_paper
 from .profile import TrainingProfile
 from .settings import Settings
-from .splitting import calibration_rows, rows_to_hold
+from .splitting import calibration_rows, held_part
 
 MAX_CLASSES = 1_000
 
@@ -56,17 +56,17 @@ def fit_model(
         and remainder is None
         and len(rows) > 1.1 * held_rows(schema.width)
     ):
-        held = rows_to_hold(examples, held_rows(schema.width), settings.random_state)
-        examples = examples.take(held, RemainderInMemory(examples, np.flatnonzero(~held)))
+        examples = held_part(examples, held_rows(schema.width))
     training, calibrating = _split(examples, conformal, accept_accuracy, settings.random_state)
     if training.groups is not None:
         _warn_of_confined_classes(classes, training.codes, training.groups)
-    queries = None if calibrating is None else examples.as_queries(calibrating, training)
-    model = _fit(training, settings, executor, queries and examples.rows[calibrating])
+    kept_out = None if calibrating is None else examples.rows[calibrating]
+    model = _fit(training, settings, executor, kept_out)
     if validate:
         model = add_held_out_figures(model, training, _fit, executor)
-    if queries is None:
+    if calibrating is None:
         return model
+    queries = examples.as_queries(calibrating, training)
     model = calibrated(model, queries, examples.codes[calibrating])
     return promising(model, conformal, per_class, accept_accuracy)
 
@@ -77,7 +77,11 @@ def calibrated(model: Model, rows: Rows, codes: np.ndarray) -> Model:
     calibration = Calibration.of(decisions.probabilities, codes)
     promised = model.acceptance.accuracy if model.acceptance else None
     return replace(
-        model, calibration=calibration, acceptance=Acceptance.of(decisions, codes, promised)
+        model,
+        calibration=calibration,
+        acceptance=replace(
+            Acceptance.of(decisions, codes), accuracy=promised, caution=model.settings.caution
+        ),
     )
 
 

@@ -13,7 +13,7 @@ from ..columns.rows import Rows
 from ..features.boosting import plain_probabilities
 from ..features.folds import sample_rows
 from ..features.source import NEVER_TESTED
-from ..metrics import UNKNOWN, count_outcomes, expected_utility_sets, measures
+from ..metrics import count_outcomes, expected_utility_sets, measures
 from .acceptance import Acceptance
 from .decisions import Decisions
 from .fitted import HeldOut, Model
@@ -56,8 +56,9 @@ def add_held_out_figures(model: Model, examples: Examples, fit: Fit, executor: E
     tested = range(min(int(np.searchsorted(covered, ENOUGH_TEST_ROWS)) + 1, len(covered)))
     settings = replace(model.settings, support_solver="auto", prove_optimal=False)
     trial = _Trial(replace(examples, remainder=None), folds, settings, fit)
-    if len(tested) == 1:  # One task would leave the other workers idle, so spread its steps.
-        found = [_test_fold(trial, 0, partial(_retitled, executor))]
+    # One task would leave the other workers idle, and an encoder's vectors are cached here.
+    if len(tested) == 1 or settings.text_encoder:
+        found = [_test_fold(trial, fold, partial(_retitled, executor)) for fold in tested]
     else:
         found = executor(_test_fold, trial, tested, "Testing on held-out rows")
     if not (outcomes := [outcome for outcome in found if outcome is not None]):
@@ -88,13 +89,9 @@ def _test_fold(trial: _Trial, fold: int, executor: Executor = in_process) -> _Ou
     train = train[sample_rows(examples.codes[train], MAX_TRAINING_ROWS, seed)]
     test = np.random.default_rng(seed).permutation(np.flatnonzero(trial.folds == fold))
     test = test[:MAX_TEST_ROWS]
-    present, codes = np.unique(examples.codes[train], return_inverse=True)
-    if len(present) < 2:
+    training, queries, truth = examples.split(train, test)
+    if len(training.classes) < 2:
         return None
-    training = replace(examples.take(train), classes=examples.classes[present], codes=codes)
-    recoded = np.full(len(examples.classes), UNKNOWN)
-    recoded[present] = np.arange(len(present))
-    queries, truth = examples.as_queries(test, training), recoded[examples.codes[test]]
     found = trial.fit(training, settings, executor).decide_by_caution(queries, trial.cautions)
     own: Decisions = found[trial.cautions.index(settings.caution)]
     return _Outcome(

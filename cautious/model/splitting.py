@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..columns.examples import RARE_CLASS_ROWS, Examples
+from ..columns.examples import RARE_CLASS_ROWS, Examples, Limits, RemainderInMemory, draws_of
 from ..features.folds import assign_folds
 from ..features.source import NEVER_TESTED
 from .copies import copy_groups, joined_groups
@@ -54,15 +54,18 @@ def calibration_rows(examples: Examples, needed: int, seed: int) -> np.ndarray:
     return kept_out
 
 
-def rows_to_hold(examples: Examples, size: int, seed: int) -> np.ndarray:
-    """A mask of about `size` rows of a large table, with some of every class."""
-    units = np.arange(len(examples.codes)) if examples.groups is None else examples.groups
-    if examples.times is None:
-        order = np.random.default_rng(seed).permutation(units.max() + 1)
-    else:
-        order = latest_first(units, examples.times)
-    held = first_units(units, order, size)
+def held_part(examples: Examples, size: int) -> Examples:
+    """About `size` rows of a large table, with some of every class, and the rest as a remainder."""
+    keys = draws = draws_of(np.arange(len(examples.codes)))
+    if examples.times is not None:
+        keys = -examples.times
+    elif examples.groups is not None:
+        keys = draws_of(examples.groups)
+    limits = Limits().tightened(keys, draws, size)
+    held = limits.holds(keys, draws)
     counts = np.bincount(examples.codes[held], minlength=len(examples.classes))
     for code in np.flatnonzero(counts < RARE_CLASS_ROWS):
         held[np.flatnonzero(examples.codes == code)[:RARE_CLASS_ROWS]] = True
-    return held
+    return examples.take(
+        held, RemainderInMemory(examples, np.flatnonzero(~held & (keys > limits.key)))
+    )

@@ -28,9 +28,8 @@ def learn(name, cells):
 
 
 def encoded(column, cells):
-    rows, errors = encode(Schema((column,)), pa.table({column.name: cells}))
-    values = rows.values
-    return values.squeeze(), errors
+    found = encode(Schema((column,)), pa.table({column.name: cells}))
+    return found.rows.values.squeeze(), found.errors
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_columns_that_are_left_out(name, cells, reason):
         ("time", RNG.integers(35_000, 60_000, N), {}),
         ("paid", RNG.integers(0, 10**6, N), {}),
         ("n", [Decimal("1.5"), None], {}),
-        ("n", [datetime.timedelta(hours=1)], {}),
+        ("n", [datetime.timedelta(hours=1)], {"unit": "s"}),
         ("n", ["1", "2.5", "?", "None", "oops"], {}),
         ("n", [f"{x:.1f} kg" for x in RNG.random(N) * 99], {"unit": "kg"}),
         ("n", ["5%", "7.5%"], {"unit": "%"}),

@@ -1,17 +1,15 @@
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
 from cautious import PreorderClassifier, jobs, u65
-from cautious.errors import CautiousWarning, GateError, InputError
+from cautious.errors import CautiousWarning, InputError
 from cautious.evaluation.comparison import paired_difference
 from cautious.storage.models import current_model_id, load_model, save_model, use_model
-from tests.support.report_nights import CLASSES, LENGTH, NEW_CLASS, features, fit, make_rows, run
+from tests.support.report_nights import CLASSES, LENGTH, NEW_CLASS, fit, make_rows, run
 
 
 def difference_of(current, candidate):

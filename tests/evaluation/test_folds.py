@@ -83,7 +83,7 @@ def test_a_category_that_only_test_rows_have_is_unseen(tmp_path):
     fold = cut_fold(read_training(tmp_path / "sites.parquet", "label"), np.arange(150) < 3)
     assert fold.queries.values[0, -1] == UNSEEN
     assert np.isnan(fold.queries.values[1, -1])
-    assert fold.queries.values[2, -1] in fold.rows.values[:, -1]
+    assert fold.queries.values[2, -1] in fold.training.rows.values[:, -1]
 
 
 def test_conformal_sets_are_calibrated_inside_each_fold(run, tmp_path):
