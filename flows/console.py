@@ -16,7 +16,7 @@ from cautious.cluster.progress import Advance, Supervisor, Table
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def plain(text: str, style: str = "") -> Text:
+def escaped(text: str, style: str = "") -> Text:
     """Users' text, safe from being read as markup or as a terminal's escape codes."""
     return Text(_CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], text), style=style)
 
@@ -32,13 +32,13 @@ class ConsoleSupervisor(Supervisor):
 
     def say(self, message: str) -> None:
         stamp = "" if self._notes.is_terminal else time.strftime("%H:%M:%S ")
-        self._notes.print(plain(stamp + message), soft_wrap=True)
+        self._notes.print(escaped(stamp + message), soft_wrap=True)
 
     def warn(self, message: str) -> None:
-        self._notes.print(plain(f"Warning: {message}", "yellow"), soft_wrap=True)
+        self._notes.print(escaped(f"Warning: {message}", "yellow"), soft_wrap=True)
 
     def fail(self, message: str) -> None:
-        self._notes.print(plain(f"Error: {message}", "red"), soft_wrap=True)
+        self._notes.print(escaped(f"Error: {message}", "red"), soft_wrap=True)
 
     def show(self, table: Table) -> None:
         shown = RichTable(
@@ -47,11 +47,11 @@ class ConsoleSupervisor(Supervisor):
             show_edge=False,
         )
         for name in table.header or ("", ""):
-            shown.add_column(plain(name), overflow="fold")
+            shown.add_column(escaped(name), overflow="fold")
         for row in table.rows:
-            shown.add_row(*map(plain, row))
+            shown.add_row(*map(escaped, row))
         self._results.print()
-        self._results.print(plain(table.title, "bold"), soft_wrap=True)
+        self._results.print(escaped(table.title, "bold"), soft_wrap=True)
         for line in self._results.render_lines(shown, pad=False):
             text = Text.assemble(*((part.text, part.style or "") for part in line))
             text.rstrip()

@@ -3,16 +3,42 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from ..columns.wording import counted
+from ..metrics import Measures
 from .significance import Ranking, rank_methods
 
 SCORES = ("u65", "u80")
 
 Row = dict[str, Any]
+
+
+class CurvePoint(Measures):
+    caution: float
+
+
+class Accepted(TypedDict):
+    """Over all test rows. The accuracy is None if none was accepted."""
+
+    share: float
+    accuracy: float | None
+
+
+class DatasetFacts(TypedDict):
+    """What the manifest stores and the report shows of one data set, besides its results."""
+
+    name: str
+    n_rows: int
+    n_classes: int
+    curve: list[CurvePoint]
+    conformal: Measures | None
+    accepted: NotRequired[Accepted]
+    contrasts: dict[str, dict[str, int]]  # for each method, the sums behind the paper's plots
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -24,7 +50,7 @@ class Findings:
     """
 
     options: dict[str, Any]
-    datasets: list[Row]
+    datasets: list[DatasetFacts]
     results: list[Row]
 
     @property
@@ -40,6 +66,8 @@ class Findings:
         options, settings = self.options, self.options["settings"]
         kind = "stratified" if options["stratified"] else "shuffled"
         phrases = [f"{options['folds']} {kind} folds"]
+        if time := options.get("time"):
+            phrases = [f"{options['folds']} folds of the later half by '{time}'"]
         if options["group"]:
             phrases[0] += f" that keep each '{options['group']}' together"
         if options["repeats"] > 1:

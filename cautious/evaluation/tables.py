@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from ..io.training import TrainingData
-from ..metrics import measures
+from ..metrics import Measures, measures
 from ..storage.summaries import MEASURE_FIELDS
-from .findings import SCORES, Findings
-from .tasks import FoldKey
+from .findings import SCORES, DatasetFacts, Findings
+from .tasks import Experiment, FoldKey, FoldNote
 
 Row = dict[str, Any]
-Notes = dict[FoldKey, dict[str, Any]]
+Notes = dict[FoldKey, FoldNote]
 
+FILES = ("results.parquet", "folds.parquet", "tests.parquet")
 _NAMES = [("dataset", pa.string()), ("method", pa.string())]
 RESULTS = pa.schema([*_NAMES, *MEASURE_FIELDS, *((f"{s}_se", pa.float64()) for s in SCORES)])
 FOLDS = pa.schema([*_NAMES, ("repeat", pa.int64()), ("fold", pa.int64()), *MEASURE_FIELDS])
@@ -23,27 +24,44 @@ TESTS = pa.schema(
 )
 
 
+def write_tables(experiment: Experiment, options: dict[str, Any]) -> Findings:
+    """Stage the `FILES` of an experiment whose folds are all done."""
+    protocol = experiment.protocol
+    datasets, results, folds = [], [], []
+    for dataset, (name, rows) in enumerate(zip(experiment.names, experiment.datasets, strict=True)):
+        notes = experiment.notes(dataset)
+        datasets.append(dataset_facts(name, rows, notes))
+        for method in protocol.methods:
+            results.append(result_row(name, method, notes, protocol.folds))
+            folds += fold_rows(name, method, notes)
+    findings = Findings(options, datasets, results)
+    contents = (results, RESULTS), (folds, FOLDS), (rank_test_rows(findings), TESTS)
+    for file, (records, schema) in zip(FILES, contents, strict=True):
+        experiment.work.staged(file).write_table(pa.Table.from_pylist(records, schema))
+    return findings
+
+
 def fold_rows(name: str, method: str, notes: Notes) -> list[Row]:
     return [
         {"dataset": name, "method": method, "repeat": key.repeat, "fold": key.fold}
-        | measures(note["methods"][method])
+        | measures(note.methods[method])
         for key, note in notes.items()
     ]
 
 
 def result_row(name: str, method: str, notes: Notes, n_folds: int) -> Row:
     """The measures over all test rows of all folds, and the standard errors of the scores."""
-    pooled = _pooled([note["methods"][method] for note in notes.values()])
+    pooled: Row = dict(_pooled([note.methods[method] for note in notes.values()]))
     folds = fold_rows(name, method, notes)
     errors = {f"{s}_se": _standard_error(folds, s, pooled[s], n_folds) for s in SCORES}
     return {"dataset": name, "method": method, **pooled, **errors}
 
 
-def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> Row:
-    """What the report shows of one data set, besides its results."""
+def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> DatasetFacts:
     folds = list(notes.values())
-    curves = [note["curve"] for note in folds if note["curve"]]
-    return {
+    curves = [note.curve for note in folds if note.curve]
+    conformal = [note.conformal for note in folds if note.conformal]
+    facts: DatasetFacts = {
         "name": name,
         "n_rows": len(rows.codes),
         "n_classes": len(rows.classes),
@@ -51,13 +69,19 @@ def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> Row:
             {"caution": float(caution), **_pooled([curve[caution] for curve in curves])}
             for caution in curves[0]
         ],
-        "conformal": folds[0]["conformal"] and _pooled([note["conformal"] for note in folds]),
+        "conformal": _pooled(conformal) if conformal else None,
         "contrasts": {
-            method: {key: sum(note["contrasts"][method][key] for note in folds) for key in sums}
-            for method, sums in folds[0]["contrasts"].items()
+            method: {key: sum(note.contrasts[method][key] for note in folds) for key in sums}
+            for method, sums in folds[0].contrasts.items()
         },
-        "warnings": rows.warnings + next((n["warnings"] for n in folds if n["warnings"]), []),
+        "warnings": rows.warnings + next((note.warnings for note in folds if note.warnings), []),
     }
+    if accepted := [note.accepted for note in folds if note.accepted]:
+        n_accepted, n_right = map(sum, zip(*accepted, strict=True))
+        n_tested = _pooled([note.methods["preorder"] for note in folds])["n_rows"]
+        accuracy = n_right / n_accepted if n_accepted else None
+        facts["accepted"] = {"share": n_accepted / n_tested, "accuracy": accuracy}
+    return facts
 
 
 def rank_test_rows(findings: Findings) -> list[Row]:
@@ -72,8 +96,8 @@ def rank_test_rows(findings: Findings) -> list[Row]:
     return rows
 
 
-def _pooled(counts: list[list[float]]) -> Row:
-    return dict(measures(np.sum(counts, axis=0)))
+def _pooled(counts: list[list[float]]) -> Measures:
+    return measures(np.sum(counts, axis=0))
 
 
 def _standard_error(folds: list[Row], score: str, mean: float, n_folds: int) -> float:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel
 
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
@@ -40,6 +41,17 @@ class FoldKey(NamedTuple):
         return work.note(f"{FOLD_NOTES}/{self.dataset}-{self.repeat}-{self.fold}.{suffix}")
 
 
+class FoldNote(BaseModel):
+    """What one fold came to. Each list of floats is a `count_outcomes`."""
+
+    methods: dict[str, list[float]]
+    conformal: list[float] | None
+    accepted: tuple[int, int] | None = None  # how many rows, and how many of them are right
+    curve: dict[str, list[float]]  # by caution
+    contrasts: dict[str, dict[str, int]]
+    warnings: list[str]
+
+
 @dataclass(frozen=True)
 class Experiment:
     """What each worker gets once."""
@@ -52,6 +64,12 @@ class Experiment:
     def keys(self, dataset: int) -> list[FoldKey]:
         repeats, folds = range(self.protocol.repeats), range(self.protocol.folds)
         return [FoldKey(dataset, repeat, fold) for repeat in repeats for fold in folds]
+
+    def notes(self, dataset: int) -> dict[FoldKey, FoldNote]:
+        return {
+            key: FoldNote.model_validate_json(key.note(self.work).read_bytes())
+            for key in self.keys(dataset)
+        }
 
 
 def run_fold(experiment: Experiment, key: FoldKey) -> None:
@@ -76,15 +94,15 @@ def run_fold(experiment: Experiment, key: FoldKey) -> None:
         for method, answers in found.by_method.items()
     ]
     key.note(experiment.work, "parquet").write_table(pa.concat_tables(tables))
-    sums = {
-        "methods": {method: one.counts(fold.truth) for method, one in found.by_method.items()},
-        "conformal": found.conformal and found.conformal.counts(fold.truth),
-        "accepted": found.accepted,
-        "curve": found.curve,
-        "contrasts": _contrasts(found.by_method, fold.truth),
-        "warnings": [str(w.message) for w in caught if issubclass(w.category, CautiousWarning)][:3],
-    }
-    key.note(experiment.work).write_json(sums, compact=True)
+    note = FoldNote(
+        methods={method: one.counts(fold.truth) for method, one in found.by_method.items()},
+        conformal=found.conformal.counts(fold.truth) if found.conformal else None,
+        accepted=found.accepted,
+        curve=found.curve,
+        contrasts=_contrasts(found.by_method, fold.truth),
+        warnings=[str(w.message) for w in caught if issubclass(w.category, CautiousWarning)][:3],
+    )
+    key.note(experiment.work).write_bytes(note.model_dump_json().encode())
 
 
 def gather_predictions(work: Workspace, item: tuple[str, list[FoldKey]]) -> None:

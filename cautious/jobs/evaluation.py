@@ -3,8 +3,6 @@
 import time
 from typing import Any
 
-import pyarrow as pa
-
 from ..cluster.connection import Cluster
 from ..cluster.progress import Table, progress, say, show, step, warn
 from ..errors import InputError
@@ -17,12 +15,13 @@ from ..io.locations import Location
 from ..io.training import TrainingData
 from ..report.evaluation import evaluation_page
 from ..report.evaluation_overviews import overviews
-from ..storage.results import REPORT, ResultFolder, make_run_id
+from ..review.label_files import read_labels
+from ..storage.results import REPORT, Document, ResultFolder, make_run_id
 from .options.base import job
 from .options.evaluate import EvaluateOptions
-from .training import model_settings
+from .training import check_text_encoder, model_settings
 
-_FILES = ("results.parquet", "folds.parquet", "tests.parquet", REPORT)
+_FILES = (*tables.FILES, REPORT)
 # Folds and repeats.
 _DEFAULTS = {"auto": (5, 1), "paper": (10, 10)}
 
@@ -37,6 +36,8 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     sources, folder = named_sources(options.data), Location.parse(options.out)
     training = options.training
     folds, repeats = _DEFAULTS[training.preset]
+    if training.time:  # the folds are then fixed
+        repeats = 1
     protocol = Protocol(
         label=options.label,
         id=training.id,
@@ -49,6 +50,10 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
         folds=folds if options.folds is None else options.folds,
         repeats=repeats if options.repeats is None else options.repeats,
         rivals=named_rivals(options.rivals, training.seed),
+        time=training.time,
+        labels=training.labels,
+        on=training.on,
+        accept_accuracy=training.accept_accuracy,
     )
     with (
         Cluster(**dict(options.cluster)) as cluster,
@@ -63,7 +68,7 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     return findings.results
 
 
-def read_findings(out: Location, manifest: dict[str, Any]) -> Findings:
+def read_findings(out: Location, manifest: Document) -> Findings:
     """What a finished evaluation found."""
     results = (out / "results.parquet").read_table().to_pylist()
     return Findings(manifest["options"], manifest["datasets"], results)
@@ -71,18 +76,20 @@ def read_findings(out: Location, manifest: dict[str, Any]) -> Findings:
 
 def _run(
     sources: dict[str, Location], protocol: Protocol, cluster: Cluster, result: ResultFolder
-) -> dict[str, Any]:
+) -> Document:
     """Return the manifest of the published result."""
     started = time.monotonic()
     files = step("find files", _find_files, sources, result.out)
     inputs = {name: [file.to_json() for file in found] for name, found in files.items()}
     options = protocol.to_json()
-    run_id = make_run_id("evaluate", list(inputs.items()), options)
+    labels = step("read labels", _labels_digest, protocol) if protocol.labels else []
+    run_id = make_run_id("evaluate", list(inputs.items()), options, *labels)
     step("claim", result.claim)
     if manifest := step("look for a result", result.finished, run_id):
         say(f"{result.out} already holds this result; there is nothing to do.")
         return manifest
     cluster.warm_up()
+    check_text_encoder(protocol.settings)
     datasets = step("read", _read, sources, files, protocol)
     work = step("begin", result.begin, run_id, ["predictions/", *_FILES])
     cluster.require_visible(result.probe)
@@ -154,20 +161,16 @@ def _gather_predictions(experiment: Experiment, cluster: Cluster) -> list[str]:
 
 
 def _summarise(experiment: Experiment, options: dict[str, Any]) -> Findings:
-    protocol, work = experiment.protocol, experiment.work
-    datasets, results, folds = [], [], []
-    for dataset, (name, rows) in enumerate(zip(experiment.names, experiment.datasets, strict=True)):
-        notes = {key: key.note(work).read_json() for key in experiment.keys(dataset)}
-        datasets.append(tables.dataset_facts(name, rows, notes))
-        for message in datasets[-1]["warnings"][len(rows.warnings) :]:
-            warn(f"{name}: {message}")
-        for method in protocol.methods:
-            results.append(tables.result_row(name, method, notes, protocol.folds))
-            folds += tables.fold_rows(name, method, notes)
-    findings = Findings(options, datasets, results)
-    tests = tables.rank_test_rows(findings)
-    work.staged("results.parquet").write_table(pa.Table.from_pylist(results, tables.RESULTS))
-    work.staged("folds.parquet").write_table(pa.Table.from_pylist(folds, tables.FOLDS))
-    work.staged("tests.parquet").write_table(pa.Table.from_pylist(tests, tables.TESTS))
-    work.staged(REPORT).write_bytes(evaluation_page(findings).encode())
+    findings = tables.write_tables(experiment, options)
+    for facts, rows in zip(findings.datasets, experiment.datasets, strict=True):
+        for message in facts["warnings"][len(rows.warnings) :]:
+            warn(f"{facts['name']}: {message}")
+    experiment.work.staged(REPORT).write_bytes(evaluation_page(findings).encode())
     return findings
+
+
+def _labels_digest(protocol: Protocol) -> list[str]:
+    """Late labels are input too, and may lie in a table or in other results."""
+    assert protocol.labels and protocol.on
+    parts = read_labels(Location.parse(protocol.labels), protocol.on, protocol.label, protocol.text)
+    return [make_run_id(repr(part.to_pydict())) for part in parts]

@@ -204,7 +204,7 @@ class ScoringRun:
             warnings=warnings,
         )
         summary = Summary(**counts, drift=night.drift.drifted, drift_columns=night.drift.columns)
-        promised = model.acceptance.accuracy if getattr(model, "acceptance", None) else None
+        promised = model.acceptance.accuracy if model.acceptance else None
         tables = NightTables.of(
             summary, outcome.totals, assignment.request.classes, stamp, promised
         )

@@ -5,11 +5,14 @@ from typing import Any
 
 from ..cluster.connection import Cluster
 from ..cluster.progress import say, show, step, warn
+from ..features.encoder import check_encoder
 from ..io.locations import Location
-from ..io.training import read_training
+from ..io.training import TrainingData, read_training
+from ..model.fitted import Model
 from ..model.fitting import fit_model
 from ..model.settings import Settings
-from ..report.training_overviews import held_out_overview, training_overview
+from ..report.training_overviews import model_overviews, training_overview
+from ..review.late_labels import LateLabels
 from ..storage.models import check_model_folder, save_model
 from .options.base import job
 from .options.train import TrainingOptions, TrainOptions
@@ -29,39 +32,76 @@ def train(options: TrainOptions) -> dict[str, Any]:
     with Cluster(**dict(options.cluster)) as cluster:
         step("check the model folder", check_model_folder, folder)
         cluster.warm_up()
+        check_text_encoder(settings)
         say(f"Reading {source}")
-        rows = step(
-            "read",
-            read_training,
-            source,
-            options.label,
-            training.id,
-            training.drop,
-            training.group,
-            options.files.text,
-        )
+        rows = step("read", _read, source, options)
         for message in rows.warnings:
             warn(message)
-        fitted = step(
-            "fit",
-            fit_model,
-            rows.schema,
-            rows.rows,
-            rows.classes,
-            rows.codes,
-            settings,
-            groups=rows.groups,
-            conformal=training.conformal,
-            per_class=training.per_class,
-            executor=cluster.map,
-        )
+        fitted = step("fit", _fit, rows, settings, training, cluster)
     fitted.roles = rows.roles
     model_id = step("save", save_model, fitted, folder, promote, str(source))
     show(training_overview(fitted, model_id, folder, promote, time.monotonic() - started))
-    if fitted.held_out:
-        show(held_out_overview(fitted.held_out, settings.caution))
+    for table in model_overviews(fitted):
+        show(table)
     return {"model_id": model_id, "choice": fitted.choice, "held_out": fitted.held_out}
 
 
 def model_settings(training: TrainingOptions) -> Settings:
-    return Settings(training.preset, training.utility, training.caution, random_state=training.seed)
+    return Settings(
+        preset=training.preset,
+        utility=training.utility,
+        caution=training.caution,
+        random_state=training.seed,
+        column_kinds=dict(training.column_kinds) or None,
+        text_encoder=training.text_encoder,
+        scores=training.scores,
+    )
+
+
+def check_text_encoder(settings: Settings) -> None:
+    """Before the reading, which may take long."""
+    if settings.text_encoder:
+        step("fetch the encoder", check_encoder, settings.text_encoder)
+
+
+def _read(source: Location, options: TrainOptions) -> TrainingData:
+    training, text = options.training, options.files.text
+    late_labels = None
+    if training.labels and training.on:
+        late_labels = LateLabels.read(training.labels, training.on, options.label, text)
+    # The paper's model takes neither texts nor dates, and fits on all rows in one place.
+    is_paper = training.preset == "paper"
+    return read_training(
+        source,
+        options.label,
+        training.id,
+        training.drop,
+        training.group,
+        text,
+        time=training.time,
+        kinds=training.column_kinds,
+        late_labels=late_labels,
+        scores=training.scores,
+        texts=not is_paper,
+        hold_all=is_paper,
+    )
+
+
+def _fit(
+    rows: TrainingData, settings: Settings, training: TrainingOptions, cluster: Cluster
+) -> Model:
+    return fit_model(
+        rows.schema,
+        rows.rows,
+        rows.classes,
+        rows.codes,
+        settings,
+        groups=rows.groups,
+        conformal=training.conformal,
+        per_class=training.per_class,
+        validate=not training.no_held_out,
+        executor=cluster.map,
+        accept_accuracy=training.accept_accuracy,
+        times=rows.times,
+        remainder=rows.remainder,
+    )

@@ -12,10 +12,18 @@ def overviews(findings: Findings) -> list[Table]:
         rows = [
             [facts["name"], percent(found["coverage"]), f"{found['mean_set_size']:.2f}"]
             for facts in findings.datasets
-            for found in [facts["conformal"]]
+            if (found := facts["conformal"])
         ]
         header = ["data set", "coverage", "mean size"]
         tables.append(Table(f"Conformal sets at {coverage:g}", rows, header))
+    if accuracy := findings.options.get("accept_accuracy"):
+        rows = [
+            [facts["name"], percent(accepted["share"]), percent(accepted["accuracy"])]
+            for facts in findings.datasets
+            if (accepted := facts.get("accepted"))
+        ]
+        header = ["data set", "accepted", "right"]
+        tables.append(Table(f"Rows accepted at an accuracy of {accuracy:g}", rows, header))
     if findings.rankings:
         tables += [_ranks_overview(findings), _tests_overview(findings)]
     return tables

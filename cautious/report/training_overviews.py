@@ -1,23 +1,27 @@
 """The short tables that `train` shows at its end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..cluster.progress import Table
-from ..columns.wording import count, listing
+from ..columns.schema import Column
+from ..columns.wording import count, counted, listing, percent
 from ..io.locations import Location
+from ..model.acceptance import CONFIDENCE
 from ..model.fitted import Model
 from .overviews import duration_text, score_text
 
 _HELD_OUT = ("u65", "u80", "coverage", "single_share", "single_accuracy")
+_HELD_OUT_HEADER = [name.replace("_", " ") for name in _HELD_OUT]
+_MAX_COLUMNS = 20
 
 
 def training_overview(
-    model: "Model", model_id: str, folder: Location, is_current: bool, seconds: float
+    model: Model, model_id: str, folder: Location, is_current: bool, seconds: float
 ) -> Table:
     columns = [column.name for column in model.schema.columns]
     rows = [
-        ("Rows", count(model.profile.n_rows)),
+        ("Rows", count(model.profile.n_rows + model.profile.n_further_rows)),
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
         ("Classes", f"{len(model.classes):,}: {listing(list(map(str, model.classes)))}"),
         ("Chose", model.choice["description"]),
@@ -25,7 +29,8 @@ def training_overview(
     ]
     if model.conformal:
         coverage, per_class = model.conformal
-        rows.append(("Conformal", f"coverage {coverage:g}" + " for each class" * per_class))
+        scope = " for each class" if per_class else ""
+        rows.append(("Conformal", f"coverage {coverage:g}{scope}"))
     rows += [
         ("Time", duration_text(seconds)),
         ("Model", model_id + (" (current)" if is_current else " (not made current)")),
@@ -34,13 +39,60 @@ def training_overview(
     return Table("Trained", rows)
 
 
-def held_out_overview(held_out: Sequence[Mapping[str, Any]], caution: float) -> Table:
+def model_overviews(model: Model) -> list[Table]:
+    """Those for which the model has figures."""
+    tables = _columns(model), _against_baselines(model), _by_caution(model), _acceptance(model)
+    return [table for table in tables if table.rows]
+
+
+def _columns(model: Model) -> Table:
+    columns, importances = model.schema.columns, model.profile.importances
+    shares = [None] * len(columns) if importances is None else importances.tolist()
+    ranked = sorted(zip(columns, shares, strict=True), key=lambda pair: -(pair[1] or 0))
+    # A wrong guess at a kind must show, however little the column then seems to matter.
+    shown = ranked[:_MAX_COLUMNS]
+    others = [pair for pair in ranked[_MAX_COLUMNS:] if pair[0].kind != "number"]
+    shown += others[:_MAX_COLUMNS]
+    rows = [[column.name, _kind(column), percent(share)] for column, share in shown]
+    if n_more := len(ranked) - len(shown):
+        rest = None if importances is None else max(1 - sum(share or 0 for _, share in shown), 0)
+        rows.append([counted(n_more, "more column"), "", percent(rest)])
+    return Table("Columns (--as changes a kind)", rows, ["column", "kind", "importance"])
+
+
+def _kind(column: Column) -> str:
+    if column.has_words:
+        return "category with words"
+    return f"date ({', '.join(column.parts)})" if column.kind == "date" else column.kind
+
+
+def _against_baselines(model: Model) -> Table:
+    own = model.held_out_figures
+    methods = {"this model": own, **model.baselines} if own and model.baselines else {}
+    rows = [[name, *_figures(figures)] for name, figures in methods.items()]
+    return Table("On held-out rows", rows, ["", *_HELD_OUT_HEADER])
+
+
+def _by_caution(model: Model) -> Table:
+    rows = []
+    for figures in model.held_out:
+        mark = " (this model)" if figures["caution"] == model.settings.caution else ""
+        rows.append([f"{figures['caution']:g}{mark}", *_figures(figures)])
+    return Table("On held-out rows, by caution", rows, ["caution", *_HELD_OUT_HEADER])
+
+
+def _acceptance(model: Model) -> Table:
+    """By the calibration rows. Without any, the held-out rows give a preview."""
+    acceptance = model.acceptance
+    promised = acceptance.accuracy if acceptance else None
+    trade = acceptance.trade() if acceptance else model.held_out_trade
+    title = f"Rows that --accept-accuracy would accept, with {CONFIDENCE:.0%} confidence"
     rows = [
-        [
-            f"{figures['caution']:g}" + " (this model)" * (figures["caution"] == caution),
-            *(score_text(figures[name]) for name in _HELD_OUT),
-        ]
-        for figures in held_out
+        [f"{level:g}" + (" (this model)" if level == promised else ""), percent(share)]
+        for level, share in trade
     ]
-    header = ["caution", *(name.replace("_", " ") for name in _HELD_OUT)]
-    return Table("On held-out rows", rows, header)
+    return Table(title, rows, ["accuracy", "accepted"])
+
+
+def _figures(measures: Mapping[str, Any]) -> list[str]:
+    return [score_text(measures[name]) for name in _HELD_OUT]

@@ -27,7 +27,6 @@ from pydantic import BaseModel
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
 from .formats import FORMAT, damaged, package_version, read_document
-from .labelled import LABELLED as LABELLED
 from .labelled import describe_moves, plan_moves
 from .lock import Lock
 

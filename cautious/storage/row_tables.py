@@ -48,7 +48,7 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
     An optional column takes its name only where it is asked for, so other results keep theirs.
     """
     names = list(_ALWAYS_RESERVED)
-    if getattr(model, "acceptance", None):
+    if model.acceptance and model.acceptance.accuracy is not None:
         names.append("accept")
     if choices.costs:
         names += ["action", "expected_cost"]

@@ -40,6 +40,7 @@ def test_the_default_preset_scores_as_the_library_does(night, default_model):
     pd.testing.assert_frame_equal(
         found[list(frame := model.predict_frame(rows))], frame, check_dtype=False
     )
+    assert found["accept"].tolist() == model.predict_accept(rows, accuracy=0.8).tolist()
     probabilities = found[[f"probability_{name}" for name in CLASSES]]
     assert np.array_equal(probabilities, model.predict_proba(rows))
 
@@ -66,6 +67,8 @@ def test_measures_and_confusion_agree_with_the_rows(night):
     labelled = rows.dropna(subset="label")
     known = labelled[labelled["label"] != "yew"]
     realised = [COSTS.loc[row.label, row.action] for row in known.itertuples()]
+    accepted = labelled[labelled["accept"]]
+    assert 0 < len(accepted) < len(labelled)
     measures = pd.read_parquet(out / "measures.parquet")
     assert list(measures) == ["measure", "value", "model_id", "run_id", "day"]
     assert dict(zip(measures["measure"], measures["value"], strict=True)) == pytest.approx(
@@ -76,6 +79,11 @@ def test_measures_and_confusion_agree_with_the_rows(night):
                 [r.label in r.conformal_set for r in labelled.itertuples()]
             ),
             "conformal_mean_size": rows["conformal_set"].map(len).mean(),
+            "promised_accuracy": 0.8,
+            "n_accepted": rows["accept"].sum(),
+            "accepted_share": rows["accept"].mean(),
+            "accepted_accuracy": (accepted["label"] == accepted["prediction"]).mean(),
+            "predicted_accepted_accuracy": rows.query("accept")["probability"].mean(),
             "mean_expected_cost": rows["expected_cost"].mean(),
             "total_expected_cost": rows["expected_cost"].sum(),
             "mean_realised_cost": np.mean(realised),

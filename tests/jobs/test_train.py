@@ -6,7 +6,7 @@ import pytest
 
 from cautious import PreorderClassifier, jobs
 from cautious.cluster.progress import Supervisor, supervised_by
-from cautious.errors import InputError
+from cautious.errors import CautiousWarning, InputError
 from cautious.storage.models import current_model_id, load_model, use_model
 from tests.support.job_nights import FEATURES, make_rows, read, snapshot
 
@@ -64,9 +64,87 @@ def test_tuning_with_groups_and_conformal_sets_is_shown_stored_and_scored(client
     assert all(predictions["conformal_set"].to_pylist())
 
 
+def orders(n_rows):
+    """The zip code decides the class, and a rival model's scores know it too."""
+    rng = np.random.default_rng(0)
+    zips = rng.integers(12, size=n_rows)
+    late = (zips % 2 == 0) ^ (rng.random(n_rows) < 0.05)
+    rival = np.where(zips % 2 == 0, 0.9, 0.1) + rng.uniform(-0.05, 0.05, n_rows)
+    return pd.DataFrame(
+        {
+            "order": [f"o{row}" for row in range(n_rows)],
+            "at": pd.date_range("2026-01-01", periods=n_rows, freq="h"),
+            "zip": zips,
+            "noise": rng.normal(size=n_rows),
+            "p_late": rival,
+            "p_prompt": 1 - rival,
+            "label": np.where(late, "late", "prompt"),
+        }
+    )
+
+
+def test_kinds_times_and_late_labels_reach_the_model_and_its_tables(client, tmp_path):
+    rows = orders(600).drop(columns=["p_late", "p_prompt"])
+    rows.drop(columns="label").to_parquet(tmp_path / "rows.parquet")
+    rows[["order", "label"]][:500].to_csv(tmp_path / "late.csv", index=False)
+    options = {"labels": tmp_path / "late.csv", "on": "order", "id": "order", "time": "at"}
+    audience = Audience()
+    with supervised_by(audience):
+        arguments = tmp_path / "rows.parquet", "label", tmp_path / "model"
+        jobs.train(*arguments, column_kinds=["zip=category"], **options, client=client)
+    model = load_model(tmp_path / "model")
+    assert model.profile.n_rows == 500
+    _, columns, baselines, _, trade = (table.splitlines() for table in audience.shown)
+    assert columns[2].split()[:2] == ["zip", "category"]
+    names = [line.split("  ")[0] for line in baselines[2:]]
+    assert names == ["this model", "plain boosted trees", "the commonest class"]
+    ours, _, commonest = (float(line.split("  ")[1]) for line in baselines[2:])
+    assert ours > 0.85 and commonest < 0.65
+    shares = [float(line.split("  ")[1].rstrip("%")) for line in trade[2:]]
+    assert shares[0] > 90 and shares[-1] == 0  # one label in twenty is noise
+
+
+def test_a_promise_out_of_reach_names_the_level_that_is_not(client, tmp_path):
+    orders(600).to_parquet(tmp_path / "rows.parquet")
+    options = {"drop": ["order", "at", "zip"], "scores": "p_", "no_held_out": True}
+    with pytest.warns(CautiousWarning, match=r"0\.99 cannot be promised.* is 0\.[89]"):
+        arguments = tmp_path / "rows.parquet", "label", tmp_path / "model"
+        trained = jobs.train(*arguments, accept_accuracy=0.99, **options, client=client)
+    assert trained["held_out"] == [] and load_model(tmp_path / "model").settings.scores == "p_"
+
+
+def test_changed_late_labels_make_another_evaluation(client, tmp_path):
+    rows = orders(80)
+    rows[["order", "zip", "at"]].to_parquet(tmp_path / "rows.parquet")
+
+    def evaluate(n_labels):
+        rows[["order", "label"]][:n_labels].to_csv(tmp_path / "late.csv", index=False)
+        options = {"labels": tmp_path / "late.csv", "on": "order", "id": "order", "time": "at"}
+        options["accept_accuracy"] = 0.5
+        arguments = tmp_path / "rows.parquet", "label", tmp_path / "out"
+        return jobs.evaluate(*arguments, preset="paper", folds=2, **options, client=client)
+
+    audience = Audience()
+    with supervised_by(audience):
+        assert evaluate(60)[0]["n_rows"] == 30  # the later half
+    assert audience.shown[1].startswith("Rows accepted at an accuracy of 0.5")
+    assert "later half by 'at'" in audience.shown[2]
+    with pytest.raises(InputError, match="--overwrite"):
+        evaluate(80)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"per_class": True}, "--conformal"), ({"conformal": 95}, "0.95"), ({"preset": "x"}, "paper")],
+    [
+        ({"per_class": True}, "--conformal"),
+        ({"conformal": 95}, "0.95"),
+        ({"preset": "x"}, "paper"),
+        ({"accept_accuracy": 1}, "--accept-accuracy takes a level"),
+        ({"column_kinds": "zip"}, "--as takes COL=KIND"),
+        ({"column_kinds": {"zip": "code"}}, "--as takes COL=KIND"),
+        ({"column_kinds": ["zip=text", "zip=number"]}, "both text and number"),
+        ({"labels": "late.csv"}, "--labels and --on"),
+    ],
 )
 def test_bad_options_are_refused_before_any_reading(tmp_path, options, message):
     with pytest.raises(InputError, match=message):

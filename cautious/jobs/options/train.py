@@ -1,11 +1,14 @@
 """The options of `train`, and those that shape a model in `evaluate` too."""
 
-from typing import Annotated, Literal, Self
+import os
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...errors import InputError
 from .base import Flag, Options
+from .report import Labels, check_late_labels
 from .shared import (
     ClusterOptions,
     Data,
@@ -13,6 +16,8 @@ from .shared import (
     Label,
     ModelFolder,
     Names,
+    OptionalText,
+    PathLike,
     Switch,
     names_flag,
 )
@@ -21,6 +26,27 @@ _COLUMNS, _TRAINING = "Columns", "Training"
 _LEVEL = "a level between 0 and 1, such as 0.95"
 Level = Annotated[float, Field(gt=0, lt=1)]
 Caution = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+def _kinds_by_column(given: Any) -> Any:
+    """From a mapping, or from what the command line gives."""
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        return given or {}
+    kinds: dict[str, str] = {}
+    for item in [given] if isinstance(given, str) else given:
+        column, _, kind = str(item).rpartition("=")
+        if not column:
+            raise ValueError("no column")
+        if kinds.setdefault(column, kind) != kind:
+            raise InputError(f"--as makes '{column}' both {kinds[column]} and {kind}. Keep one.")
+    return kinds
+
+
+def _folder_or_hub_name(name: str | None) -> str | None:
+    """A worker has another working directory."""
+    if name and os.path.isdir(folder := os.path.expanduser(name)):
+        return os.path.abspath(folder)
+    return name
 
 
 class TrainingOptions(Options):
@@ -64,11 +90,53 @@ class TrainingOptions(Options):
             "a whole number from 0 to 2**32 - 1",
         ),
     ] = 0
+    column_kinds: Annotated[
+        dict[str, Literal["number", "category", "text", "date"]],
+        BeforeValidator(_kinds_by_column),
+        Flag(
+            "COL=KIND",
+            "Take a column as a number, category, text or date. Repeatable.",
+            _COLUMNS,
+            "COL=KIND, where KIND is number, category, text or date",
+            name="--as",
+            accepts=dict[str, str] | list[str] | str | None,
+            command_type=list[str] | None,
+        ),
+    ] = None  # type: ignore[assignment]
+    time: Annotated[
+        OptionalText, Flag("COL", "Test on the latest rows by this column.", _COLUMNS)
+    ] = None
+    scores: Annotated[
+        OptionalText,
+        Flag(
+            "PREFIX", "Columns named PREFIX + class hold another model's probabilities.", _COLUMNS
+        ),
+    ] = None
+    text_encoder: Annotated[
+        OptionalText,
+        AfterValidator(_folder_or_hub_name),
+        Flag(
+            "NAME",
+            "A sentence encoder: its name on the Hugging Face hub, or a folder.",
+            _TRAINING,
+            accepts=PathLike | None,
+        ),
+    ] = None
+    labels: Labels = None
+    on: Annotated[OptionalText, Flag("COL", "The column to join those labels on.")] = None
+    accept_accuracy: Annotated[
+        Level | None,
+        Flag("X", "Add accept, for rows that are right at least this often.", _TRAINING, _LEVEL),
+    ] = None
+    no_held_out: Annotated[
+        Switch, Flag(None, "Skip the repeated fit that gives the held-out figures.", _TRAINING)
+    ] = False
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.per_class and self.conformal is None:
             raise InputError("--per-class needs a level, such as --conformal 0.95.")
+        check_late_labels(self.labels, self.on)
         return self
 
 
