@@ -33,7 +33,7 @@ def find_novelties(model: Model, row: Rows) -> list[Novelty]:
     is_whole = len(sample) == profile.n_rows
     training = "training" if is_whole else f"a sample of {counted(len(sample), 'training row')}"
     level_counts = iter(profile.level_counts)
-    unknown_words = {}
+    unknown_words = model.unknown_words(row)[0]
     found = []
     for at, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True)):
         if column.categories:
