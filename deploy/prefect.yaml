@@ -1,6 +1,7 @@
-# Set the paths and the schedule below, then:
+# Set the paths and the schedules below, then:
 #   prefect work-pool create cautious --type process
 #   prefect --no-prompt deploy --all --prefect-file deploy/prefect.yaml
+#   python -m cautious.flows.recovery cautious
 #   prefect worker start --pool cautious
 # A command's options are its deployment's parameters; --wait-for is wait_for_file.
 name: cautious
@@ -41,3 +42,22 @@ deployments:
   - name: late-labels
     entrypoint: cautious.flows.report:report
     work_pool: *pool
+
+  - name: weekly
+    entrypoint: cautious.flows.retrain:retrain
+    work_pool: *pool
+    schedules:
+      - slug: weekly
+        cron: "0 12 * * 0"
+        timezone: UTC
+    concurrency_limit:
+      limit: 1
+      collision_strategy: ENQUEUE
+    parameters:
+      # Files or folders named by their day, as /data/labelled/2026-12-01.parquet.
+      data: /data/labelled
+      label: label
+      model: /data/model
+      # The newest days are held out, to compare the candidate with the current model.
+      compare_days: 7
+      scheduler: null

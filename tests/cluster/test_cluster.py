@@ -1,6 +1,7 @@
 """Joining an outside cluster, and what is said when that cannot work."""
 
 import os
+import re
 import socket
 
 import dask
@@ -14,7 +15,7 @@ from cautious.cluster.connection import Cluster
 from cautious.cluster.faults import ClusterError
 from cautious.errors import InputError
 from tests.support.job_nights import assert_same_result
-from tests.support.processes import DaskCluster
+from tests.support.processes import ROOT, DaskCluster
 
 IMPATIENT = {"distributed.comm.timeouts.connect": "2s"}
 
@@ -79,6 +80,20 @@ def test_a_scheduler_of_another_version(processes, tmp_path):
         pytest.raises(InputError, match=r"scheduler at .* has cautious 0\.0\.1"),
     ):
         joined.client()
+
+
+def test_the_manuals_worker_command_gives_each_core_one_thread(processes):
+    """Dask is told of 6 cores, since with 4 or fewer `--nworkers auto` gives one thread too."""
+    manual = (ROOT / "docs/operations.md").read_text()
+    (flags,) = re.findall(r"^    dask worker \S+ (.*)", manual, re.MULTILINE)
+    cluster = DaskCluster(processes, workers=0)
+    start = "import dask.system as s; s.CPU_COUNT = 6; from dask.__main__ import main; main()"
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    worker = processes.start(
+        "python", "-c", start, "worker", cluster.address, *flags.split(), *local
+    )
+    worker.await_output("Registered to")
+    assert set(re.findall(r"Threads: +(\d+)", worker.output())) == {"1"}
 
 
 def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(processes, tmp_path):

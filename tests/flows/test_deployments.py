@@ -4,12 +4,13 @@ import inspect
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pyarrow.parquet as pq
 import pytest
 
 from cautious import jobs
 from cautious.storage.models import current_model_id
 from tests.support.compose import HURRIED, Stack, assert_guarded
-from tests.support.job_nights import LATE_PIECE, assert_same_result, read
+from tests.support.job_nights import LATE_PIECE, assert_same_result, make_rows, read
 from tests.support.processes import Processes, wait_until
 
 
@@ -18,11 +19,11 @@ def stack(tmp_path_factory, injector):
     with Processes(tmp_path_factory.mktemp("stack"), injector.env) as processes:
         stack = Stack(processes)
         stack.nightly = stack.api.get("/deployments/name/score/nightly")
-        # Or it would fire in the middle of a test that runs at that hour.
-        for schedule in stack.nightly["schedules"]:
-            stack.api.send(
-                "DELETE", f"/deployments/{stack.nightly['id']}/schedules/{schedule['id']}"
-            )
+        stack.weekly = stack.api.get("/deployments/name/retrain/weekly")
+        # Or they would fire in the middle of a test that runs at that hour.
+        for each in (stack.nightly, stack.weekly):
+            for schedule in each["schedules"]:
+                stack.api.send("DELETE", f"/deployments/{each['id']}/schedules/{schedule['id']}")
         yield stack
 
 
@@ -82,8 +83,27 @@ def test_train_and_score_through_their_deployments(stack, processes, site, tmp_p
 
     late = {"out": tmp_path / "2026-12-01", "labels": site.night / "b.parquet", "on": "tag"}
     run = run_deployment(stack, processes, "report/late-labels", **late)
-    assert {"join", "publish"} < steps_of(stack, run, "draw page").keys()
+    assert {"claim", "join"} < steps_of(stack, run, "draw page").keys()
     assert read(late["out"], "labelled/summary.parquet")["n_labelled"].to_pylist() == [7999]
+
+
+def test_the_weekly_run_promotes_a_better_model_and_completes_without_one(stack, client, tmp_path):
+    data, model = tmp_path / "labelled", tmp_path / "model"
+    data.mkdir()
+    for seed, (day, n_rows) in enumerate({"11-24": 24, "12-01": 300, "12-08": 600}.items(), 1):
+        pq.write_table(make_rows(n_rows, seed), data / f"2026-{day}.parquet")
+    options = {"id": "tag", "preset": "paper"}
+    weak = jobs.train(data / "2026-11-24.parquet", "label", model, **options, client=client)
+
+    def week(**more):
+        run = stack.api.start_run(stack.weekly, data=data, model=model, **options, **more)
+        assert stack.api.await_end(run, stack.worker)["state_type"] == "COMPLETED"
+        return current_model_id(model)
+
+    assert stack.weekly["schedules"][0]["schedule"]["cron"] == "0 12 * * 0"
+    better = week()
+    assert better != weak["model_id"]
+    assert week(seed=1) == better
 
 
 def test_a_schedule_fires_and_runs_take_their_planned_day_in_its_zone(

@@ -1,5 +1,6 @@
 """The services of deploy/compose.yaml, as plain processes on this machine's loopback."""
 
+import json
 import re
 import shlex
 import shutil
@@ -55,7 +56,7 @@ class Api:
         return self.send("POST", f"/{kind}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
 
     def start_run(self, deployment, **parameters):
-        body = {"parameters": {name: str(value) for name, value in parameters.items()}}
+        body = {"parameters": json.loads(json.dumps(parameters, default=str))}
         return self.send("POST", f"/deployments/{deployment['id']}/create_flow_run", body)
 
     def await_end(self, run, *processes):
