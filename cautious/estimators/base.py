@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -22,6 +23,7 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
     """A subclass's parameters are fields of `Settings`."""
 
     random_state: Any
+    _label: str | None = None  # the name of y
 
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
@@ -42,6 +44,7 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
         ):
             warnings.warn(message, CautiousWarning, stacklevel=2)
         self._adopt(fit_model(schema, values, classes, codes, settings, groups, validate=False))
+        self._label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         self._learn_from(values, codes)
         return self
 

@@ -198,7 +198,8 @@ class PreorderClassifier(PairwiseEstimator):
         """Add the model to a model folder as its current version, and return the version's id.
 
         The keywords are `train`'s options, and shape what `score` writes. `label` and `id` name a
-        night's columns. `conformal` and `accept_accuracy` need `conformalize` first.
+        night's columns, and the first is by default the name of y. `conformal` and
+        `accept_accuracy` need `conformalize` first.
         """
         model = self._current()
         for level, name, calibration in (
@@ -212,6 +213,7 @@ class PreorderClassifier(PairwiseEstimator):
         if per_class and conformal is None:
             raise InputError("per_class needs a level, such as conformal=0.95.")
         model = promising(model, conformal, per_class, accept_accuracy)
+        label = label or self._label
         if label is not None or id is not None:
             model = replace(model, roles=_roles(model, label, id))
         return save_model(model, folder)
@@ -247,7 +249,7 @@ def _on_index_of(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _roles(model: Model, label: str | None, id: str | None) -> Roles:
-    """An id that training never saw is text, which can hold any."""
+    """The ids are taken for whole numbers. A night whose ids are not writes them as text."""
     label_type = passthrough.type_to_text(cells.flat(pa.array(model.classes)).type)
     roles: Roles = model.roles or {
         "label": label or "label",
@@ -257,5 +259,5 @@ def _roles(model: Model, label: str | None, id: str | None) -> Roles:
         "signatures": [],
     }
     if id is not None and id != roles["id"]:
-        roles = {**roles, "id": id, "id_type": passthrough.type_to_text(pa.string())}
+        roles = {**roles, "id": id, "id_type": passthrough.type_to_text(pa.int64())}
     return {**roles, "label": label or roles["label"]}

@@ -30,13 +30,14 @@ LANDMARKS, LANDMARK_CELLS, REGRESSION_ROWS = 2_500, 2_000_000, 20_000
 FOLDS, FOLDS_IF_LARGE = 20, 5
 CHUNK = 4_096
 # A setting (a, b) has a mean distance of 2^a between rows, and a ridge of 10^(b/2).
-SHARPNESS, RIDGES, START = range(-6, 7), range(-8, 3), (0, -3)
+SHARPNESS, RIDGES = range(-6, 7), range(-8, 3)
+START = 0, -3
 MOVES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
 # One mislabelled row must not decide the setting.
 WORST_LOG_PROBABILITY = -6.0
 PILOT_TREES = 40
 # On a large table a kernel is dear, so on a sample it must first do this much better than a forest.
-PILOT_LOSS_RATIO = 0.97
+PILOT_LOSS_RATIO = 0.9
 
 
 class Table(NamedTuple):
@@ -188,9 +189,12 @@ def _search(table: Table, taxicab: bool, stretch: np.ndarray) -> tuple[float, fl
 
 
 def _log_loss(scores: np.ndarray, table: Table) -> float:
-    """Of a softmax at its best temperature, since the blend will rescale the scores."""
     tested = table.folds != NEVER_TESTED
-    scores, codes = scores[tested], table.codes[tested]
+    return tempered_log_loss(scores[tested], table.codes[tested])
+
+
+def tempered_log_loss(scores: np.ndarray, codes: np.ndarray) -> float:
+    """Of a softmax at its best temperature, since the blend will rescale the scores."""
 
     def at(log_factor: float) -> np.ndarray:
         return log_softmax(np.exp(log_factor) * scores, axis=1)[np.arange(len(codes)), codes]

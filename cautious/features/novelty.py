@@ -20,7 +20,7 @@ from .surprises import Surprises
 # The width of an ordinary row is this over the root of the number of training rows.
 BASE_WIDTH = 2.0
 # By normal score, the width as a share of the row's lead. It ranks rows, and seldom changes a set.
-RANK_SCORES, RANK_SHARES = (-3.0, 0.0, 2.0, 3.0), (0.05, 0.16, 0.33, 0.45)
+RANK_SCORES, RANK_SHARES = (-3.0, 0.0, 2.0, 3.0, 8.0), (0.03, 0.14, 0.33, 0.43, 0.7)
 # By normal score of strangeness, a plain width. From about 1 on, a short list is epistemic.
 STRANGE_SCORES, STRANGE_WIDTHS = (1.2, 1.7, 2.6, 4.0, 8.0), (0.0, 1.1, 1.6, 4.0, 20.0)
 # At a severity of 1, the width is this many times what it takes to doubt the row's lead.
@@ -87,8 +87,9 @@ class Novelty(NamedArrays):
     neighbours: Neighbours | None = stored("neighbours")
     # (2, 2): for the distance and for the ratio, where severity starts and where it is 1
     gap_limits: np.ndarray = stored("gap_limits")
-    rank: Summary = stored("rank")
     strangeness: tuple[Summary, ...] = stored("strangeness")  # for each group of signs
+    ambiguity: Summary = stored("ambiguity")
+    rank: NormalScores = stored("rank")  # of strangeness and ambiguity together
 
     @classmethod
     def fit(
@@ -102,14 +103,16 @@ class Novelty(NamedArrays):
         """`leads` are those of the held-out blend, and `codes` the numbers that only name things."""
         neighbours, rows, gaps = Neighbours.fit(training, codes) or (None, training.tested, None)
         scores = {name: one.take(rows) for name, one in held_out.items()}
-        groups = _strangeness(scores, gaps)
+        groups, signs = _strangeness(scores, gaps), _ambiguity(scores, leads[rows])
+        summaries, ambiguity = tuple(Summary.fit(group) for group in groups), Summary.fit(signs)
         return cls(
             BASE_WIDTH / np.sqrt(len(training.codes)),
             Surprises.fit(training, importances, codes),
             neighbours,
             np.empty(0) if gaps is None else _gap_limits(gaps),
-            Summary.fit(_ranking_signs(scores, groups, leads[rows])),
-            tuple(Summary.fit(group) for group in groups),
+            summaries,
+            ambiguity,
+            NormalScores.fit(ambiguity(signs) + _strangest(summaries, groups)),
         )
 
     def widths(
@@ -117,13 +120,8 @@ class Novelty(NamedArrays):
     ) -> np.ndarray:
         """(n,). `leads` are the log odds of each row's best class against its second."""
         gaps = self.neighbours.gaps(values) if self.neighbours else None
-        groups = _strangeness(scores, gaps)
-        share = np.interp(
-            self.rank(_ranking_signs(scores, groups, leads)), RANK_SCORES, RANK_SHARES
-        )
-        strangeness = np.zeros(len(values))
-        for summary, group in zip(self.strangeness, groups, strict=True):
-            strangeness = np.maximum(strangeness, summary(group))
+        strangeness = _strangest(self.strangeness, _strangeness(scores, gaps))
+        rank = self.rank(self.ambiguity(_ambiguity(scores, leads)) + strangeness)
         severity = self.surprises.share(values) / SEVERE_SURPRISE
         for gap, (start, severe) in zip(gaps or (), self.gap_limits, strict=True):
             severity = np.maximum(severity, (gap - start) / (severe - start))
@@ -131,7 +129,7 @@ class Novelty(NamedArrays):
         steep = np.square(np.square(severity.clip(0, MAX_SEVERITY)))
         return (
             self.base_width
-            + share * leads
+            + np.interp(rank, RANK_SCORES, RANK_SHARES) * leads
             + np.interp(strangeness, STRANGE_SCORES, STRANGE_WIDTHS)
             + SEVERE_WIDTH * steep * (leads + LEAD_TO_DOUBT)
         )
@@ -148,11 +146,19 @@ def _strangeness(scores: Mapping[str, Scores], gaps: Gaps | None) -> list[list[n
     return groups + ([] if gaps is None else [list(gaps)])
 
 
-def _ranking_signs(
-    scores: Mapping[str, Scores], groups: list[list[np.ndarray]], leads: np.ndarray
-) -> list[np.ndarray]:
-    ambiguities = [list(one.ambiguity.T) for one in scores.values() if one.ambiguity is not None]
-    return [-leads, *(sign for group in (*groups, *ambiguities) for sign in group)]
+def _strangest(
+    summaries: tuple[Summary, ...], groups: list[list[np.ndarray]]
+) -> np.ndarray | float:
+    """The normal score of the strangest group, less what the best of so many has by chance."""
+    if not groups:
+        return 0.0
+    scores = [summary(group) for summary, group in zip(summaries, groups, strict=True)]
+    return np.max(scores, axis=0) - 0.4 * np.log(len(groups))
+
+
+def _ambiguity(scores: Mapping[str, Scores], leads: np.ndarray) -> list[np.ndarray]:
+    own = (one.ambiguity.T for one in scores.values() if one.ambiguity is not None)
+    return [-leads, *(sign for signs in own for sign in signs)]
 
 
 def _gap_limits(gaps: Gaps) -> np.ndarray:

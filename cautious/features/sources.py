@@ -19,6 +19,7 @@ from .levels import LevelSource
 from .linear import LinearSource
 from .sharded_boosting import ShardedBoostedSource
 from .source import Scores, Source, TrainingSet
+from .svm import SvmSource
 from .text import NgramSource
 from .user_model import EstimatorSource, GivenScoresSource
 
@@ -39,6 +40,7 @@ SOURCES: list[list[type[Source]]] = [
         ExtraTreesSource,
         GaussianKernelSource,
         LaplacianKernelSource,
+        SvmSource,
         LinearSource,
         DiscriminantSource,
     ],

@@ -81,7 +81,8 @@ def test_labels_come_back_in_their_own_type(labels):
         ({"caution": 0}, [0, 1] * 3, "caution must be a number above 0"),
         ({"tolerance": 1e-9}, [0, 1] * 3, "tolerance must be"),
         ({"preset": "best"}, [0, 1] * 3, "'auto' or 'paper', not 'best'"),
-        ({}, np.arange(603) % 201, "201 classes, and the limit is 200"),
+        ({}, np.arange(3003) % 1001, "1,001 classes, and the limit is 1,000"),
+        ({"preset": "paper"}, np.arange(603) % 201, "201 classes, and the limit is 200"),
     ],
 )
 def test_bad_input_is_named(parameters, y, message):

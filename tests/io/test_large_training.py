@@ -1,0 +1,70 @@
+"""A training input of which only a sample is held, and the options that order or label its rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cautious.columns import examples
+from cautious.errors import InputError
+from cautious.io.training import read_training
+
+N = 6000
+FRAME = pd.DataFrame(
+    {
+        "x": np.arange(N) + 0.5,
+        "shop": np.arange(N) % 600,
+        "day": pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(N) // 10, "D"),
+        "label": np.where(np.arange(N) == 17, "rare", np.where(np.arange(N) < N / 2, "a", "b")),
+    }
+)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "MIN_HELD_ROWS", 500)
+    monkeypatch.setattr(examples, "MAX_HELD_ROWS", 500)
+    FRAME[:2000].to_csv(tmp_path / "a.csv", index=False)
+    FRAME[2000:].to_parquet(tmp_path / "b.parquet", row_group_size=700)
+    return tmp_path
+
+
+def held_and_rest(data):
+    shards = [batch for shard in range(3) for batch in data.remainder.read(shard, 3)]
+    rest = np.concatenate([rows.values[:, 0] for rows, _ in shards]).astype(int)
+    codes = np.concatenate([codes for _, codes in shards])
+    assert data.classes[codes].tolist() == FRAME["label"][rest].tolist()
+    assert len(set(rest)) == len(rest)
+    return data.row_ids, rest
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "shop"}, {"time": "day"}], ids=str)
+def test_every_row_is_held_or_in_one_shard(folder, options):
+    data = read_training(folder, "label", hold_all=False, **options)
+    held, rest = held_and_rest(data)
+    assert 450 < len(held) < 650 and data.classes.tolist() == ["a", "b", "rare"]
+    assert {*held, *rest} == set(range(N)) and len(held) + data.remainder.n_rows == N
+    # But for the first few rows of each class, which are always held
+    only_held = np.setdiff1d(held, rest)
+    if "group" in options:
+        assert not set(FRAME["shop"][only_held]) & set(FRAME["shop"][rest])
+    elif "time" in options:
+        assert FRAME["day"][rest].max() < FRAME["day"][only_held].min()
+    else:
+        assert abs(only_held.mean() - N / 2) < 250
+
+
+def test_a_few_huge_groups_are_thinned_and_leave_no_remainder(folder):
+    data = read_training(folder, "label", group="day", drop=["shop"], hold_all=False)
+    assert data.remainder is not None
+    FRAME.assign(shop=FRAME["shop"] % 4).to_parquet(folder / "c.pq")
+    data = read_training(folder / "c.pq", "label", group="shop", hold_all=False)
+    assert data.remainder is None and len(data.codes) < 650 and len(set(data.groups)) == 4
+
+
+def test_a_count_of_time_is_no_feature_and_nonsense_is_refused(folder):
+    data = read_training(folder, "label", time="x", texts=True)
+    assert [column.name for column in data.schema.columns] == ["shop", "day"]
+    np.testing.assert_array_equal(data.times, FRAME["x"])
+    FRAME.assign(when="soon").to_parquet(folder / "c.pq")
+    with pytest.raises(InputError, match="'when' cannot put the rows in order"):
+        read_training(folder / "c.pq", "label", time="when")
