@@ -26,7 +26,7 @@ _PHYSICAL_NAME = b"delta.columnMapping.physicalName"
 def find_delta_files(root: Location) -> list[SourceFile]:
     """The files of the table's latest version."""
     with _open_log(root) as log:
-        snapshot = DeltaSnapshot(str(root), log.metadata().id, log.version())
+        snapshot = DeltaSnapshot(str(root), str(log.metadata().id), log.version())
         actions = pa.table(log.get_add_actions())
     if not len(actions):
         raise InputError(f"The Delta table {root} has no rows in version {snapshot.version}.")

@@ -23,8 +23,9 @@ class Decoder(NamedTuple):
 
 def open_metadata(source: pa.NativeFile) -> tuple[pq.FileMetaData, dict[str, Decoder]]:
     """The footer, and a decoder for each column that needs one."""
+    decoders: dict[str, Decoder] = {}
     try:
-        metadata, decoders = pq.read_metadata(source), {}
+        metadata = pq.read_metadata(source)
     except pa.ArrowNotImplementedError:
         metadata, decoders = _with_wide_integers_as_bytes(source)
     for column in map(metadata.schema.column, range(metadata.num_columns)):

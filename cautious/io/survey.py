@@ -98,7 +98,8 @@ class _Surveyor:
         survey.kept_types = {name: passthrough.type_to_text(k) for name, k in self._kept.items()}
 
     def _stage(self, staging: Location, size: PieceSize) -> list[Part]:
-        table, parts = self._table, []
+        table = self._table
+        parts: list[Part] = []
         stem = hashlib.sha256(table.file.path.encode()).hexdigest()[:20]
         for batch in merge_small(table.batches(self._positions.all)):
             rows, causes = _with_causes(batch)

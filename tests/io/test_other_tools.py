@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from cautious.jobs import score, train
-from tests.support.files import sample, write
+from tests.support.files import sample, write, write_workbook
 
 from .test_saved_forms import FRAME, TEXT_FORMS, WRITERS
 
@@ -94,3 +95,21 @@ def test_the_version_of_a_delta_table_is_part_of_the_run_id(folder, tmp_path, cl
     first, again = run_id("a"), run_id("b")
     DeltaTable(tmp_path / "table").alter.set_table_description("The files stay as they are.")
     assert first == again != run_id("c")
+
+
+def test_a_night_that_spells_everything_differently(tmp_path, client):
+    """The wait decides the class. Ids were floats in training, and now have 19 digits."""
+    rng = np.random.default_rng(0)
+    hours = rng.integers(3, size=200)
+    waits = pd.to_timedelta(3600 * hours + rng.integers(2000, size=200), "s")
+    rows = pd.DataFrame({"wait": waits, "label": np.array(["fast", "slow", "stuck"])[hours]})
+    data = write(tmp_path / "t.parquet", rows[:150].assign(key=[np.nan, *range(149)]))
+    train(data, "label", tmp_path / "model", id="key", preset="paper", client=client)
+
+    keys = [10**18 + 3 * n + 1 for n in range(50)]
+    night = rows[150:].assign(label=rows["label"].str.upper(), key=list(map(str, keys)))
+    write(tmp_path / "night/a.csv", night[:25].to_csv(index=False))
+    write_workbook(tmp_path / "night/b.xlsx", Draft=night[:1], Final=night[25:].astype(str))
+    score(tmp_path / "night", tmp_path / "model", tmp_path / "out", sheet="Final", client=client)
+    predictions = pd.read_parquet(tmp_path / "out/predictions")
+    assert predictions["key"].tolist() == keys and predictions["u65"].mean() > 0.9
