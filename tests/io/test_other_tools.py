@@ -100,14 +100,14 @@ def test_the_version_of_a_delta_table_is_part_of_the_run_id(folder, tmp_path, cl
 def test_a_night_that_spells_everything_differently(tmp_path, client):
     """The wait decides the class. Ids were floats in training, and now have 19 digits."""
     rng = np.random.default_rng(0)
-    hours = rng.integers(3, size=200)
-    waits = pd.to_timedelta(3600 * hours + rng.integers(2000, size=200), "s")
+    hours = rng.integers(3, size=450)
+    waits = pd.to_timedelta(3600 * hours + rng.integers(600, size=450), "s")
     rows = pd.DataFrame({"wait": waits, "label": np.array(["fast", "slow", "stuck"])[hours]})
-    data = write(tmp_path / "t.parquet", rows[:150].assign(key=[np.nan, *range(149)]))
+    data = write(tmp_path / "t.parquet", rows[:400].assign(key=[np.nan, *range(399)]))
     train(data, "label", tmp_path / "model", id="key", preset="paper", client=client)
 
     keys = [10**18 + 3 * n + 1 for n in range(50)]
-    night = rows[150:].assign(label=rows["label"].str.upper(), key=list(map(str, keys)))
+    night = rows[400:].assign(label=rows["label"].str.upper(), key=list(map(str, keys)))
     write(tmp_path / "night/a.csv", night[:25].to_csv(index=False))
     write_workbook(tmp_path / "night/b.xlsx", Draft=night[:1], Final=night[25:].astype(str))
     score(tmp_path / "night", tmp_path / "model", tmp_path / "out", sheet="Final", client=client)

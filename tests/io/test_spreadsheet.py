@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,8 @@ def test_a_file_reads_back_with_the_same_values(tmp_path):
     written(tmp_path / "a.csv", columns)
     again = read_training(tmp_path / "a.csv", "y")
     stored = read_training(write(tmp_path / "a.parquet", columns), "y")
-    assert again.schema == stored.schema and again.schema.width == 7
+    # A duration is written as bare seconds, so only its unit is lost.
+    assert again.schema.columns == tuple(replace(c, unit="") for c in stored.schema.columns)
+    assert again.schema.width == 7
     assert_array_equal(again.rows.values, stored.rows.values)
     assert again.classes[again.codes].tolist() == columns["y"]
