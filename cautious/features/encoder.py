@@ -151,7 +151,7 @@ class _Problem:
     def test(self, rows: ShuffledRows, cost: float, tested: np.ndarray) -> Scores:
         classifiers = self.fit(rows, cost)
         blocks = map(self.embedded.cells, in_blocks(tested))
-        return join_scores(map(classifiers.scores, blocks))
+        return join_scores([classifiers.scores(cells) for cells in blocks])
 
     def _choose_examples(self, positions: np.ndarray) -> np.ndarray:
         """As many distinct rows with text as there is room for, sorted by class."""

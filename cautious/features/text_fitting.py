@@ -4,7 +4,7 @@ Such a row has NaN for its strangeness at first, and then gets the usual one. Wh
 strange is no question about text.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -82,7 +82,8 @@ def fit_by_folds(
     classes = np.zeros((len(training.rows), *folds[0].classes.shape[1:]), np.float32)
     strangeness = np.zeros((len(training.rows), len(usual)))
     for _, tested in splits:
-        classes[tested], strangeness[tested] = folds.pop(0)
+        fold = folds.pop(0)
+        classes[tested], strangeness[tested] = fold.classes, fold.strangeness
     return classifiers, Scores(classes, _filled(strangeness, usual)), usual
 
 
@@ -104,14 +105,15 @@ def distinct_texts(rows: Rows) -> tuple[Rows, np.ndarray]:
     return texts_only(rows)[np.unique(places, return_index=True)[1]], places
 
 
-def join_scores(parts: Iterable[Scores]) -> Scores:
-    return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+def join_scores(parts: Sequence[Scores]) -> Scores:
+    strangeness = np.concatenate([np.asarray(part.strangeness) for part in parts])
+    return Scores(np.concatenate([part.classes for part in parts]), strangeness)
 
 
 def scores_of_rows(parts: Sequence[Scores], places: np.ndarray, usual: np.ndarray) -> Scores:
     """The rows' scores, from those of the blocks of their `distinct_texts`."""
-    classes, strangeness = join_scores(parts)
-    return Scores(classes[places], _filled(np.asarray(strangeness), usual)[places])
+    joined = join_scores(parts)
+    return Scores(joined.classes[places], _filled(np.asarray(joined.strangeness), usual)[places])
 
 
 def _filled(strangeness: np.ndarray, usual: np.ndarray) -> np.ndarray:

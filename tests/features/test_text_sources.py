@@ -16,7 +16,7 @@ from cautious.errors import InputError
 from cautious.features import encoder, sentence_encoder, text, text_fitting
 from cautious.features.encoder import EncoderSource, check_encoder
 from cautious.features.sentence_encoder import SentenceEncoder
-from cautious.features.source import NEVER_TESTED
+from cautious.features.source import NEVER_TESTED, Scores
 from cautious.features.text import NgramSource
 from tests.support.texts import OFF_TOPIC, rows_of, tickets, training_of, write_encoder
 
@@ -59,7 +59,8 @@ def assert_independent_of_neighbours(source, rows, cache):
     together = source.scores(rows)
     for chosen in [slice(0, 1), slice(3, 4), slice(2, 7), np.arange(len(rows))[::-1], slice(0, 0)]:
         cache.__init__()
-        assert_same(source.scores(rows[chosen]), type(together)(*(a[chosen] for a in together)))
+        expected = Scores(together.classes[chosen], together.strangeness[chosen])
+        assert_same(source.scores(rows[chosen]), expected)
 
 
 def test_every_opinion_learns_the_topics(fit):
@@ -116,7 +117,8 @@ def test_folds_may_lack_a_class_or_all_text_and_rows_may_be_untested(fit):
     for folds in ([0, 0, 0, 0, 1, 1], [NEVER_TESTED, NEVER_TESTED, 0, 0, 0, 0]):
         source, held_out = fit(texts, codes=[0, 1, 2, 0, 1, 1], folds=folds, n_classes=4)
         assert held_out.classes.shape == (6, 4, 2)
-        assert all(np.isfinite(part).all() for part in (*held_out, *source.scores(rows_of(texts))))
+        for scores in (held_out, source.scores(rows_of(texts))):
+            assert np.isfinite(scores.classes).all() and np.isfinite(scores.strangeness).all()
     assert not held_out.classes[:2].any() and not held_out.strangeness[:2].any()
 
 
