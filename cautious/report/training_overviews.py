@@ -20,8 +20,9 @@ def training_overview(
     model: Model, model_id: str, folder: Location, is_current: bool, seconds: float
 ) -> Table:
     columns = [column.name for column in model.schema.columns]
+    kept_out = f", and {model.acceptance.n_rows:,} to calibrate on" if model.acceptance else ""
     rows = [
-        ("Rows", count(model.profile.n_rows + model.profile.n_further_rows)),
+        ("Rows", count(model.profile.n_rows + model.profile.n_further_rows) + kept_out),
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
         ("Classes", f"{len(model.classes):,}: {listing(list(map(str, model.classes)))}"),
         ("Chose", model.choice["description"]),

@@ -30,6 +30,6 @@ def default_model(tmp_path_factory, client):
     """Of the default preset, with all that adds columns to a result."""
     folder = tmp_path_factory.mktemp("default")
     pq.write_table(make_rows(900, seed=2), folder / "rows.parquet")
-    options = {"id": "tag", "conformal": 0.9, "accept_accuracy": 0.8}
+    options = {"id": "tag", "conformal": 0.9, "accept_accuracy": 0.8, "no_held_out": True}
     jobs.train(folder / "rows.parquet", "label", folder / "model", **options, client=client)
     return folder / "model"
