@@ -11,7 +11,7 @@ from ..pairs.score_supports import largest_doubts, supports_among
 from ..pairs.supports import quadruples_of
 from ..pairs.tiers import Spacing, space_tiers
 from ..preorder import Preorders, solve
-from ..preorder.solving import checked_weights
+from ..preorder.arguments import checked_weights
 from .decisions import Decisions, most_probable_member, reasons
 from .predictor import Weights
 from .score_sets import UNSETTLED, Rule, settle_sets

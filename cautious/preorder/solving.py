@@ -9,21 +9,18 @@ from numpy.typing import ArrayLike
 
 from .._native.jit import helper, jit
 from ..errors import InputError
+from .arguments import checked_quadruples, checked_weights, class_count
 from .backtracking import backtrack
 from .costs import (
     ABOVE,
     INDIFFERENT,
-    MANY_CLASSES,
-    MAX_CLASSES,
-    MAX_WEIGHT,
-    MAX_WEIGHT_OF_MANY,
     UNITS_PER_NAT,
     at_least,
     fill_costs,
     fill_favourites,
 )
 from .search import search
-from .splitting import split
+from .splitting import is_preorder, split
 
 ALWAYS_PROVEN = 12
 # Backtracking gets this many trials on a part of up to _SMALL_PART classes.
@@ -34,7 +31,6 @@ BUDGET = 8_000_000
 _LARGE_PART = 32
 # Where a proof is due, the search goes on for this many budgets before HiGHS takes over.
 _PATIENCE = 25
-_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -81,10 +77,10 @@ def most_probable_preorder(
     """
     if solver not in ("auto", "ilp"):
         raise InputError(f"solver must be 'auto' or 'ilp', not {solver!r}.")
-    checked = _checked_quadruples(quadruples)
+    checked = checked_quadruples(quadruples)
     if solver == "auto":
         return solve(checked, weights, prove_optimal)
-    n_classes = _class_count(checked.shape[1])
+    n_classes = class_count(checked.shape[1])
     weights = checked_weights(weights, n_classes)
     relation = np.empty((len(checked), n_classes, n_classes), bool)
     for row in range(len(checked)):
@@ -104,14 +100,20 @@ def solve(
     all others gets the same set, relation and `top_only` gap when it is passed alone.
     """
     quadruples = np.require(quadruples, np.float64, ["C", "W"])
-    n_rows, n_classes = len(quadruples), _class_count(quadruples.shape[1])
+    n_rows, n_classes = len(quadruples), class_count(quadruples.shape[1])
     weights = checked_weights(weights, n_classes)
     relation = np.empty((n_rows, n_classes, n_classes), bool)
     gaps = np.zeros(n_rows, np.int64)
     open_parts = np.zeros((n_rows, n_classes), np.int16)
-    scratch = _Scratch.of(n_classes)
-    _split_rows(quadruples, weights, bool(top_only), TRIALS, scratch, relation, open_parts)
-    if open_parts.any():  # Only then is the branch and bound compiled.
+    scratch, transitive = _Scratch.of(n_classes), np.empty(n_rows, bool)
+    _take_favourites(quadruples, weights, scratch, np.arange(n_classes), relation, transitive)
+    # Each further step is compiled only once a row needs it.
+    if not transitive.all():
+        rows = np.flatnonzero(~transitive)
+        _split_rows(
+            quadruples, weights, rows, bool(top_only), TRIALS, scratch, relation, open_parts
+        )
+    if open_parts.any():
         proven_size = n_classes if prove_optimal else ALWAYS_PROVEN
         _search_parts(quadruples, weights, proven_size, BUDGET, relation, gaps, open_parts)
         for row in np.flatnonzero(open_parts.any(axis=1)):
@@ -122,7 +124,7 @@ def solve(
 
 
 class _Scratch(NamedTuple):
-    """Made outside `_split_rows`, since code that allocates takes longer to compile."""
+    """Made in Python, since code that allocates takes longer to compile."""
 
     favourites: np.ndarray
     parts: np.ndarray
@@ -142,23 +144,37 @@ class _Scratch(NamedTuple):
 
 
 @jit(_nrt=False)
+def _take_favourites(
+    quadruples: np.ndarray,
+    weights: tuple[float, float],
+    scratch: _Scratch,
+    classes: np.ndarray,
+    relation: np.ndarray,
+    transitive: np.ndarray,
+) -> None:
+    """Fill `relation` by each pair's largest degree, and say where that is a preorder."""
+    for row in range(len(quadruples)):
+        fill_favourites(quadruples[row], weights, scratch.favourites)
+        _put_part(scratch.favourites, classes, relation[row])
+        transitive[row] = is_preorder(scratch.favourites, classes, scratch.masks)
+
+
+@jit(_nrt=False)
 def _split_rows(
     quadruples: np.ndarray,
     weights: tuple[float, float],
+    rows: np.ndarray,
     top_only: bool,
     trials: int,
     scratch: _Scratch,
     relation: np.ndarray,
     open_parts: np.ndarray,
 ) -> None:
-    """Fill `relation`, except for the parts that it numbers from 1 in `open_parts`."""
+    """Mend `relation` in these rows, except for the parts that it numbers in `open_parts`."""
     n_classes = relation.shape[1]
     favourites, parts, masks, costs, tables = scratch
-    for row in range(len(quadruples)):
+    for row in rows:
         fill_favourites(quadruples[row], weights, favourites)
-        for first in range(n_classes):
-            for second in range(n_classes):
-                relation[row, first, second] = at_least(favourites[first, second])
         n_open = 0
         for part in range(split(favourites, top_only, parts, masks)):
             members = parts[0][parts[1, part] : parts[2, part]]
@@ -245,48 +261,3 @@ def _mark_undominated(relation: np.ndarray, sets: np.ndarray) -> None:
             for other in range(n_classes):
                 beaten |= relation[row, other, member] > relation[row, member, other]
             sets[row, member] = not beaten
-
-
-def _class_count(n_pairs: int) -> int:
-    n_classes = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
-    if n_classes * (n_classes - 1) != 2 * n_pairs:
-        raise InputError(
-            f"A row has {n_pairs} quadruples, but M classes need M(M-1)/2: one for each pair."
-        )
-    if n_classes > MAX_CLASSES:
-        raise InputError(f"{n_classes} classes are too many for a preorder: at most {MAX_CLASSES}.")
-    return n_classes
-
-
-def _checked_quadruples(quadruples: ArrayLike) -> np.ndarray:
-    try:
-        checked = np.require(quadruples, np.float64, ["C", "W", "E"])
-    except (TypeError, ValueError) as error:
-        raise InputError(f"quadruples must be an array of numbers: {error}") from None
-    if checked.ndim != 3 or checked.shape[2] != 4 or checked.shape[1] == 0:
-        raise InputError(
-            f"quadruples must have the shape (rows, pairs, 4) with at least one pair, not "
-            f"{checked.shape}. For a single row, pass quadruples[None]."
-        )
-    low, high = -_ROUNDING, 1 + _ROUNDING
-    if checked.size and not (checked.min() >= low and checked.max() <= high):
-        row, pair, position = np.argwhere(~((checked >= low) & (checked <= high)))[0]
-        raise InputError(
-            f"Degrees must lie between 0 and 1, but quadruples[{row}, {pair}, {position}] is "
-            f"{checked[row, pair, position]}."
-        )
-    return checked
-
-
-def checked_weights(weights: Any, n_classes: int) -> tuple[float, float]:
-    largest = MAX_WEIGHT if n_classes <= MANY_CLASSES else MAX_WEIGHT_OF_MANY
-    try:
-        epistemic, aleatoric = (float(weight) for weight in weights)
-    except (TypeError, ValueError):
-        epistemic = aleatoric = math.nan
-    if not all(1 / largest <= weight <= largest for weight in (epistemic, aleatoric)):
-        raise InputError(
-            f"weights must be two positive numbers (epistemic, aleatoric) between "
-            f"{1 / largest:g} and {largest:g}, not {weights!r}."
-        )
-    return epistemic, aleatoric

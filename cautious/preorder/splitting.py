@@ -30,7 +30,7 @@ def split(table: np.ndarray, top_only: bool, work: np.ndarray, masks: np.ndarray
         start = pending[n_pending]
         stop = stop_of[start]
         members = order[start:stop]
-        if _is_preorder(table, members, masks):
+        if is_preorder(table, members, masks):
             continue
         layered = _label_layers(table, members, keys)
         if not layered and not _label_islands(table, members, keys):
@@ -50,7 +50,7 @@ def split(table: np.ndarray, top_only: bool, work: np.ndarray, masks: np.ndarray
 
 
 @helper
-def _is_preorder(table: np.ndarray, members: np.ndarray, masks: np.ndarray) -> bool:
+def is_preorder(table: np.ndarray, members: np.ndarray, masks: np.ndarray) -> bool:
     """Whether each class is at least as good as all that those under it are."""
     size = len(members)
     n_words = (size + 63) // 64
