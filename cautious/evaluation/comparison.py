@@ -150,11 +150,13 @@ class PairedTally:
             self.first_error = f"{batch.file}, source_row {batch.first_row + row}: {errors[row]}"
         usable = np.setdiff1d(np.flatnonzero(labelled), np.array(list(errors), dtype=np.int64))
         utilities = np.full(len(truth), np.nan)
+        # Of a huge table a model remembers a sample, so each row that it knows stands for more.
+        per_remembered = 1 + model.profile.n_further_rows / model.profile.n_rows
         for start in range(0, len(usable), _BLOCK_ROWS):
             block = usable[start : start + _BLOCK_ROWS]
             rows = encoded.rows[block]
             utilities[block] = row_utility(truth[block], model.sets(rows), self.utility)
-            contender.n_seen += model.profile.seen_share(rows) * len(block)
+            contender.n_seen += model.profile.seen_share(rows) * len(block) * per_remembered
         return utilities
 
     def _positions(self, truths: Sequence[np.ndarray]) -> np.ndarray:

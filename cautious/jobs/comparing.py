@@ -2,7 +2,7 @@
 
 from ..cluster.progress import Table, say, show, step, warn
 from ..columns.cells import quote, quote_all
-from ..columns.wording import clip, count, counted, percent
+from ..columns.wording import clip_apart, count, counted, percent
 from ..errors import GateError, InputError
 from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
 from ..io.files import find_files
@@ -100,7 +100,7 @@ def _promote(folder: Location, current_id: str, candidate_id: str) -> None:
 
 def _warn_of_rows(tally: PairedTally) -> None:
     for name, one in zip(("The current model", "The candidate"), tally.contenders, strict=True):
-        if (share := one.n_seen / tally.n_rows) > _MAX_SEEN_SHARE:
+        if (share := min(one.n_seen / tally.n_rows, 1)) > _MAX_SEEN_SHARE:
             warn(
                 f"{name} was trained on {percent(share)} of these rows, or on copies of them, so "
                 "its score is too good. Compare on rows that neither model has seen."
@@ -139,16 +139,17 @@ def _class_overview(found: Comparison) -> Table:
         title += f": the {_MAX_CLASSES_SHOWN} of {len(classes):,} that weigh most in the difference"
         weightiest = sorted(classes, key=lambda own: -abs(own["difference"]) * own["n_rows"])
         classes = sorted(weightiest[:_MAX_CLASSES_SHOWN], key=lambda own: own["difference"])
+    names = ["(known to neither)" if own["label"] is None else own["label"] for own in classes]
     rows = [
         [
-            "(known to neither)" if own["label"] is None else clip(own["label"], 40),
+            name,
             count(own["n_rows"]),
             f"{own['current']:.3f}",
             f"{own['candidate']:.3f}",
             f"{own['difference']:+.3f}",
             _interval(own, digits=3),
         ]
-        for own in classes
+        for name, own in zip(clip_apart(names, 40), classes, strict=True)
     ]
     return Table(title, rows, ("class", "rows", "current", "candidate", "difference", "interval"))
 

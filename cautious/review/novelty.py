@@ -30,14 +30,15 @@ def find_novelties(model: Model, row: Rows) -> list[Novelty]:
     """Each new value in the order of the columns, and then the most unusual pair of the others."""
     schema, profile = model.schema, model.profile
     sample, values = profile.values, row.values[0]
-    is_whole = len(sample) == profile.n_rows
-    training = "training" if is_whole else f"a sample of {counted(len(sample), 'training row')}"
+    n_trained = profile.n_rows + profile.n_further_rows
+    training, counted_in = (_basis(n, n_trained) for n in (len(sample), profile.n_rows))
     level_counts = iter(profile.level_counts)
     unknown_words = model.unknown_words(row)[0]
     found = []
     for at, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True)):
         if column.categories:
-            notes = list(_of_category(values[place.start], next(level_counts), profile.n_rows))
+            code, counts = values[place.start], next(level_counts)
+            notes = list(_of_category(code, counts, profile.n_rows, counted_in))
         else:
             notes = list(_of_numbers(column, values[place], sample[:, place], training))
         if words := unknown_words.get(column.name):
@@ -49,14 +50,18 @@ def find_novelties(model: Model, row: Rows) -> list[Novelty]:
     return found + list(_unusual_pair(model, values, usual))
 
 
-def _of_category(code: float, counts: np.ndarray, n_rows: int) -> Iterator[str]:
+def _basis(n_rows: int, n_trained: int) -> str:
+    return "training" if n_rows == n_trained else f"a sample of {counted(n_rows, 'training row')}"
+
+
+def _of_category(code: float, counts: np.ndarray, n_rows: int, training: str) -> Iterator[str]:
     if np.isnan(code):
         if counts.sum() == n_rows:
-            yield "empty, which it never was in training"
+            yield f"empty, which it never was in {training}"
     elif code == UNSEEN:
         yield "a category that training never saw"
     elif (count := int(counts[int(code)])) <= _RARE_ROWS:
-        yield f"a category that only {counted(count, 'training row')} had"
+        yield f"a category that only {counted(count, 'row')} had in {training}"
 
 
 def _of_numbers(column: Column, own: np.ndarray, seen: np.ndarray, training: str) -> Iterator[str]:

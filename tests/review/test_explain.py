@@ -4,7 +4,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from cautious import PreorderClassifier
+from benchmarks.explain import TOPICS, planted_table
+from cautious import PreorderClassifier, jobs
 from tests.support.report_nights import CLASSES, run
 from tests.support.scored import REJECTED_ROW
 
@@ -106,3 +107,14 @@ def test_detail_pairs_needs_neither_model_nor_input(own):
     shutil.rmtree(mine.night)
     output = run("explain", mine.out, "--row", 0)
     assert "Quadruples" in output and "columns that drove the answer cannot be shown" in output
+
+
+def test_the_default_model_names_the_planted_word_and_agrees_with_because(client, tmp_path):
+    table, labels, _ = planted_table("text", 210)
+    model, night, out = tmp_path / "model", tmp_path / "night.parquet", tmp_path / "out"
+    PreorderClassifier().fit(table[:200], labels[:200]).save(model)
+    table[200:].to_parquet(night, index=False)
+    jobs.score(night, model, out, because=1, client=client)
+    assert pd.read_parquet(out / "predictions").because.map(list).tolist() == [["cause"]] * 10
+    output = " ".join(run("explain", out, "--row", 0).split())
+    assert re.search(rf"effect ─+ cause .* ─+ ({'|'.join(TOPICS[labels[200]])}) \+", output)

@@ -40,7 +40,7 @@ def model():
         ({}, {}),
         ({"age": np.nan}, {}),
         ({"site": "west"}, {"site": "a category that training never saw"}),
-        ({"site": "isle"}, {"site": "a category that only 2 training rows had"}),
+        ({"site": "isle"}, {"site": "a category that only 2 rows had in training"}),
         ({"site": None}, {"site": "empty, which it never was in training"}),
         ({"height": np.nan}, {"height": "empty, which it never was in training"}),
         ({"height": 1.7}, {"height": "below the range of training, 150 to 190"}),
@@ -61,6 +61,14 @@ def test_two_usual_values_can_be_an_unusual_pair(model):
 def test_ordinary_rows_have_no_unusual_pair(model):
     night = people(60, seed=1)
     assert not any(" and " in name for at in range(60) for name in novelties(model, night[at:][:1]))
+
+
+def test_words_that_training_never_saw_are_named():
+    notes = pd.DataFrame({"note": [f"an ordinary note, the {n}th" for n in range(60)]})
+    model = FormulaModel(notes, None, kinds={"note": "text"})
+    model.unknown_words = lambda rows: [{"note": ["odd", "jot"]}]
+    [found] = find_novelties(model, model.encode(notes[:1]))
+    assert found.description == "training never saw the words “odd” and “jot”"
 
 
 def test_a_range_that_comes_from_a_sample_says_so(monkeypatch):
