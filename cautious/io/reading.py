@@ -139,6 +139,3 @@ def limit_warnings(warnings: Sequence[str], limit: int = 10) -> list[str]:
     if len(warnings) <= limit:
         return list(warnings)
     return [*warnings[:limit], f"There are {len(warnings) - limit:,} more warnings about files."]
-
-
-few = limit_warnings
