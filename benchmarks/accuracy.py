@@ -31,7 +31,7 @@ from .common import (
 
 FOLDS = 5
 SCORES = {"u65": u65, "u80": u80}
-TARGETS = {"u65": 89.8, "u80": 91.4}
+TARGETS = {"u65": 90.1, "u80": 91.4}
 LARGEST_SHORTFALL = 2.5
 METHODS = ("cautious", "forest", "svm", "logistic")
 

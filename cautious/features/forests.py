@@ -47,7 +47,7 @@ class ForestSource(NamedArrays):
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores]:
         standardiser = Standardiser.fit(training.schema, training.rows.values)
-        inputs = standardiser.apply(training.rows.values).astype(np.float32)
+        inputs = standardiser.apply(training.rows.values, np.float32)
         table = Table(inputs, training.codes, training.n_classes, training.groups, training.seed)
         n_trees = TREES if len(inputs) <= LARGE else TREES_IF_LARGE
         tasks = [(cls.splitter, n_trees // BATCHES, batch) for batch in range(BATCHES)]
@@ -59,7 +59,9 @@ class ForestSource(NamedArrays):
         return cls(training.n_classes, standardiser, forest), _scores(scores_of_votes(votes))
 
     def scores(self, rows: Rows) -> Scores:
-        return _scores(self.forest.scores(self.standardiser.apply(rows.values), self.n_classes))
+        return _scores(
+            self.forest.scores(self.standardiser.apply(rows.values, np.float32), self.n_classes)
+        )
 
 
 class ExtraTreesSource(ForestSource):

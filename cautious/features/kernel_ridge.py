@@ -110,7 +110,7 @@ class GaussianKernelSource(NamedArrays):
             folds = assign_folds(codes, training.groups, n_folds, training.seed)
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         # As the landmarks are stored, so that a training row is at no distance from its own.
-        inputs = standardiser.apply(training.rows.values).astype(np.float32)
+        inputs = standardiser.apply(training.rows.values, np.float32)
         table = Table(inputs, codes, folds, training.groups, training.n_classes, training.seed)
         [found] = executor(_choose_and_fit, table, [cls.taxicab], "Fitting a kernel")
         return found and (cls(standardiser, found[0]), _scores(found[1]))

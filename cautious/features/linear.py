@@ -40,7 +40,7 @@ class LinearSource(NamedArrays):
         size = MAX_WORK // ((standardiser.width + 20) * n_classes)
         if size < min(len(codes), MIN_ROWS_A_CLASS * n_classes):
             return None
-        inputs = standardiser.apply(training.rows.values).astype(np.float32)
+        inputs = standardiser.apply(training.rows.values, np.float32)
         table = _Table(np.pad(inputs, ((0, 0), (0, 1)), constant_values=1), codes, n_classes)
 
         def sampled(rows: np.ndarray) -> np.ndarray:

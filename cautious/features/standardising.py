@@ -10,6 +10,8 @@ from ..columns.schema import Schema
 
 # Rarer levels get no column of their own.
 MAX_LEVELS, MAX_LEVELS_IN_ALL, MIN_LEVEL_ROWS = 64, 512, 2
+# On a large table, where width is dear, the level source speaks for the rarer ones.
+MAX_CELLS, MIN_ROOM = 12_000_000, 8
 _SAMPLE_ROWS = 20_000
 # An extreme value this many ranges of the others away from them is a stand-in, such as 99999.
 _SENTINEL_GAP, _MAX_SENTINELS = 10, 3
@@ -38,7 +40,8 @@ class Standardiser(NamedArrays):
         summary = np.array([_summarise(sample[:, at]) for at in numbers]).reshape(-1, 4).T
         nullable = numbers[np.isnan(sample[:, numbers]).any(axis=0)]
         width, slots = len(numbers) + len(nullable), []
-        room = min(MAX_LEVELS, max(MAX_LEVELS_IN_ALL // max(len(categories), 1), 4))
+        in_all = min(MAX_LEVELS_IN_ALL, MAX_CELLS // len(values))
+        room = int(np.clip(in_all // max(len(categories), 1), MIN_ROOM, MAX_LEVELS))
         for at in categories:
             slots.append(common_levels(values[:, at], counts[at], room, MIN_LEVEL_ROWS))
             is_common = slots[-1] >= 0
@@ -47,11 +50,14 @@ class Standardiser(NamedArrays):
         parts = numbers, summary[0], summary[1:3].copy(), summary[3], nullable, categories
         return cls(*parts, tuple(slots), max(width, 1))
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
+    def apply(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """(n, width)."""
-        result = np.zeros((len(values), self.width))
-        numbers = np.clip(values[:, self.numbers], *self.limits)
-        numbers = np.nan_to_num((numbers - self.fills) / self.scales, copy=False)
+        result: np.ndarray = np.zeros((len(values), self.width), dtype)
+        numbers = values.take(self.numbers, axis=1)
+        np.clip(numbers, self.limits[0], self.limits[1], out=numbers)
+        numbers -= self.fills
+        numbers /= self.scales
+        numbers[np.isnan(numbers)] = 0
         result[:, : len(self.numbers)] = numbers
         marks = slice(len(self.numbers), len(self.numbers) + len(self.nullable))
         # An even split of 0 and 2 has a standard deviation of 1.

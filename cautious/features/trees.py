@@ -72,7 +72,7 @@ class Forest(NamedArrays):
     def scores(self, scaled: np.ndarray, n_classes: int) -> np.ndarray:
         """(n, M)."""
         votes = np.zeros((len(scaled), n_classes), np.float32)
-        self.add_votes(scaled.astype(np.float32), np.arange(len(scaled)), votes)
+        self.add_votes(scaled.astype(np.float32, copy=False), np.arange(len(scaled)), votes)
         return scores_of_votes(votes)
 
 
