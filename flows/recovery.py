@@ -6,12 +6,12 @@ For a work pool, that is before its only worker starts: `python -m cautious.flow
 
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Failed, Scheduled
@@ -34,7 +34,7 @@ def recover(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
     for run in list(_interrupted_runs(client, deployment)):
         # Either change of state frees the run's concurrency slot, even if its lease is lost.
         if run.run_count < MAX_STARTS:
-            again = Scheduled(scheduled_time=run.expected_start_time)
+            again: State = Scheduled(scheduled_time=run.expected_start_time)
             client.set_flow_run_state(run.id, again, force=True)
             say(f"Resuming the interrupted run {run.name} of {name}")
         else:
@@ -78,8 +78,8 @@ def _plan_missed_days(client: SyncPrefectClient, deployment: DeploymentResponse,
     )
     if deployment.paused or not schedules or not latest or not latest[0].expected_start_time:
         return
-    zone = ZoneInfo(schedules[0].timezone or "UTC")
-    day = latest[0].expected_start_time.astimezone(zone).date() + _DAY
+    zone = ZoneInfo(getattr(schedules[0], "timezone", None) or "UTC")
+    day: date = latest[0].expected_start_time.astimezone(zone).date() + _DAY
     oldest = now.astimezone(zone).date() - MAX_MISSED_DAYS * _DAY
     if day < oldest:
         warn(

@@ -66,7 +66,7 @@ def _serve(name: str, schedule: Schedule, options: dict[str, Any]) -> None:
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     with get_client(sync_client=True) as client:
-        recover(client, client.read_deployment(deployment_id))
+        recover(client, client.read_deployment(str(deployment_id)))
     asyncio.run(runner.start())
 
 
