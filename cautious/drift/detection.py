@@ -6,14 +6,13 @@ import numpy as np
 
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
-from .anchors import Anchors
 from .copies import copies_per_row, distinct_rows
 from .density import check_new_cluster
 from .histograms import Comparison, column_changes
 from .reference import reference_of
 from .reliance import reliance_on
 from .significance import MIN_RISE, DesignEffect, Share, share_differs
-from .space import Matrix, nearest_distance
+from .space import nearest_distance
 from .tails import Tail
 from .tally import Tally
 from .verdict import UNKNOWN_LABELS, Check, Drift
@@ -50,18 +49,18 @@ def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int 
     """`n_unknown` of the night's `n_labelled` labels are no class of the model."""
     night_copies = copies_per_row(tally.sample.cells_of(reference_of(model)))
     changes = _changed_columns(model, tally, night_copies)
-    checks = _check_rows(model, tally, night_copies, bool(changes), without=[])
-
+    checks, has_hint, effect = _check_distances(model, tally, night_copies, without=[])
     if changes and any(check.changed for check in checks):
-        # What is left without those columns still counts if the user ignores them.
+        # What is left without those columns still counts if the user ignores them. The model's
+        # doubt cannot be parted by column, so it is put down to them.
         names = [column.name for column in model.schema.columns]
         moved = sorted({names.index(str(check.column)) for check in changes})
-        # A model without importances is linear, and doubts wherever any column is out of range.
-        is_linear = model.profile.importances is None
-        doubt_is_apart = not is_linear and all(check.reliance == "low" for check in changes)
-        rest = _check_rows(model, tally, night_copies, False, moved, doubt_is_apart)
+        rest = _check_distances(model, tally, night_copies, without=moved)[0]
         left = {check.trait for check in rest if check.changed}
         checks = [c.model_copy(update={"beyond_columns": c.trait in left}) for c in checks]
+
+    effect = effect.at_least(reference_of(model).copies, night_copies)
+    checks += _check_doubt(model, tally, effect, has_sign=has_hint or bool(changes))
 
     if n_unknown:
         never, unknown = Share(0, model.profile.n_rows), Share(n_unknown, n_labelled)
@@ -103,33 +102,16 @@ def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Ch
     ]
 
 
-def _check_rows(
-    model: Model,
-    tally: Tally,
-    night_copies: float,
-    has_sign: bool,
-    without: list[int],
-    with_doubt: bool = True,
-) -> list[Check]:
-    """`has_sign` says that a column moved. Distances leave out the columns `without`."""
-    reference = reference_of(model)
-    checks: list[Check] = []
-    effect = DesignEffect()
-    if len(reference.space.features):
-        anchors, points = reference.beside(tally.sample.cells_of(reference), without)
-        effect = anchors.effect
-        checks, hint = _check_distances(model, anchors, points, effect.at_least(1.0, night_copies))
-        has_sign = has_sign or hint
-    if with_doubt:
-        effect = effect.at_least(reference.copies, night_copies)
-        checks += _check_doubt(model, tally, effect, has_sign)
-    return checks
-
-
 def _check_distances(
-    model: Model, anchors: Anchors, points: Matrix, effect: DesignEffect
-) -> tuple[list[Check], bool]:
-    """The checks, and whether they give at least a hint of a change."""
+    model: Model, tally: Tally, night_copies: float, without: list[int]
+) -> tuple[list[Check], bool, DesignEffect]:
+    """The checks without some columns, whether they at least hint at a change, and the design
+    effect of whole rows."""
+    reference = reference_of(model)
+    if not len(reference.space.features):
+        return [], False, DesignEffect()
+    anchors, points = reference.beside(tally.sample.cells_of(reference), without)
+    effect = anchors.effect.at_least(1.0, night_copies)
     far = anchors.distance.count(nearest_distance(points, anchors.points))
     night = [Share(hits, len(points)) for hits in far]
     checks = _check_tail(_FAR, anchors.distance, night, effect, _FAR_RISE)
@@ -140,7 +122,7 @@ def _check_distances(
         if cluster and check_new_cluster(anchors.points[distinct_rows(anchors.points)], *rest):
             checks.append(cluster)
     hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT)
-    return checks, any(check.changed for check in (*checks, *hints))
+    return checks, any(check.changed for check in (*checks, *hints)), effect
 
 
 def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: bool) -> list[Check]:

@@ -160,6 +160,14 @@ def test_copies_of_rows_raise_no_alarm():
     assert alarms(model, lambda n, seed: pd.concat([LONG_TAIL(n, seed)] * 10), 30) == 0
 
 
+def test_the_doubt_that_comes_with_an_ignored_column_does_not_count():
+    doubts = np.linspace(0, 0.5, 500)
+    model = remembering(LONG_TAIL(500, 0), importances=[1, 0, 0], doubts=doubts, code="category")
+    drift = verdict(model, LONG_TAIL(300, 1).eval("y = y + 50"), doubts=0.9)
+    assert any(check.changed and "epistemic" in check.trait for check in drift.row_checks)
+    assert not drift.ignoring(["y"]).drifted
+
+
 def test_rows_that_are_equal_by_chance_keep_their_weight():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"a": rng.choice(["p", "q"], 2000), "b": rng.choice(["r", "s"], 2000)})
