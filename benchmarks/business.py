@@ -6,6 +6,7 @@ Everything runs on one thread, and times are CPU time.
 import argparse
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,6 @@ from threadpoolctl import threadpool_limits
 
 from cautious import PreorderClassifier, u65
 from cautious.errors import CautiousWarning
-from cautious.features.sentence_encoder import SentenceEncoder
 
 from .common import Figure, print_figures, print_header, print_row, timed
 from .peer import TABLES, Peer, Split, load_split
@@ -33,6 +33,7 @@ RELEASED_U65 = {
     "shelter_outcomes": 66.2,
 }
 ENCODER_U65 = {"banking77": 93.8, "clinc150": 97.0}  # the targets
+ENCODER_ARRAYS = ("encoder.network.npy", "encoder.tokenizer.npy")
 ROUNDS = 3
 
 
@@ -90,7 +91,7 @@ def measure(folder: Path, fitted: Fitted, encoder: str | None = None) -> Result:
         peer_u65=100 * u65(labels, peer.predict_set(test), peer.classes_),
         our_fit=fitted.our_seconds,
         peer_fit=fitted.peer_seconds,
-        megabytes=stored_megabytes(ours, encoder),
+        megabytes=stored_megabytes(ours),
         our_predict=1e6 * seconds[0] / len(test),
         peer_predict=1e6 * seconds[1] / len(test),
         agreement=reason_agreement(answers),
@@ -108,13 +109,14 @@ def best_times(
     return np.min([[timed(one, frame)[1] for one in functions] for _ in range(rounds)], axis=0)
 
 
-def stored_megabytes(model: PreorderClassifier, encoder: str | None = None) -> float:
+def stored_megabytes(model: PreorderClassifier) -> float:
+    """Without the two files of a sentence encoder."""
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         size = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-    if encoder is not None:
-        held = SentenceEncoder.load(encoder)
-        size -= held.network.nbytes + held.tokenizer.nbytes
+        with zipfile.ZipFile(next(Path(folder).rglob("arrays.npz"))) as archive:
+            arrays = archive.infolist()
+    size -= sum(one.compress_size for one in arrays if one.filename.endswith(ENCODER_ARRAYS))
     return size / 1e6
 
 
