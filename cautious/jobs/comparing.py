@@ -9,9 +9,9 @@ from ..io.files import find_files
 from ..io.locations import Location
 from ..model.fitted import Model
 from ..review.labelled_input import LabelledInput
-from ..storage.models import current_model_id, load_model, use_model
+from ..storage.models import current_model_id, list_model_ids, load_model, read_version, use_model
 from .options.base import job
-from .options.compare import CompareOptions
+from .options.compare import NEWEST, CompareOptions
 
 _MAX_CLASSES_SHOWN = 40
 # Some rows of any table repeat a training row by chance.
@@ -27,6 +27,8 @@ def compare(options: CompareOptions) -> Comparison:
     """
     folder, candidate_id = Location.parse(options.model), options.candidate
     current_id = step("find the current model", current_model_id, folder)
+    if candidate_id == NEWEST:
+        candidate_id = step("find the newest model", _newest_model_id, folder)
     if candidate_id == current_id:
         raise GateError(
             f"{candidate_id} is the current model already, so there is nothing to compare. "
@@ -57,6 +59,12 @@ def compare(options: CompareOptions) -> Comparison:
             "the current model."
         )
     return comparison
+
+
+def _newest_model_id(folder: Location) -> str:
+    if not (model_ids := list_model_ids(folder)):
+        raise InputError(f"There is no model in {folder}. Make one with `cautious train`.")
+    return max(model_ids, key=lambda model_id: read_version(folder, model_id).created)
 
 
 def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedTally:

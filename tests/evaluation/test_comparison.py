@@ -77,13 +77,13 @@ def test_only_a_better_candidate_is_promoted(site):
         assert current_model_id(site.model) == site.strong and "Warning" not in output
         return output
 
-    assert "better, and now current" in compare(site.strong, status=0)
+    assert "better, and now current" in compare("newest", status=0)
     assert "current model already" in compare(site.strong, status=3)
     assert "is worse" in compare(site.weak, status=3)
     twin = save_model(
         load_model(site.model).with_settings(caution=1.001), site.model, promote=False
     )
-    assert "not better beyond chance" in compare(twin, status=3)
+    assert f"{twin} is not better beyond chance" in compare("newest", status=3)
 
 
 def test_a_model_that_became_current_meanwhile_is_not_replaced(site, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_model_scores_0_on_rows_that_only_the_other_can_read(site):
         (lambda rows: rows.assign(age="old"), {}, "No labelled row.*'old' is not a number"),
         (lambda rows: rows, {"label": "site"}, "a class of either model"),
         (lambda rows: rows, {"on": "tag"}, "go together"),
-        (lambda rows: rows, {"candidate": "newest"}, "There is no model 'newest'"),
+        (lambda rows: rows, {"candidate": "best"}, "There is no model 'best'"),
     ],
 )
 def test_bad_input_promotes_nothing(site, change, options, message):

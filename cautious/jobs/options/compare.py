@@ -8,6 +8,8 @@ from .base import Flag, Options
 from .report import Labels, check_late_labels
 from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch
 
+NEWEST = "newest"
+
 
 class CompareOptions(Options):
     data: Data
@@ -15,7 +17,11 @@ class CompareOptions(Options):
     candidate: Annotated[
         str,
         Field(min_length=1),
-        Flag("ID", "The version to set against the current one.", expects="a model's id"),
+        Flag(
+            "ID",
+            f"The version to set against the current one, or {NEWEST}.",
+            expects="a model's id",
+        ),
     ]
     promote: Annotated[Switch, Flag(None, "Make the candidate current if it is better.")] = False
     label: Annotated[
