@@ -7,7 +7,6 @@ Times are CPU time on one thread: the best of three rounds, in which the two sid
 
 from pathlib import Path
 
-import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from cautious import PreorderClassifier, most_probable_preorder
@@ -34,7 +33,8 @@ def whole_preorders(folder: Path, name: str) -> list[Figure]:
         Figure(
             f"`predict_preorder`, {name}",
             f"a 300-tree forest, {theirs:.0f} µs",
-            f"{ours / theirs:.1f}× ({ours:.0f} µs; `predict_frame` {sets:.0f} µs), {proven:.2%} proven",
+            f"{ours / theirs:.1f}× ({ours:.0f} µs; `predict_frame` {sets:.0f} µs), {proven:.2%} "
+            "proven",
             f"at most {limit}×, 99% proven",
             ours <= limit * theirs and proven >= 0.99,
         )

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from ..errors import CautiousWarning, InputError
 from . import cells, dates, numbers
-from .kinds import Part, learn_schema
+from .guessing import Part
+from .kinds import learn_schema
 from .names import check_column_count, locate, require
 from .rows import Rows
 from .schema import UNSEEN, Column, Schema
@@ -99,7 +100,8 @@ def encode_frame(schema: Schema, frame: "pd.DataFrame") -> Rows:
     if not schema.named and not set(names) <= set(frame.columns):
         if frame.shape[1] != len(names):
             raise InputError(
-                f"X has {frame.shape[1]} columns, but the model was fitted on an array of {len(names)}. "
+                f"X has {frame.shape[1]} columns, but the model was fitted on an array of "
+                f"{len(names)}. "
                 "Give just those, in the same order, or fit on a DataFrame."
             )
         frame = frame.set_axis(names, axis="columns")

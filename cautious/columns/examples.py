@@ -28,7 +28,8 @@ def draws_of(row_ids: np.ndarray) -> np.ndarray:
 
 
 class Limits(NamedTuple):
-    """Which rows of a large table are held. A row's key is its draw, its group's, or its time negated.
+    """Which rows of a large table are held. A row's key is its draw, its group's, or its time
+    negated.
 
     Rows of one key stay together, so those past `key` are the remainder. Where a few keys have very
     many rows, they are thinned by their own draws as well.

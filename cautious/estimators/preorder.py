@@ -137,8 +137,8 @@ class PreorderClassifier(PairwiseEstimator):
         return _on_index_of(X, frame)
 
     def predict_action(self, X: Any, costs: pd.DataFrame) -> pd.DataFrame:
-        """The `action` of least `expected_cost` for each row. `costs` has a row for each true class,
-        named in its index, and a column for each action."""
+        """The `action` of least `expected_cost` for each row. `costs` has a row for each true
+        class, named in its index, and a column for each action."""
         actions, expected = CostTable.of(costs, self._current().classes).best_actions(
             self.predict_proba(X)
         )

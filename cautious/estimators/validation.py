@@ -91,7 +91,8 @@ def _of_one_type(labels: np.ndarray) -> np.ndarray:
         examples = {type(label).__name__: label for label in labels.tolist()}
         shown = ", ".join(f"{name} ({label!r})" for name, label in examples.items())
         raise InputError(
-            f"Unknown label type: y holds {shown}. Labels must be all text, all whole numbers or all "
+            f"Unknown label type: y holds {shown}. Labels must be all text, all whole numbers or "
+            "all "
             "booleans, as after y.astype(str)."
         )
     return labels

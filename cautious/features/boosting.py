@@ -28,8 +28,8 @@ _FLOAT32_LIMIT = 1e38
 class TreeInputs(NamedArrays):
     """Each column as it is, and then each category's common levels as LightGBM's categories.
 
-    A category with many levels also stays a number. Its levels are sorted, so codes that begin alike
-    then lie together.
+    A category with many levels also stays a number. Its levels are sorted, so codes that begin
+    alike then lie together.
     """
 
     ordered: np.ndarray = stored("ordered")
@@ -150,7 +150,8 @@ def plain_probabilities(
 
 
 def shapes_for(n_rows: int) -> list[Shape]:
-    """Small trees suit a noisy table, and large ones a table whose class is intricate but certain."""
+    """Small trees suit a noisy table, and large ones a table whose class is intricate but
+    certain."""
     small = Shape(int(np.clip(n_rows // 2_000, 5, 24)), 0.12, min(n_rows // 40 + 2, 40), 10.0, 0.5)
     large = Shape(
         int(np.clip(n_rows // 400, 12, MAX_LEAVES)), 0.15, min(n_rows // 80 + 2, 10), 2.0, 0.7

@@ -1,8 +1,9 @@
 """LightGBM's trees as plain arrays, which a block of rows goes through in vector registers.
 
-Each input becomes a *plane* of one byte a row: a number's rank among the trees' thresholds, or eight
-answers to "is the category in this set?". A row's place in a tree is a byte too. The nodes are visited
-in order, parents first, and each moves on the rows that are at it, so no branch depends on the data.
+Each input becomes a *plane* of one byte a row: a number's rank among the trees' thresholds, or
+eight answers to "is the category in this set?". A row's place in a tree is a byte too. The nodes
+are visited in order, parents first, and each moves on the rows that are at it, so no branch depends
+on the data.
 """
 
 from collections import defaultdict

@@ -1,4 +1,5 @@
-"""A random forest, and extra trees. A training row gets the votes of the trees that did not see it."""
+"""A random forest, and extra trees. A training row gets the votes of the trees that did not see
+it."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,7 +14,7 @@ from .standardising import Standardiser
 from .trees import Forest, scores_of_votes
 
 BATCHES = 2
-TREES, TREES_IF_LARGE, LARGE = 200, 60, 8_000
+TREES, TREES_IF_LARGE, LARGE = 120, 60, 8_000
 # Each tree draws its own rows from the whole table, so this bounds its time but wastes no data.
 ROWS_A_TREE = 30_000
 # In a whole forest, at about 20 bytes each when stored
@@ -85,8 +86,9 @@ def grow(table: Table, task: tuple[str, int, int]) -> Grown:
     relevance = np.full(table.inputs.shape[1], 1e-12)
     splits = np.random.RandomState(random.integers(2**32))
     tree: Any = DecisionTreeClassifier(splitter=splitter, max_features="sqrt", random_state=splits)
+    allowed = np.unique(table.groups if table.unseen is None else table.groups[~table.unseen])
     while len(trees) < n_trees:
-        rows, weights, unseen = _draw(table, random)
+        rows, weights, unseen = _draw(table, allowed, random)
         with config_context(skip_parameter_validation=True):
             tree.fit(table.inputs[rows], table.codes[rows], weights, check_input=False)
         if not trees and tree.get_n_leaves() * n_trees * BATCHES > MAX_LEAVES:
@@ -98,9 +100,10 @@ def grow(table: Table, task: tuple[str, int, int]) -> Grown:
     return Grown(Forest.join(trees), votes, relevance / relevance.sum())
 
 
-def _draw(table: Table, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _draw(
+    table: Table, allowed: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A bootstrap of the groups: a tree's rows, their weights, and the rows that it may vote on."""
-    allowed = np.unique(table.groups if table.unseen is None else table.groups[~table.unseen])
     n_groups = table.groups.max() + 1
     draws = np.bincount(random.choice(allowed, len(allowed)), minlength=n_groups)[table.groups]
     rows = np.flatnonzero(draws)

@@ -23,7 +23,7 @@ from .source import NEVER_TESTED, Scores, TrainingSet
 from .standardising import Standardiser
 from .trees import scores_of_votes
 
-SEARCH_ROWS = 1_000
+SEARCH_ROWS = 800
 # Up to this many rows, each is a landmark. Above it, a sample is regressed on a smaller one.
 LANDMARKS, LANDMARK_CELLS, REGRESSION_ROWS = 2_500, 2_000_000, 20_000
 # More than the other sources have: they cost little here, and keep held-out scores near the final.

@@ -86,7 +86,8 @@ class _Placing(NamedTuple):
 
 
 def _centre_and_scale(column: np.ndarray) -> tuple[float, float]:
-    """The standard deviation, unless the column is mostly one value and any other would look far."""
+    """The standard deviation, unless the column is mostly one value and any other would look
+    far."""
     known = without_sentinels(column)
     if not len(known):
         return 0.0, np.inf

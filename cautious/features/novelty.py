@@ -100,7 +100,8 @@ class Novelty(NamedArrays):
         importances: np.ndarray,
         codes: set[int],
     ) -> Self:
-        """`leads` are those of the held-out blend, and `codes` the numbers that only name things."""
+        """`leads` are those of the held-out blend, and `codes` the numbers that only name
+        things."""
         neighbours, rows, gaps = Neighbours.fit(training, codes) or (None, training.tested, None)
         scores = {name: one.take(rows) for name, one in held_out.items()}
         groups, signs = _strangeness(scores, gaps), _ambiguity(scores, leads[rows])
@@ -141,7 +142,8 @@ def leads_of(log_probabilities: np.ndarray) -> np.ndarray:
 
 
 def _strangeness(scores: Mapping[str, Scores], gaps: Gaps | None) -> list[list[np.ndarray]]:
-    """The signs of each source that has some, and the gaps. One group alone can make a row strange."""
+    """The signs of each source that has some, and the gaps. One group alone can make a row
+    strange."""
     groups = [list(one.strangeness.T) for one in scores.values() if one.strangeness is not None]
     return groups + ([] if gaps is None else [list(gaps)])
 

@@ -60,9 +60,6 @@ class Scores:
     strangeness: np.ndarray | None = None
     ambiguity: np.ndarray | None = None
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.classes, self.strangeness))
-
     def take(self, rows: np.ndarray) -> "Scores":
         strangeness, ambiguity = (
             None if signs is None else signs[rows] for signs in (self.strangeness, self.ambiguity)

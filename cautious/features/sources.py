@@ -10,6 +10,7 @@ from .._native.executor import Executor
 from .._native.named_arrays import Arrays, prefixed, under
 from ..columns.rows import Rows
 from ..columns.schema import Column
+from ..errors import InputError
 from .boosting import BoostedSource
 from .discriminant import DiscriminantSource
 from .encoder import EncoderSource
@@ -106,6 +107,11 @@ class Ensemble:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         kinds = {kind.name: kind for stage in SOURCES for kind in stage}
         names = arrays["names"].tolist()
+        if unknown := [name for name in names if name not in kinds]:
+            raise InputError(
+                f"The model has the score source {unknown[0]!r}, which this version of cautious "
+                "lacks. Upgrade cautious."
+            )
         sources = {name: kinds[name].from_arrays(under(name, arrays)) for name in names}
         return cls(sources, tuple(arrays["stacked"].tolist()))
 

@@ -10,7 +10,8 @@ import pyarrow as pa
 from ..columns import cells, dates, numbers, passthrough
 from ..columns.encoding import encode
 from ..columns.examples import Examples, Remainder
-from ..columns.kinds import Part, is_date, learn_schema
+from ..columns.guessing import Part
+from ..columns.kinds import is_date, learn_schema
 from ..columns.labels import learn_labels
 from ..columns.leakage import leak_warnings, serial_date_warnings
 from ..columns.names import name_key
@@ -229,7 +230,8 @@ def _times(tables: list[pa.Table], name: str, where: str) -> np.ndarray:
     times = np.concatenate(parts)
     if np.isfinite(times).mean() < 0.9 or len(np.unique(times)) < 2:
         raise InputError(
-            f"{where}: column {cells.quote(name)} cannot put the rows in order. Give --time a column "
+            f"{where}: column {cells.quote(name)} cannot put the rows in order. Give --time a "
+            "column "
             "of several numbers, or of dates that read in only one way, such as 2026-02-01."
         )
     return times

@@ -1,9 +1,9 @@
 """Which rows can go through without a person, by Learn then Test (Angelopoulos et al. 2021).
 
-A row is accepted if it is not epistemic and its probability reaches a threshold. With k errors among
-the n calibration rows that a threshold accepts, P(Binomial(n, 1 − accuracy) ≤ k) is a p-value for
-"the accepted rows are less accurate than promised". Thresholds are tested from strict to loose, and
-the last to pass stands. Which are tested, and in what order, never depends on the labels.
+A row is accepted if it is not epistemic and its probability reaches a threshold. With k errors
+among the n calibration rows that a threshold accepts, P(Binomial(n, 1 − accuracy) ≤ k) is a p-value
+for "the accepted rows are less accurate than promised". Thresholds are tested from strict to loose,
+and the last to pass stands. Which are tested, and in what order, never depends on the labels.
 """
 
 import math
@@ -106,7 +106,8 @@ class Acceptance(NamedArrays):
             share = self.share(reachable, confidence)
             found = f"The highest level that can be is {reachable:g}, for {share:.0%} of the rows"
         return (
-            f"An accuracy of {accuracy:g} cannot be promised from {self.n_rows:,} calibration rows, "
+            f"An accuracy of {accuracy:g} cannot be promised from {self.n_rows:,} calibration "
+            "rows, "
             f"so no row is accepted. {found}. More labelled rows may raise it."
         )
 

@@ -106,7 +106,8 @@ class RepeatedRows(NamedArrays):
 
 
 def _likeliest_strength(labels: sparse.csr_array, probabilities: np.ndarray) -> float:
-    """The concentration of a Dirichlet law around the probabilities that best explains the labels."""
+    """The concentration of a Dirichlet law around the probabilities that best explains the
+    labels."""
     cells, sizes = labels.tocoo(), labels.sum(axis=1)
     own = probabilities[cells.row, cells.col] + 1e-6
 

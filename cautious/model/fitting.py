@@ -42,8 +42,8 @@ def fit_model(
 ) -> Model:
     """Fit on `rows`, whose classes are `classes[codes]`, and on the `remainder` of a large table.
 
-    `conformal` is a coverage to calibrate for, and `accept_accuracy` an accuracy to promise, both on
-    rows kept out of the fit. `validate` adds the held-out figures, which cost further fits.
+    `conformal` is a coverage to calibrate for, and `accept_accuracy` an accuracy to promise, both
+    on rows kept out of the fit. `validate` adds the held-out figures, which cost further fits.
     """
     check_class_count(classes)
     if groups is not None:

@@ -41,7 +41,8 @@ def fit_paper(examples: Examples, executor: Executor) -> Fit:
     values, codes, n_classes = examples.rows.values, examples.codes, len(examples.classes)
     if n_classes > MAX_PAPER_CLASSES:
         raise InputError(
-            f"The labels hold {n_classes:,} classes, and the limit is {MAX_PAPER_CLASSES} under the "
+            f"The labels hold {n_classes:,} classes, and the limit is {MAX_PAPER_CLASSES} under "
+            "the "
             "paper's preset, where every pair has a model of its own. Use the default preset."
         )
     scaling = Scaling.min_max(values, examples.schema.category_counts)
@@ -104,7 +105,10 @@ _NO_PRINTS = np.empty(0, np.uint64)
 def _score_positions(examples: Examples, prefix: str) -> np.ndarray:
     columns = examples.schema.columns
     wanted = [f"{prefix}{label}" for label in examples.classes.tolist()]
-    remedy = f"Scores need a column of numbers for each class, named {cells.quote(prefix)} and the class."
+    remedy = (
+        f"Scores need a column of numbers for each class, named {cells.quote(prefix)} and the "
+        "class."
+    )
     found = require([column.name for column in columns], wanted, "The input", remedy)
     if others := [columns[at].name for at in found if columns[at].kind != "number"]:
         raise InputError(f"The scores in {cells.quote_all(others)} are no numbers. {remedy}")

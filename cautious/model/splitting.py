@@ -18,7 +18,8 @@ def units_of(examples: Examples) -> np.ndarray:
 def folds_of(
     codes: np.ndarray, units: np.ndarray, times: np.ndarray | None, n_folds: int, seed: int
 ) -> np.ndarray:
-    """Each row's fold. With times there is one, of the latest rows, and the rest are never tested."""
+    """Each row's fold. With times there is one, of the latest rows, and the rest are never
+    tested."""
     if times is None:
         return assign_folds(codes, None if units.max() + 1 == len(units) else units, n_folds, seed)
     is_late = first_units(units, latest_first(units, times), len(units) / n_folds)

@@ -11,7 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cautious.columns.encoding import encode, encode_frame, learn_frame
-from cautious.columns.kinds import Part, learn_schema
+from cautious.columns.guessing import Part
+from cautious.columns.kinds import learn_schema
 from cautious.columns.names import locate, require
 from cautious.columns.schema import UNSEEN, Column, Schema
 from cautious.errors import CautiousWarning, InputError

@@ -49,9 +49,9 @@ def test_labels_keep_their_type(tmp_path, labels, kind, classes, n_unlabelled):
     assert (f"Left out {n_unlabelled} unlabelled" in " ".join(data.warnings)) == bool(n_unlabelled)
     night = read_for_scoring(tmp_path / "t", data)
     assert "is a training file" in night.warnings
-    assert night.carried["y"].type == kind
+    assert night.passthrough["y"].type == kind
     assert_array_equal(night.codes[data.row_ids], data.codes)
-    assert night.carried["y"].null_count == n_unlabelled
+    assert night.passthrough["y"].null_count == n_unlabelled
 
 
 @pytest.mark.parametrize("labels", [[0.5, 1.0], "0.5/1.25", list(range(50)), [np.inf, 1.0]])

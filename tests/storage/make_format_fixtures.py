@@ -2,7 +2,7 @@
 
     python -m tests.storage.make_format_fixtures
 
-Once a format is released, its folder is never written again: raise `FORMAT` instead.
+Once a format is released, its folder is never written again: raise `MODEL_FORMAT` instead.
 """
 
 import json
@@ -14,24 +14,35 @@ import pandas as pd
 
 from cautious import PreorderClassifier, jobs
 from cautious.cluster.connection import Cluster
-from cautious.storage.formats import FORMAT
+from cautious.storage.models import MODEL_FORMAT
 
 # A result records where its input and model were. Under this name, that tells of no machine.
 NEUTRAL_FOLDER = Path("/tmp/cautious-fixtures")
 MODELS = {
     "paper": {"preset": "paper", "drop": "soil"},
-    "tuned": {"conformal": 0.8},
+    "tuned": {"conformal": 0.8, "accept_accuracy": 0.7},
 }
 
 
 def make_rows(n_rows, seed):
-    """Thresholds and a curve, so that tuning has a use for more than linear features."""
+    """Thresholds, a curve and a text, so that the blend has a use for several sources."""
     rng = np.random.default_rng(seed)
     height, width = rng.uniform(-2, 2, size=(2, n_rows)).round(2)
     soil = rng.choice(["clay", "loam", "sand"], size=n_rows)
     kind = np.where(height**2 + width**2 < 2, "fern", np.where(soil == "sand", "pine", "reed"))
     width[rng.random(n_rows) < 0.05] = np.nan
-    return pd.DataFrame({"height": height, "width": width, "soil": soil, "kind": kind})
+    looks = np.where(rng.random(n_rows) < 0.7, kind, "dry")
+    return pd.DataFrame(
+        {
+            "height": height,
+            "width": width,
+            "soil": soil,
+            "note": [f"it looks {look} on plot {plot}" for plot, look in enumerate(looks)],
+            "seen": pd.Timestamp("2026-03-01")
+            + pd.to_timedelta(rng.integers(500, size=n_rows), "h"),
+            "kind": kind,
+        }
+    )
 
 
 def answers(model, rows):
@@ -60,7 +71,7 @@ def write_fixtures(folder):
 
 
 def main():
-    target = Path(__file__).with_name(f"format_{FORMAT}")
+    target = Path(__file__).with_name(f"format_{MODEL_FORMAT}")
     NEUTRAL_FOLDER.mkdir()
     try:
         write_fixtures(NEUTRAL_FOLDER)

@@ -1,17 +1,28 @@
-"""Stored folders of format 1 must keep opening. `make_format_fixtures.py` wrote them."""
+"""Stored folders of every format must keep opening, and keep their answers.
+
+`make_format_fixtures.py` wrote them. `format_1/orders` is from `save` in the first release.
+"""
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cautious import PreorderClassifier, jobs
+from cautious.columns.schema import Column, Kind, Schema
 from cautious.errors import InputError
+from cautious.features import sources
 from cautious.io.locations import Location
 from cautious.jobs.labelling import report
+from cautious.storage import model_format_2
+from cautious.storage.models import load_model
 from cautious.storage.results import read_manifest
 from tests.support.job_nights import TABLES, read
 
@@ -28,7 +39,9 @@ def edit_json(file, change):
 
 
 @pytest.mark.parametrize("name", ["paper", "tuned"])
-def test_a_stored_model_gives_its_stored_answers(stored, name):
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_stored_model_gives_its_stored_answers(number, name):
+    stored = Path(__file__).with_name(f"format_{number}")
     expected = json.loads((stored / "expected.json").read_text())[name]
     model, rows = PreorderClassifier.load(stored / name), pd.read_parquet(stored / "night.parquet")
     assert model.classes_.tolist() == expected["classes"]
@@ -39,6 +52,54 @@ def test_a_stored_model_gives_its_stored_answers(stored, name):
         model.predict_quadruples(rows), expected["quadruples"], atol=tolerance
     )
     np.testing.assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-5)
+
+
+def test_a_default_model_of_the_first_release_keeps_its_answers_when_saved_again(stored, tmp_path):
+    night = pd.read_parquet(stored / "orders.parquet")  # with that release's own answers
+    old = PreorderClassifier.load(stored / "orders")
+    old.save(tmp_path / "again")
+    for model in (old, PreorderClassifier.load(tmp_path / "again")):
+        found = model.predict_frame(night)
+        assert found["prediction_set"].tolist() == night["prediction_set"].map(list).tolist()
+        assert found["reason"].tolist() == night["reason"].tolist()
+        np.testing.assert_allclose(found["probability"], night["probability"], atol=1e-9)
+    assert night["reason"].nunique() > 2
+
+
+def test_a_source_from_a_later_release_asks_for_an_upgrade(monkeypatch):
+    monkeypatch.setattr(sources, "SOURCES", [[], []])
+    with pytest.raises(InputError, match="score source 'text'.*Upgrade"):
+        PreorderClassifier.load(Path(__file__).with_name("format_2") / "tuned")
+
+
+@given(
+    st.lists(st.text(), min_size=2, max_size=4, unique=True)
+    | st.lists(st.integers(-(2**63), 2**63 - 1), min_size=2, max_size=4, unique=True),
+    st.lists(
+        st.builds(
+            Column,
+            st.text(),
+            st.sampled_from(get_args(Kind)),
+            st.lists(st.text(), max_size=3).map(tuple),
+            unit=st.text(),
+            has_words=st.booleans(),
+            optional=st.booleans(),
+        ),
+        max_size=3,
+    ),
+    st.floats(1e-9, 1e9),
+)
+def test_a_models_records_survive_json(classes, columns, caution):
+    model = replace(
+        load_model(Path(__file__).with_name("format_2") / "paper"),
+        classes=np.array(classes, dtype=object if isinstance(classes[0], str) else None),
+        schema=Schema(tuple(columns)),
+    ).with_settings(caution=caution)
+    state, arrays = model_format_2.write(model)
+    again = model_format_2.read(json.loads(json.dumps(state)), arrays)
+    assert again.classes.tolist() == classes
+    for part in ("schema", "settings", "held_out", "roles", "weights"):
+        assert getattr(again, part) == getattr(model, part)
 
 
 def test_a_stored_result_opens_and_matches_a_new_one(stored, client, tmp_path):

@@ -43,7 +43,6 @@ def read_for_scoring(data, trained, rows_per_piece=1000, **options):
         values=np.concatenate([piece.rows.values for piece in pieces]),
         codes=np.concatenate([piece.codes for piece in pieces]),
         passthrough=passthrough,
-        carried=passthrough,
         pieces=pieces,
         rejected=pa.concat_tables(piece.rejected for piece in pieces),
     )
