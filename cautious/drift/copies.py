@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from ..columns.rows import Rows
 from .space import Matrix
 
+# Fewer copies of a row than this, on average, are chance.
+MIN_COPIES = 1.02
+
 
 def distinct_rows(values: Matrix) -> NDArray[np.intp]:
     """The position of the first of each set of equal rows, in order."""

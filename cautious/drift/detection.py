@@ -6,7 +6,7 @@ import numpy as np
 
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
-from .copies import copies_per_row, distinct_rows
+from .copies import MIN_COPIES, copies_per_row, distinct_rows
 from .density import check_new_cluster
 from .histograms import Comparison, column_changes
 from .reference import reference_of
@@ -112,8 +112,12 @@ def _check_distances(
         return [], False, DesignEffect()
     anchors, points = reference.beside(tally.sample.cells_of(reference), without)
     effect = anchors.effect.at_least(1.0, night_copies)
-    far = anchors.distance.count(nearest_distance(points, anchors.points))
-    night = [Share(hits, len(points)) for hits in far]
+    distances = nearest_distance(points, anchors.points)
+    night = [Share(hits, len(points)) for hits in anchors.distance.count(distances)]
+    if night_copies >= MIN_COPIES:  # a few far rows must not count more for being repeated
+        distinct = distances[distinct_rows(points)]
+        shares = (hits / len(distinct) for hits in anchors.distance.count(distinct))
+        night = [min(a, Share(b * a.rows, a.rows)) for a, b in zip(night, shares, strict=True)]
     checks = _check_tail(_FAR, anchors.distance, night, effect, _FAR_RISE)
     if model.profile.groups is None:  # each new group is a cluster of its own
         # Where training has copies of only some rows, those would claim too many near copies.

@@ -11,7 +11,7 @@ from ..columns.schema import UNSEEN
 from ..model.fitted import Model
 from .anchors import Anchors
 from .categories import LevelBins, comes_in_batches, level_counts, singleton_share
-from .copies import copies_per_row, distinct_rows
+from .copies import MIN_COPIES, copies_per_row, distinct_rows
 from .histograms import Bins, Counts, NullBins, NumberBins, Values
 from .significance import DesignEffect
 from .space import Matrix, Space, evenly
@@ -24,8 +24,6 @@ _MAX_ROWS = 20_000
 _MAX_VECTOR_ENTRIES = 16
 # The solver's tolerance must not lift a degree of about 0 over its threshold.
 _MIN_DOUBT = 0.01
-# Fewer copies of a row than this, on average, are chance.
-_MIN_COPIES = 1.02
 # A column that the model leans on more than this is no mere number of a batch.
 _MAX_BATCH_IMPORTANCE = 0.05
 
@@ -85,7 +83,7 @@ class Reference:
         """Of the training rows, and also without their copies, which a night need not have."""
         values = self._values[:, feature.position]
         counts = [feature.bins.count(values)]
-        if self.copies >= _MIN_COPIES:
+        if self.copies >= MIN_COPIES:
             counts.append(feature.bins.count(values[self._distinct]))
         return counts
 
@@ -103,7 +101,7 @@ class Reference:
     @cached_property
     def _distinct(self) -> NDArray[np.intp] | slice:
         """The rows of the sample that are no copies."""
-        return distinct_rows(self._values) if self.copies >= _MIN_COPIES else slice(None)
+        return distinct_rows(self._values) if self.copies >= MIN_COPIES else slice(None)
 
     @cached_property
     def _anchors(self) -> Anchors:

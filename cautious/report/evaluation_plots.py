@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..columns.wording import clip
-from ..evaluation.findings import Row
+from ..evaluation.findings import DatasetFacts, Row
 from ..evaluation.significance import Ranking
 
 OURS, OTHERS, FAINT = "#3b7dd8", "#1d2733", "#b9c2cc"
@@ -70,7 +70,9 @@ CONTRASTS = (
 )
 
 
-def contrast_points(contrast: Contrast, datasets: list[Row]) -> dict[int, tuple[float, float]]:
+def contrast_points(
+    contrast: Contrast, datasets: list[DatasetFacts]
+) -> dict[int, tuple[float, float]]:
     """The point of each data set that has such rows, by the set's number from 1."""
     points = {}
     for number, facts in enumerate(datasets, 1):
@@ -81,7 +83,7 @@ def contrast_points(contrast: Contrast, datasets: list[Row]) -> dict[int, tuple[
     return points
 
 
-def draw_contrast(axes: Axes, contrast: Contrast, datasets: list[Row]) -> None:
+def draw_contrast(axes: Axes, contrast: Contrast, datasets: list[DatasetFacts]) -> None:
     points = contrast_points(contrast, datasets)
     lowest = min(min(point) for point in points.values()) if len(points) > 1 else 0
     limits = max(min(lowest - 0.05, 0.8), 0), 1.02
@@ -99,7 +101,7 @@ def draw_contrast(axes: Axes, contrast: Contrast, datasets: list[Row]) -> None:
     _in_percent(axes)
 
 
-def draw_trade_off(axes: Axes, facts: Row, results: list[Row], caution: float) -> None:
+def draw_trade_off(axes: Axes, facts: DatasetFacts, results: list[Row], caution: float) -> None:
     """Single accuracy against single share: a line for preorder, and a point for each other."""
     curve = [point for point in facts["curve"] if _has_enough_singles(point)]
     places = np.array([(p["single_share"], p["single_accuracy"]) for p in curve]).reshape(-1, 2)
