@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..columns.wording import clip
-from ..evaluation.findings import DatasetFacts, Row
+from ..evaluation.findings import CurvePoint, DatasetFacts, Row
 from ..evaluation.significance import Ranking
 
 OURS, OTHERS, FAINT = "#3b7dd8", "#1d2733", "#b9c2cc"
@@ -125,12 +125,12 @@ def draw_trade_off(axes: Axes, facts: DatasetFacts, results: list[Row], caution:
     _in_percent(axes)
 
 
-def _has_enough_singles(point: Row) -> bool:
+def _has_enough_singles(point: CurvePoint) -> bool:
     """The accuracy of a handful of rows would only draw noise."""
     return round(point["single_share"] * point["n_rows"]) >= _MIN_SINGLES
 
 
-def _label_cautions(axes: Axes, curve: list[Row], places: np.ndarray, own: float) -> None:
+def _label_cautions(axes: Axes, curve: list[CurvePoint], places: np.ndarray, own: float) -> None:
     """Ring the run's own caution, and name the others as far as there is room."""
     extent = np.diff([axes.get_xlim(), axes.get_ylim()]).ravel()
     named: list[np.ndarray] = []
