@@ -1,6 +1,7 @@
 """A random forest, and extra trees. A training row gets the votes of the trees that did not see
 it."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -52,9 +53,10 @@ class ForestSource(NamedArrays):
         table = Table(inputs, training.codes, training.n_classes, training.groups, training.seed)
         n_trees = TREES if len(inputs) <= LARGE else TREES_IF_LARGE
         tasks = [(cls.splitter, n_trees // BATCHES, batch) for batch in range(BATCHES)]
-        grown = tested = executor(grow, table, tasks, "Growing trees")
+        title = f"Growing the {cls.name}"
+        grown = tested = executor(grow, table, tasks, title)
         if not training.tested.all():
-            tested = executor(grow, table._replace(unseen=training.tested), tasks, "Growing trees")
+            tested = executor(grow, table._replace(unseen=training.tested), tasks, title)
         votes = np.sum([batch.votes for batch in tested], axis=0)
         forest = Forest.join([batch.forest for batch in grown])
         return cls(training.n_classes, standardiser, forest), _scores(scores_of_votes(votes))
@@ -89,7 +91,8 @@ def grow(table: Table, task: tuple[str, int, int]) -> Grown:
     allowed = np.unique(table.groups if table.unseen is None else table.groups[~table.unseen])
     while len(trees) < n_trees:
         rows, weights, unseen = _draw(table, allowed, random)
-        with config_context(skip_parameter_validation=True):
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
             tree.fit(table.inputs[rows], table.codes[rows], weights, check_input=False)
         if not trees and tree.get_n_leaves() * n_trees * BATCHES > MAX_LEAVES:
             tree.min_samples_leaf *= 2  # A noisy table fills its trees with leaves of one row.

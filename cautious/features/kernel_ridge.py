@@ -112,7 +112,7 @@ class GaussianKernelSource(NamedArrays):
         # As the landmarks are stored, so that a training row is at no distance from its own.
         inputs = standardiser.apply(training.rows.values, np.float32)
         table = Table(inputs, codes, folds, training.groups, training.n_classes, training.seed)
-        [found] = executor(_choose_and_fit, table, [cls.taxicab], "Fitting a kernel")
+        [found] = executor(_choose_and_fit, table, [cls.taxicab], f"Fitting a {cls.name}")
         return found and (cls(standardiser, found[0]), _scores(found[1]))
 
     def scores(self, rows: Rows) -> Scores:

@@ -22,7 +22,7 @@ BASE_WIDTH = 2.0
 # By normal score, the width as a share of the row's lead. It ranks rows, and seldom changes a set.
 RANK_SCORES, RANK_SHARES = (-3.0, 0.0, 2.0, 3.0, 8.0), (0.03, 0.14, 0.33, 0.43, 0.7)
 # By normal score of strangeness, a plain width. From about 1 on, a short list is epistemic.
-STRANGE_SCORES, STRANGE_WIDTHS = (1.2, 1.7, 2.6, 4.0, 8.0), (0.0, 1.1, 1.6, 4.0, 20.0)
+STRANGE_SCORES, STRANGE_WIDTHS = (1.4, 2.0, 2.8, 4.0, 8.0), (0.0, 1.1, 1.6, 4.0, 20.0)
 # At a severity of 1, the width is this many times what it takes to doubt the row's lead.
 SEVERE_WIDTH, LEAD_TO_DOUBT = 1.5, 2.0
 # Severity is 1 where this share of the columns' importance is new or missing.

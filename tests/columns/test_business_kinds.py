@@ -45,7 +45,7 @@ def test_a_category_may_have_any_number_of_levels():
 
 
 def test_lettered_codes_among_numbers_are_categories_and_a_slip_is_not():
-    numbers = [f"{400 + n % 90}.{n % 7}" for n in range(500)]
+    numbers = [f"{400 + n % 90}.{n % 3}" for n in range(500)]
     assert column_of([*numbers, "V57", "E849", "V57"]).kind == "category"
     with pytest.raises(ValueError, match="'oops' is not a number"):
         column_of([*numbers, "oops"])
@@ -74,7 +74,7 @@ def test_lettered_codes_among_numbers_are_categories_and_a_slip_is_not():
 )
 def test_every_spelling_of_a_date_gives_the_same_calendar_parts(spelt):
     schema, rows = learn_frame(pd.DataFrame({"created_date": spelt}))
-    expected = [MOMENTS.month, MOMENTS.day, MOMENTS.dayofweek, MOMENTS.hour + MOMENTS.minute / 60]
+    expected = [MOMENTS.month, MOMENTS.day, MOMENTS.day_of_week, MOMENTS.hour + MOMENTS.minute / 60]
     np.testing.assert_allclose(rows.values, np.transpose(expected))
     assert_array_equal(
         encode_frame(schema, pd.DataFrame({"created_date": MOMENTS})).values, rows.values

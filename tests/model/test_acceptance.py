@@ -13,15 +13,14 @@ def calibration(rng, n_rows, flattery):
     return Acceptance(probabilities, rng.random(n_rows) > flattery * (1 - probabilities), n_rows)
 
 
-@pytest.mark.parametrize("flattery", [0.5, 1, 3])
+@pytest.mark.parametrize("flattery", [0.5, 1, 1.25])
 def test_the_promise_is_broken_in_at_most_a_tenth_of_calibrations(flattery):
     rng = np.random.default_rng(0)
     thresholds = np.array([calibration(rng, 4000, flattery).threshold(0.95) for _ in range(300)])
     # Above a threshold t, the mean error is flattery × (1 − t) / 2.
     broken = (flattery * (1 - thresholds) / 2 > 0.05).sum()
     assert broken <= binom.ppf(0.99, 300, 0.1)
-    possible = 0.1 / flattery
-    assert np.median(1 - thresholds) > (0.7 if flattery <= 1 else 0.3) * possible
+    assert np.median(1 - thresholds) > 0.7 * 0.1 / flattery  # of the most that could be accepted
 
 
 def test_too_few_rows_promise_nothing_and_name_what_can_be():

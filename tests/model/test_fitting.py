@@ -66,7 +66,7 @@ def test_a_text_and_a_date_decide_the_class_and_may_be_absent_later():
             "n": rng.random(700),
         }
     )
-    y = np.where(times.dayofweek > 4, "weekend", TEAMS[topic])
+    y = np.where(times.day_of_week > 4, "weekend", TEAMS[topic])
     model = PreorderClassifier().fit(X[:500], y[:500])
     answers = model.predict_frame(X[500:])
     assert (answers["prediction"] == y[500:]).mean() > 0.97
