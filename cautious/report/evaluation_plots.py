@@ -127,7 +127,7 @@ def draw_trade_off(axes: Axes, facts: DatasetFacts, results: list[Row], caution:
 
 def _has_enough_singles(point: CurvePoint) -> bool:
     """The accuracy of a handful of rows would only draw noise."""
-    return round(point["single_share"] * point["n_rows"]) >= _MIN_SINGLES
+    return round((point["single_share"] or 0.0) * point["n_rows"]) >= _MIN_SINGLES
 
 
 def _label_cautions(axes: Axes, curve: list[CurvePoint], places: np.ndarray, own: float) -> None:
