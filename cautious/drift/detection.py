@@ -1,9 +1,11 @@
 """Is the night like the training data? If not, what moved?"""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.wording import listing
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
 from .copies import MIN_COPIES, copies_per_row, distinct_rows
@@ -25,6 +27,10 @@ _ROWS_ALPHA = 0.0025
 _MIN_RISE_SIZE = 0.15
 _MAX_RELIANCES = 6
 _FAR = "rows far from every training row"
+_HIGH_DOUBT = "rows with a high epistemic degree"
+# The share of those rows that must be rich in unseen words, for a text to be named
+_MIN_WITH_NEW_WORDS = 0.3
+_NAMED_WORDS = 3
 _NEW_TOPIC = "These rows may be about a new topic, of a new class, or from a new source."
 
 
@@ -61,6 +67,7 @@ def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int 
 
     effect = effect.at_least(reference_of(model).copies, night_copies)
     checks += _check_doubt(model, tally, effect, has_sign=has_hint or bool(changes))
+    changes = _changed_texts(model, tally, checks) + changes
 
     if n_unknown:
         never, unknown = Share(0, model.profile.n_rows), Share(n_unknown, n_labelled)
@@ -102,6 +109,23 @@ def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Ch
     ]
 
 
+def _changed_texts(model: Model, tally: Tally, row_checks: list[Check]) -> list[Check]:
+    """A rise in doubt, as a change of each text in which the doubted rows have unseen words."""
+    rise = next((c for c in row_checks if c.changed and c.trait == _HIGH_DOUBT), None)
+    if rise is None:
+        return []
+    changes = []
+    for at, column in enumerate(model.schema.columns):
+        rows = list(tally.sample.new_words.get(column.name, {}).values())
+        if rows and np.mean([bool(words) for words in rows]) >= _MIN_WITH_NEW_WORDS:
+            commonest = Counter(" ".join(rows).split()).most_common(_NAMED_WORDS)
+            words = listing([f"“{word}”" for word, _ in commonest])
+            remark = f"Many of them hold words that training never saw, such as {words}."
+            update = {"column": column.name, "remark": remark, "reliance": reliance_on(model, at)}
+            changes.append(rise.model_copy(update=update))
+    return changes
+
+
 def _check_distances(
     model: Model, tally: Tally, night_copies: float, without: list[int]
 ) -> tuple[list[Check], bool, DesignEffect]:
@@ -138,7 +162,7 @@ def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: boo
     has_text = any(column.kind == "text" for column in model.schema.columns)
     rise = _ANY_RISE if has_sign else _DOUBT_ALONE
     checks = _check_tail(
-        "rows with a high epistemic degree",
+        _HIGH_DOUBT,
         reference_of(model).doubt,
         [Share(hits, n_rows) for hits in tally.doubt_tail],
         effect,

@@ -90,6 +90,10 @@ class NightRecord(NightMeasures, frozen=True):
         return self.day.isoformat() if self.day else self.folder
 
     @property
+    def failed_flags(self) -> list[str]:
+        return ["--" + gate.replace("_", "-") for gate in self.failed_gates]
+
+    @property
     def is_fully_labelled(self) -> bool:
         return self.n_labelled >= FULLY_LABELLED * self.n_rows
 
@@ -116,6 +120,16 @@ def in_order(nights: Sequence[NightRecord]) -> list[NightRecord]:
         night.model_copy(update={"model_changed": night.model_id != before.model_id})
         for before, night in zip([*ordered[:1], *ordered], ordered, strict=False)
     ]
+
+
+def missing_days(nights: Sequence[NightRecord]) -> list[str]:
+    """The days with no result. Over two weeks, a weekday that never has one is a day off."""
+    days = {night.day for night in nights if night.day}
+    if not days:
+        return []
+    span = [min(days) + datetime.timedelta(n) for n in range((max(days) - min(days)).days)]
+    weekdays = {day.weekday() for day in days} if len(span) >= 13 else range(7)
+    return [day.isoformat() for day in span if day not in days and day.weekday() in weekdays]
 
 
 def history_table(nights: Sequence[NightRecord]) -> pa.Table:

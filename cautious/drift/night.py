@@ -47,6 +47,7 @@ class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
     samples: list[SampleRow]
     rejections: list[Rejection]
     n_too_long: int = 0  # lists that are left out of the pairs
+    actions: list[tuple[str, int]] = []  # with their rows, the commonest first
     calibrated: bool = True  # the paper's recipe does not fit its probabilities to the data
 
     @field_validator("held_out", mode="before")
@@ -92,6 +93,7 @@ class Night(BaseModel):
             samples=tally.samples,
             rejections=tally.rejections,
             n_too_long=int(answers.sizes[MAX_PAIRED_SIZE + 1 :].sum()),
+            actions=sorted(tally.actions.items(), key=lambda item: (-item[1], item[0])),
             calibrated=model.settings.preset != "paper",
         )
         return cls(drift=judge_drift(model, tally, n_labelled, n_unknown_labels), facts=facts)

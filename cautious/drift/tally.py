@@ -4,6 +4,7 @@ A tally's size does not grow with the rows. It holds only whole counts, extremes
 their position, so tallies merge to the same result in any order, however the night was cut.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -37,6 +38,7 @@ _STRIDE = 16
 class Tally(BaseModel):
     answers: AnswerCounts
     pairs: ListedPairs
+    actions: dict[str, int]
     doubt_tail: Integers
     # For each feature of the reference
     histograms: list[Integers]
@@ -65,13 +67,12 @@ def tally_piece(
     return Tally(
         answers=AnswerCounts.of(decisions),
         pairs=ListedPairs.of(decisions),
+        actions=_count_actions(predictions),
         doubt_tail=np.array(reference.doubt.count(decisions.epistemic)),
         histograms=histograms,
         lows=lows,
         highs=highs,
-        sample=NightSample.of(
-            model.schema, reference, rows.values, row_ids, hashes, new_levels or {}
-        ),
+        sample=NightSample.of(model, rows, decisions.epistemic, row_ids, hashes, new_levels or {}),
         samples=pick_samples(model, rows, decisions, predictions, hashes),
         rejections=pick_rejections(rejected),
     )
@@ -81,6 +82,7 @@ def merge_tallies(first: Tally, second: Tally) -> Tally:
     return Tally(
         answers=first.answers + second.answers,
         pairs=first.pairs + second.pairs,
+        actions=Counter(first.actions) + Counter(second.actions),
         doubt_tail=first.doubt_tail + second.doubt_tail,
         histograms=[a + b for a, b in zip(first.histograms, second.histograms, strict=True)],
         lows=np.minimum(first.lows, second.lows),
@@ -89,6 +91,15 @@ def merge_tallies(first: Tally, second: Tally) -> Tally:
         samples=keep_samples(first.samples + second.samples),
         rejections=keep_rejections(first.rejections + second.rejections),
     )
+
+
+def _count_actions(predictions: pa.Table) -> dict[str, int]:
+    """None without costs. A column before `prediction` is the user's own."""
+    names = predictions.column_names
+    if "action" not in names[names.index("prediction") :]:
+        return {}
+    counts = predictions["action"].value_counts().to_pylist()
+    return {str(row["values"]): row["counts"] for row in counts}
 
 
 def _count_features(

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..cluster.progress import Table, progress, show, step, warn
 from ..columns.wording import count, counted, listing
-from ..drift.history import NightRecord, history_table, in_order, result_folders
+from ..drift.history import NightRecord, history_table, in_order, missing_days, result_folders
 from ..errors import InputError
 from ..io.locations import Location
 from ..report.history import history_page
@@ -79,11 +79,12 @@ def _publish(out: Location, table: pa.Table, page: str) -> None:
 
 def _overview(nights: list[NightRecord], out: Location) -> Table:
     def names(chosen: list[NightRecord]) -> str:
-        return listing([night.name for night in reversed(chosen)]) or "none"
+        return listing([night.name for night in chosen]) or "none"
 
     rows = [
         ("Nights", f"{nights[0].name} to {nights[-1].name}"),
         ("Rows", count(sum(night.n_rows for night in nights))),
+        ("No result for", listing(missing_days(nights)) or "none"),
         ("Failed a gate", names([night for night in nights if night.failed_gates])),
         ("Drifted", names([night for night in nights if night.drift])),
         ("New model", names([night for night in nights if night.model_changed])),

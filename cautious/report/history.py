@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..columns.wording import count
-from ..drift.history import NightRecord
+from ..drift.history import NightRecord, missing_days
 from .page import render
 
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.25)
@@ -45,6 +45,7 @@ def history_page(nights: Sequence[NightRecord], source: str, skipped: Sequence[s
         "history.html",
         source=source,
         skipped=skipped,
+        missing=missing_days(nights),
         nights=nights,
         places=places,
         max_rows=max_rows,

@@ -12,6 +12,7 @@ from cautious.drift.detection import judge_drift
 from cautious.drift.significance import excess_distance
 from cautious.model.decisions import Decisions
 from cautious.model.fitted import Model
+from cautious.model.fitting import fit_model
 from cautious.model.profile import TrainingProfile
 from cautious.model.settings import Settings
 from tests.support.report_nights import LENGTH, fit, judge, make_rows, tally_of
@@ -146,6 +147,24 @@ def test_a_table_of_text_alone_drifts_by_its_doubt_or_its_lengths():
     assert "text lengths" in cut_short.findings[0]
     doubts[::10] = 0.9
     assert "new topic" in verdict(model, night, doubts).findings[0]
+
+
+@pytest.mark.slow
+def test_unseen_words_name_their_column_beside_an_idle_one_that_moved():
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(3, size=700)
+    topics = np.array(["refund", "broken", "upgrade"])[kinds]
+    filler = rng.choice(["please", "help", "today", "order", "again", "thanks"], (700, 4))
+    subjects = [" ".join([topic, *rest]) for topic, rest in zip(topics, filler, strict=True)]
+    frame = pd.DataFrame({"subject": subjects, "region": rng.choice(["north", "south"], 700)})
+    schema, rows = learn_frame(frame[:400], {"subject": "text"})
+    model = fit_model(schema, rows, np.arange(3), kinds[:400], Settings())
+    night = frame[400:].assign(region="north")
+    assert judge(model, night).columns == ["region"]
+    night.loc[::4, "subject"] = "wizard quiz jumps fixed vowel"
+    drift = judge(model, night)
+    assert drift.columns == ["subject", "region"] and "“wizard”" in drift.findings[0]
+    assert drift.ignoring(["region"]).columns == ["subject"]
 
 
 @pytest.mark.slow

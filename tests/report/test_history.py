@@ -91,6 +91,13 @@ def test_a_point_stands_at_its_value_on_the_axis(results, open_page, tmp_path):
     assert page.locator("#answered .accepted circle").nth(1).get_attribute("cy") == tick
 
 
+def test_a_day_with_no_result_is_named_but_not_a_weekend_off(results):
+    night = NightRecord.read(Location.parse(results / "a"), Location.parse(results))
+    days = pd.bdate_range("2026-03-02", periods=15).drop("2026-03-11").date
+    nights = [night.model_copy(update={"day": day}) for day in days]
+    assert "No result for 1 day:</b> 2026-03-11." in history_page(nights, "", [])
+
+
 def test_a_second_run_replaces_the_first_but_never_another_report(results, drawn, tmp_path):
     assert len(jobs.history(results, drawn[0])) == 4
     (tmp_path / "report.html").write_text("mine")

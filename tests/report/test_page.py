@@ -106,6 +106,8 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
     covered = np.mean([row.kind in row.conformal_set for row in rows.itertuples()])
     assert f"{covered:.1%}" in page.inner_text("#conformal")
     assert f"{rows.expected_cost.sum():.4g}" in page.inner_text("#costs")
+    actions = (page.locator(f"#actions {tag}").all_inner_texts() for tag in ("dt", "dd"))
+    assert dict(zip(*actions, strict=True)) == rows.action.value_counts().astype(str).to_dict()
     expected = pd.crosstab(rows.kind, rows.prediction).loc[[*CLASSES, "newcomer"]]
     expected = expected.reindex(columns=CLASSES, fill_value=0).to_numpy().ravel()
     assert page.locator("#confusion td").all_inner_texts() == [str(n or "·") for n in expected]
