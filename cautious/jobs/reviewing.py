@@ -49,6 +49,8 @@ def review(options: ReviewOptions) -> None:
         target.write_table(sheet)
     label = quote(sheet.column_names[-1])
     next_step = f"Fill in {label}, put the file beside the training data, and train on that folder."
+    if options.aim == "errors":
+        next_step = f"Fill in {label}, and give the file to `cautious report --labels FILE --add`."
     rows = [("Rows", f"{len(sheet):,}, the {first} first"), ("File", str(target))]
     show(Table("Picked for review", [*rows, ("Next", next_step)]))
 
