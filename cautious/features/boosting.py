@@ -16,6 +16,7 @@ from .standardising import common_levels, content_order, level_positions
 
 # Each round grows a tree for every class. On fewer rows, the other sources do as well for less.
 MAX_CLASSES, MIN_ROWS, MIN_ROWS_A_CLASS = 100, 1_500, 30
+MAX_CLASSES_TO_TUNE = 20
 MAX_ROUNDS, PATIENCE = 600, 15
 # In all the trees of a model, at about 9 bytes each when stored
 MAX_TOTAL_LEAVES = 2_000_000
@@ -112,7 +113,7 @@ class BoostedSource(NamedArrays):
         splits = list(training.splits())
         budget = MAX_TOTAL_LEAVES // len(splits)
         # The first fold tries each shape, and the others take the better.
-        shapes = shapes_for(len(splits[0][0]))
+        shapes = shapes_for(len(splits[0][0]))[: 1 if n_classes > MAX_CLASSES_TO_TUNE else None]
         tasks = [(shape, budget, *splits[0]) for shape in shapes]
         trials = executor(_fit_fold, table, tasks, "Choosing boosted trees")
         shape, first = min(zip(shapes, trials, strict=True), key=lambda trial: trial[1].loss)

@@ -36,8 +36,9 @@ class DiscriminantSource(NamedArrays):
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         # One-hot columns are far from Gaussian, and the linear source has them.
-        if standardiser.width > min(MAX_WIDTH, 2 * len(standardiser.numbers)):
+        if not 0 < len(standardiser.numbers) <= MAX_WIDTH:
             return None
+        standardiser = standardiser.numbers_only()
         inputs, codes = standardiser.apply(training.rows.values), training.codes
 
         def fitted(rows: np.ndarray | slice) -> Any:

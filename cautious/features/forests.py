@@ -16,6 +16,8 @@ from .trees import Forest, scores_of_votes
 
 BATCHES = 2
 TREES, TREES_IF_LARGE, LARGE = 120, 60, 8_000
+# The search for a best split takes time for every class at every threshold.
+MANY_CLASSES = 200
 # Each tree draws its own rows from the whole table, so this bounds its time but wastes no data.
 ROWS_A_TREE = 30_000
 # In a whole forest, at about 20 bytes each when stored
@@ -47,11 +49,14 @@ class ForestSource(NamedArrays):
     forest: Forest = stored("forest")
 
     @classmethod
-    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores]:
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        is_many = training.n_classes > MANY_CLASSES
+        if is_many and cls.splitter == "best":
+            return None
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         inputs = standardiser.apply(training.rows.values, np.float32)
         table = Table(inputs, training.codes, training.n_classes, training.groups, training.seed)
-        n_trees = TREES if len(inputs) <= LARGE else TREES_IF_LARGE
+        n_trees = TREES if len(inputs) <= LARGE and not is_many else TREES_IF_LARGE
         tasks = [(cls.splitter, n_trees // BATCHES, batch) for batch in range(BATCHES)]
         title = f"Growing the {cls.name}"
         grown = tested = executor(grow, table, tasks, title)

@@ -20,7 +20,7 @@ MIN_LEVELS = 13
 # The best columns are an opinion each, and the others share the last one.
 MAX_OPINIONS, MAX_COLUMNS = 6, 32
 SMOOTHINGS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
-_ORDERED_BINS = (8, 32)
+_MAX_ORDERED_BINS = 32
 _STANDARD_ERRORS = 3.0
 
 
@@ -118,7 +118,8 @@ def _try(training: TrainingSet, position: int, is_number: bool, prior: np.ndarra
     rivals = [np.zeros_like(gains)]
     if is_number:
         ranks = np.cumsum(np.bincount(index))[index] / (len(keys) + 1)
-        bins = ((ranks * count).astype(np.int64) for count in _ORDERED_BINS)
+        counts = {8, int(np.clip(len(levels) // 3, 8, _MAX_ORDERED_BINS))}
+        bins = ((ranks * count).astype(np.int64) for count in counts)
         rivals += [_held_out_gains(training, binned, prior)[0] for binned in bins]
     for rival in rivals:
         lead = gains - rival

@@ -99,14 +99,20 @@ class Novelty(NamedArrays):
         leads: np.ndarray,
         importances: np.ndarray,
         codes: set[int],
-    ) -> Self:
-        """`leads` are those of the held-out blend, and `codes` the numbers that only name
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        """Also gives some tested rows, and their held-out widths.
+
+        `leads` are those of the held-out blend, and `codes` the numbers that only name
         things."""
-        neighbours, rows, gaps = Neighbours.fit(training, codes) or (None, training.tested, None)
+        neighbours, rows, gaps = Neighbours.fit(training, codes) or (
+            None,
+            np.flatnonzero(training.tested),
+            None,
+        )
         scores = {name: one.take(rows) for name, one in held_out.items()}
         groups, signs = _strangeness(scores, gaps), _ambiguity(scores, leads[rows])
         summaries, ambiguity = tuple(Summary.fit(group) for group in groups), Summary.fit(signs)
-        return cls(
+        novelty = cls(
             BASE_WIDTH / np.sqrt(len(training.codes)),
             Surprises.fit(training, importances, codes),
             neighbours,
@@ -115,12 +121,18 @@ class Novelty(NamedArrays):
             ambiguity,
             NormalScores.fit(ambiguity(signs) + _strangest(summaries, groups)),
         )
+        return novelty, rows, novelty._widths(training.rows.values[rows], scores, leads[rows], gaps)
 
     def widths(
         self, values: np.ndarray, scores: Mapping[str, Scores], leads: np.ndarray
     ) -> np.ndarray:
         """(n,). `leads` are the log odds of each row's best class against its second."""
         gaps = self.neighbours.gaps(values) if self.neighbours else None
+        return self._widths(values, scores, leads, gaps)
+
+    def _widths(
+        self, values: np.ndarray, scores: Mapping[str, Scores], leads: np.ndarray, gaps: Gaps | None
+    ) -> np.ndarray:
         strangeness = _strangest(self.strangeness, _strangeness(scores, gaps))
         rank = self.rank(self.ambiguity(_ambiguity(scores, leads)) + strangeness)
         severity = self.surprises.share(values) / SEVERE_SURPRISE

@@ -1,6 +1,6 @@
 """Encoded values to plain numbers of one scale, for the sources that need no other kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -49,6 +49,10 @@ class Standardiser(NamedArrays):
             width += int(is_common.sum())
         parts = numbers, summary[0], summary[1:3].copy(), summary[3], nullable, categories
         return cls(*parts, tuple(slots), max(width, 1))
+
+    def numbers_only(self) -> Self:
+        none = self.categories[:0]
+        return replace(self, nullable=none, categories=none, slots=(), width=len(self.numbers))
 
     def apply(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """(n, width)."""

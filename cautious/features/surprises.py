@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from .levels import keys_of
+from .levels import MIN_LEVELS, keys_of
 from .source import TrainingSet
 
 # A kind of cell that this share of the training rows have is no surprise at all.
@@ -33,7 +33,11 @@ class Surprises(NamedArrays):
         is_null = np.isnan(values)
         missing = (is_null * importances.astype(np.float32)).sum(axis=1)
         positions, levels, weights = [], [], []
-        for at in sorted({*np.flatnonzero(training.schema.category_counts).tolist(), *codes}):
+        kinds = training.schema.kinds
+        for at in np.flatnonzero(np.isin(kinds, ("category", "number")) & (importances > 0)):
+            is_code = kinds[at] == "category" or at in codes
+            if not (is_code or _is_few_whole_numbers(values[:1_000, at])):
+                continue
             seen, index = np.unique(keys_of(values[:, at]), return_inverse=True)
             if weight := importances[at] * _rarity(_share_new(index, training)):
                 positions.append(at)
@@ -59,9 +63,20 @@ class Surprises(NamedArrays):
         for at, seen, weight in zip(self.positions, self.levels, self.level_weights, strict=True):
             cells = np.ascontiguousarray(values[:, at])
             found = seen[np.searchsorted(seen, cells).clip(max=len(seen) - 1)]
-            share += weight * ((found != cells) & ~is_null[:, at])
+            is_new = (found != cells) & ~is_null[:, at]
+            if is_new.any() and (seen == np.floor(seen)).all():
+                is_new &= cells == np.floor(
+                    cells
+                )  # A fraction among whole numbers is a measurement.
+            share += weight * is_new
         share[is_null.all(axis=1) & (self.usual_missing < 0.99)] = 1.0
         return share
+
+
+def _is_few_whole_numbers(column: np.ndarray) -> bool:
+    """Such as the numbers of six regions, which the trees tell apart without any encoding."""
+    known = np.unique(column[~np.isnan(column)])
+    return len(known) < MIN_LEVELS and bool((known == np.floor(known)).all())
 
 
 def _share_new(levels: np.ndarray, training: TrainingSet) -> float:

@@ -1,11 +1,12 @@
 """The `report` job: score a finished night against labels that came later, and redraw its page."""
 
 from ..cluster.progress import Table, show, step, warn
-from ..columns.wording import count, number
+from ..columns.wording import count, listing, number
 from ..io.locations import Location
 from ..report.overviews import score_text
 from ..review.finished import FinishedResult
 from ..review.late_scores import score_late_labels
+from ..storage.gates import read_verdict
 from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
 from ..storage.results import REPORT, ResultFolder
@@ -59,4 +60,6 @@ def _overview(out: Location, tables: NightTables) -> Table:
         if measures.mean_realised_cost is not None:
             rows.append(("Realised cost", f"{number(measures.mean_realised_cost)} a labelled row"))
         rows.append(("Tables", str(out / LABELLED)))
+    if failed := [gate.gate for gate in read_verdict(out).failed]:
+        rows.append(("Gates", f"failed: {listing(failed)}"))
     return Table("Report refreshed", [*rows, ("Report", str(out / REPORT))])

@@ -1,11 +1,12 @@
 """One multinomial model over the sources: a weight for each opinion, and a bias for each class."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import chdtri
 
 from .._native.named_arrays import NamedArrays, stored
 from ..features.source import Scores
@@ -19,6 +20,7 @@ NOISE = 0.002
 MIN_GAIN, MIN_SHARE_GAINED = 0.3, 0.001
 # A lone source's gain over the classes' shares must be this many standard errors.
 STANDARD_ERRORS = 2.0
+SIGNIFICANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,18 @@ class Blend(NamedArrays):
         weights = fit[: len(owners)] * factors
         return cls(names, tuple(weights[owners == name] for name in names), fit[len(owners) :])
 
+    @classmethod
+    def of_one(cls, name: str, n_opinions: int, n_classes: int) -> Self:
+        """A source's first opinion, as it is."""
+        return cls((name,), (np.eye(n_opinions)[0],), np.zeros(n_classes))
+
+    def log_likelihoods(self, scores: Mapping[str, np.ndarray], codes: np.ndarray) -> np.ndarray:
+        """Of each row's class."""
+        every = self.log_probabilities(
+            {name: Scores(own) for name, own in scores.items()}, len(codes)
+        )
+        return every[np.arange(len(codes)), codes]
+
     def log_probabilities(self, scores: Mapping[str, Scores], n_rows: int) -> np.ndarray:
         """(n, M). No sum goes through BLAS, which would round a row by its position."""
         total = np.tile(self.biases, (n_rows, 1))
@@ -60,10 +74,25 @@ class Blend(NamedArrays):
         return total - np.log(np.exp(total).sum(axis=1, keepdims=True))
 
 
+def choose_blend(
+    scores: Mapping[str, np.ndarray], codes: np.ndarray, n_classes: int, own_models: Iterable[str]
+) -> Blend:
+    """The fitted blend, unless one of the user's own models does as well but for chance."""
+    blend = Blend.fit(scores, codes, n_classes)
+    n_parameters = n_classes - 1 + sum(map(np.count_nonzero, blend.weights))
+    to_beat = blend.log_likelihoods(scores, codes).sum() - chdtri(n_parameters, SIGNIFICANCE) / 2
+    for name in own_models:
+        if name in scores:
+            alone = Blend.of_one(name, scores[name].shape[2], n_classes)
+            if alone.log_likelihoods(scores, codes).sum() >= to_beat:
+                return alone
+    return blend
+
+
 def is_informative(scores: np.ndarray, codes: np.ndarray) -> bool:
     """Whether held-out scores (n, M, k) say more than the shares of the classes do."""
     blend = Blend.fit({"": scores}, codes, scores.shape[1])
-    own = blend.log_probabilities({"": Scores(scores)}, len(codes))[np.arange(len(codes)), codes]
+    own = blend.log_likelihoods({"": scores}, codes)
     gains = own - np.log(np.bincount(codes)[codes] / len(codes))
     return bool(gains.sum() > STANDARD_ERRORS * gains.std() * np.sqrt(len(codes)))
 

@@ -1,8 +1,8 @@
 """The default model: sources, their blend, a novelty width, and pairs that see those two."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,13 +10,17 @@ from .._native.executor import Executor
 from .._native.named_arrays import Arrays, prefixed, under
 from ..columns.rows import Rows
 from ..features.folds import sample_rows
+from ..features.idle_columns import IdleColumns
 from ..features.importance import column_importances
 from ..features.levels import LevelSource
 from ..features.novelty import Novelty, leads_of
 from ..features.source import Scores, TrainingSet
 from ..features.sources import Ensemble
-from .blend import Blend, is_informative
+from ..features.user_model import EstimatorSource, GivenScoresSource
+from ..metrics import set_utility
+from .blend import Blend, choose_blend, is_informative
 from .copies import RepeatedRows
+from .predictor import Weights
 from .score_evidence import ScoreEvidence, ScorePairs
 from .settings import Settings
 
@@ -24,6 +28,8 @@ from .settings import Settings
 BLOCK_CELLS, BLOCK_ROWS = 1_000_000, 4_096
 # Rows × classes that the blend is fitted on
 BLEND_CELLS, MIN_BLEND_ROWS = 400_000, 3_000
+WEIGHT_FACTORS = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75)
+_OWN_MODELS = GivenScoresSource.name, EstimatorSource.name
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class BlendedPredictor:
     blend: Blend
     novelty: Novelty
     pairs: ScorePairs
+    idle: IdleColumns | None
     repeated: RepeatedRows | None = None
 
     def block_rows(self, every_pair: bool) -> int:
@@ -42,16 +49,19 @@ class BlendedPredictor:
         return int(np.clip(BLOCK_CELLS // widest, 1, BLOCK_ROWS))
 
     def evidence(self, rows: Rows, settings: Settings) -> ScoreEvidence:
-        scores = self.ensemble.scores(rows)
+        tamed = self._tamed(rows)
+        scores = self.ensemble.scores(tamed)
         log_probabilities = self.blend.log_probabilities(scores, len(rows))
-        widths = self.novelty.widths(rows.values, scores, leads_of(log_probabilities))
+        widths = self.novelty.widths(tamed.values, scores, leads_of(log_probabilities))
         if self.repeated:
             widths[self.repeated.update(rows, log_probabilities)] = self.novelty.base_width
         by_grid = settings.support_solver == "grid"
         return ScoreEvidence(self.pairs, log_probabilities, widths, settings.tolerance, by_grid)
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        log_probabilities = self.blend.log_probabilities(self.ensemble.scores(rows), len(rows))
+        log_probabilities = self.blend.log_probabilities(
+            self.ensemble.scores(self._tamed(rows)), len(rows)
+        )
         if self.repeated:
             self.repeated.update(rows, log_probabilities)
         return np.exp(log_probabilities)
@@ -65,25 +75,34 @@ class BlendedPredictor:
             **prefixed("blend", self.blend.to_arrays()),
             **prefixed("novelty", self.novelty.to_arrays()),
             **prefixed("pairs", self.pairs.to_arrays()),
+            **prefixed("idle", self.idle.to_arrays() if self.idle else {}),
             **prefixed("repeated", self.repeated.to_arrays() if self.repeated else {}),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        repeated = under("repeated", arrays)
+        idle, repeated = under("idle", arrays), under("repeated", arrays)
         return cls(
             Ensemble.from_arrays(under("sources", arrays)),
             Blend.from_arrays(under("blend", arrays)),
             Novelty.from_arrays(under("novelty", arrays)),
             ScorePairs.from_arrays(under("pairs", arrays)),
+            IdleColumns.from_arrays(idle) if idle else None,
             RepeatedRows.from_arrays(repeated) if repeated else None,
         )
 
+    def _tamed(self, rows: Rows) -> Rows:
+        return replace(rows, values=self.idle.tamed(rows.values)) if self.idle else rows
 
-def fit_blended(
-    training: TrainingSet, utility: str, executor: Executor
-) -> tuple[BlendedPredictor, np.ndarray, np.ndarray]:
-    """The predictor, each column's importance, and the held-out log probabilities (n, M)."""
+
+class Blended(NamedTuple):
+    predictor: BlendedPredictor
+    weights: Weights
+    importances: np.ndarray  # of the schema's columns
+    held_out: np.ndarray  # the training rows' log probabilities (n, M)
+
+
+def fit_blended(training: TrainingSet, utility: str, executor: Executor) -> Blended:
     codes, n_classes = training.codes, training.n_classes
     judged = _rows_to_judge(training)
     sample = judged[
@@ -94,9 +113,8 @@ def fit_blended(
         return is_informative(scores.classes[sample], codes[sample])
 
     ensemble, held_out = Ensemble.fit(training, informative, executor)
-    blend = Blend.fit(
-        {n: one.classes[sample] for n, one in held_out.items()}, codes[sample], n_classes
-    )
+    opinions = {name: one.classes[sample] for name, one in held_out.items()}
+    blend = choose_blend(opinions, codes[sample], n_classes, _OWN_MODELS)
     levels = ensemble.sources.get(LevelSource.name)
     code_columns = {t.position for t in levels.tables} if isinstance(levels, LevelSource) else set()
     ensemble = ensemble.only(set(blend.names))
@@ -107,11 +125,31 @@ def fit_blended(
         return np.exp(blend.log_probabilities(ensemble.scores(rows), len(rows)))
 
     importances = column_importances(training.schema, training.rows, probabilities, training.seed)
-    novelty = Novelty.fit(
-        training, held_out, leads_of(log_probabilities), importances, code_columns
-    )
+    leads = leads_of(log_probabilities)
+    novelty, rows, widths = Novelty.fit(training, held_out, leads, importances, code_columns)
     pairs = ScorePairs.fit(log_probabilities[judged], codes[judged], utility)
-    return BlendedPredictor(ensemble, blend, novelty, pairs), importances, log_probabilities
+    predictor = BlendedPredictor(
+        ensemble, blend, novelty, pairs, IdleColumns.fit(training, importances)
+    )
+    step = len(rows) * n_classes // BLEND_CELLS + 1
+    weights = _best_weights(pairs, log_probabilities[rows[::step]], widths[::step], utility)
+    return Blended(predictor, weights, importances, log_probabilities)
+
+
+def _best_weights(
+    pairs: ScorePairs, log_probabilities: np.ndarray, widths: np.ndarray, utility: str
+) -> Weights:
+    """Equal weights, so that the evidence alone names the kind of doubt. A small width raises the
+    winner's support, so they may have to exceed the pairs' own. They are judged by the expected
+    utility, which is far less noisy than the labels."""
+    evidence = ScoreEvidence(pairs, log_probabilities, widths, 1e-3, by_grid=False)
+
+    def expected(weight: float) -> float:
+        sets = evidence.sets((weight, weight), prove_optimal=False)
+        return (evidence.probabilities * sets).sum(axis=1) @ set_utility(sets.sum(axis=1), utility)
+
+    best = max((round(factor * pairs.weights[0], 2) for factor in WEIGHT_FACTORS), key=expected)
+    return best, best
 
 
 def _rows_to_judge(training: TrainingSet) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..columns.examples import Examples
 from ..columns.names import require
 from ..columns.rows import Rows
 from ..errors import InputError
-from ..features.folds import in_one_group
+from ..features.folds import in_one_group, sample_rows
 from ..features.scaling import Scaling
 from ..features.source import TrainingSet
 from ..pairs.models import TrainingRows, fit_pairs
@@ -26,6 +26,8 @@ from .settings import Settings
 from .splitting import folds_of
 
 FOLDS, FOLDS_IF_LARGE, LARGE = 5, 4, 10_000
+# Rows × classes, since every source holds that many held-out scores
+SCORE_CELLS = 20_000_000
 # Under the paper's preset each pair keeps a square matrix of the features: 2 GB in all at most.
 WIDEST_PAPER, PAPER_CELLS, MAX_PAPER_CLASSES = 2_000, 250_000_000, 200
 
@@ -65,6 +67,7 @@ def fit_default(
     n_classes = len(examples.classes)
     copies = copy_groups(examples.schema, examples.rows)
     once = np.sort(np.unique(copies * n_classes + examples.codes, return_index=True)[1])
+    once = once[sample_rows(examples.codes[once], SCORE_CELLS // n_classes, settings.random_state)]
     distinct = examples if len(once) == len(copies) else examples.take(once)
     codes, groups = distinct.codes.astype(np.int64), distinct.groups
     if groups is not None:
@@ -89,14 +92,14 @@ def fit_default(
         examples.remainder,
         np.unique(np.concatenate([rows.fingerprints() for rows in held] or [_NO_PRINTS])),
     )
-    predictor, importances, held_out = fit_blended(training, settings.utility, executor)
+    predictor, weights, importances, held_out = fit_blended(training, settings.utility, executor)
     tested = training.tested
     repeated = RepeatedRows.learn(
         examples.rows, examples.codes, copies, held_out[tested], copies[once][tested]
     )
     sources = ", ".join(predictor.ensemble.sources)
     choice = _choice(sources, predictor.pairs.penalty, f"a blend of {sources}")
-    return Fit(replace(predictor, repeated=repeated), predictor.pairs.weights, choice, importances)
+    return Fit(replace(predictor, repeated=repeated), weights, choice, importances)
 
 
 _NO_PRINTS = np.empty(0, np.uint64)

@@ -9,6 +9,7 @@ from ..columns.wording import count, counted, listing, percent
 from ..io.locations import Location
 from ..model.acceptance import CONFIDENCE
 from ..model.fitted import Model
+from ..model.held_out import BOOSTED
 from .overviews import duration_text, score_text
 
 _HELD_OUT = ("u65", "u80", "coverage", "single_share", "single_accuracy")
@@ -26,7 +27,10 @@ def training_overview(
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
         ("Classes", f"{len(model.classes):,}: {listing(list(map(str, model.classes)))}"),
         ("Chose", model.choice["description"]),
-        ("Weights", "epistemic {:g}, aleatoric {:g}".format(*model.weights)),
+        (
+            "Weights",
+            "epistemic {:g}, aleatoric {:g} (--caution multiplies both)".format(*model.weights),
+        ),
     ]
     if model.conformal:
         coverage, per_class = model.conformal
@@ -70,7 +74,9 @@ def _kind(column: Column) -> str:
 def _against_baselines(model: Model) -> Table:
     own = model.held_out_figures
     methods = {"this model": own, **model.baselines} if own and model.baselines else {}
-    rows = [[name, *_figures(figures)] for name, figures in methods.items()]
+    has_text = any(column.kind == "text" for column in model.schema.columns)
+    notes = {BOOSTED: ", no text"} if has_text else {}
+    rows = [[name + notes.get(name, ""), *_figures(figures)] for name, figures in methods.items()]
     return Table("On held-out rows", rows, ["", *_HELD_OUT_HEADER])
 
 
@@ -88,6 +94,8 @@ def _acceptance(model: Model) -> Table:
     promised = acceptance.accuracy if acceptance else None
     trade = acceptance.trade() if acceptance else model.held_out_trade
     title = f"Rows that --accept-accuracy would accept, with {CONFIDENCE:.0%} confidence"
+    if acceptance:
+        title += f", from {acceptance.n_rows:,} rows"
     rows = [
         [f"{level:g}" + (" (this model)" if level == promised else ""), percent(share)]
         for level, share in trade

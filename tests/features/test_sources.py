@@ -52,7 +52,6 @@ GENERAL = [kind for kind in SOURCES[1] if kind is not SvmSource]
 @pytest.mark.parametrize("kind", [LevelSource, *GENERAL], ids=lambda kind: kind.name)
 def test_a_source_is_stored_whole_and_scores_each_row_alone(kind, small_sources):
     X, y = coded(np.random.default_rng(0), 240, list("abcdefghijklmn"))
-    X = X.drop(columns="code") if kind is DiscriminantSource else X
     training = training_set(X.assign(x=X.x.where(X.x > -1)), y)
     source, held_out = kind.fit(training, in_process)
     scores = source.scores(training.rows).classes

@@ -24,7 +24,9 @@ def test_far_rows_are_epistemic(rng):
 
 
 @pytest.mark.parametrize(
-    "regions", [np.array(list("abcdef")), np.arange(30) * 7919 % 9000], ids=["text", "codes"]
+    "regions",
+    [np.array(list("abcdef")), np.arange(30) * 7919 % 9000, np.arange(6) * 1500],
+    ids=["text", "codes", "few codes"],
 )
 def test_a_new_level_of_a_deciding_column_is_epistemic(rng, regions):
     X, y = clouds(rng, 1200, apart=1.0)
@@ -46,6 +48,7 @@ def test_new_values_cost_nothing_where_they_are_usual_or_do_not_matter(rng):
         X[1200:],
         X[1200:].assign(name="new", shift="weekend"),
         X[1200:].assign(noise=np.nan),
+        X[1200:].assign(noise=500.0),
     ):
         assert share_of(model, night, "epistemic") <= 0.03
 
@@ -85,6 +88,15 @@ def test_a_text_on_another_topic_is_epistemic(rng):
     strange = pd.DataFrame({"note": sentences(rng, [["guitar", "banana", "voyage", "quiz"]] * 100)})
     assert share_of(model, strange, "epistemic") >= 0.9
     assert share_of(model, X[400:], "epistemic") <= 0.03
+
+
+def test_a_new_level_of_an_idle_column_beside_a_text_costs_nothing(rng):
+    y = TEAMS[rng.integers(3, size=500)]
+    X = pd.DataFrame(
+        {"note": sentences(rng, [WORDS[t] for t in y]), "region": rng.choice(list("abc"), 500)}
+    )
+    model = PreorderClassifier().fit(X[:400], y[:400])
+    assert model.predict_frame(X[400:].assign(region="new"))["epistemic"].mean() < 0.05
 
 
 def test_overlap_is_aleatoric_a_hole_is_epistemic_and_the_degrees_agree(rng):

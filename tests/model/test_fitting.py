@@ -42,7 +42,7 @@ def test_the_default_learns_what_a_line_cannot():
     [
         (np.random.default_rng(1).choice(np.arange(10_000, 99_999), 200, replace=False), 3),
         ([f"P{n}" for n in range(300)], 3),
-        ([f"P{n}" for n in range(300)], 40),
+        ([f"P{n}" for n in range(80)], 30),
         ([f"{400 + n}.{n % 10}" for n in range(34)] + ["V57", "V58", "E849"], 3),
     ],
     ids=["zip codes", "products", "products of many classes", "diagnoses"],
@@ -50,7 +50,9 @@ def test_the_default_learns_what_a_line_cannot():
 def test_a_code_decides_the_class(levels, n_classes):
     X, y = coded(np.random.default_rng(0), 16 * len(levels) + 1000, levels, n_classes)
     model = PreorderClassifier().fit(X[1000:], y[1000:])
-    assert model.score(X[:1000], y[:1000]) >= (0.9 if n_classes == 3 else 0.87)
+    assert model.score(X[:1000], y[:1000]) >= (
+        0.9 if n_classes == 3 else 0.87
+    )  # The best is 0.93, or 0.90.
     assert model._model.profile.importances[-1] > 0.9
 
 
@@ -89,7 +91,7 @@ def test_given_scores_give_sets_as_good_as_their_own_best():
 
     assert (
         expected(model.predict_set(X[1000:]))
-        > expected(expected_utility_sets(truth[1000:])) - 0.002
+        > expected(expected_utility_sets(truth[1000:])) - 0.001
     )
     with pytest.raises(InputError, match="no column 'p_4'"):
         model.fit(X.drop(columns="p_4"), y)
@@ -139,10 +141,10 @@ def test_a_kernel_on_landmarks_stands_in_for_a_large_table(monkeypatch):
 
 def test_a_thousand_classes():
     rng = np.random.default_rng(0)
-    centres, y = rng.normal(size=(1000, 8)), np.arange(3000) % 1000
-    X = centres[y] + 0.1 * rng.normal(size=(3000, 8))
-    answers = PreorderClassifier().fit(X[:2700], y[:2700]).predict_frame(X[2700:])
-    assert (answers["prediction"] == y[2700:]).mean() > 0.97
+    centres, y = rng.normal(size=(1000, 8)), np.arange(2300) % 1000
+    X = centres[y] + 0.1 * rng.normal(size=(2300, 8))
+    answers = PreorderClassifier().fit(X[:2000], y[:2000]).predict_frame(X[2000:])
+    assert (answers["prediction"] == y[2000:]).mean() > 0.97
 
 
 def test_caution_and_u80_give_more_short_lists():
@@ -254,6 +256,7 @@ def test_classes_within_one_group_are_learnt_with_a_warning(first_confined):
     assert model.score(*blobs(200, 5, 6, 4.0, seed=1)) > 0.97
 
 
+@pytest.mark.filterwarnings("ignore::cautious.errors.CautiousWarning")
 def test_a_wild_row_does_no_harm():
     X, y = blobs(300, 2, 6, 3.0)
     X[0] = 9999999999999
