@@ -123,8 +123,9 @@ def _cost_matrix(table: pa.Table, classes: np.ndarray | pa.Array, what: str) -> 
         values = read_numbers(column, decimal_mark(table.field(at))).values
         for code in np.flatnonzero(~np.isfinite(values)).tolist():
             cell = column[code].as_py()
+            shown = "nothing" if cell in (None, "") else cells.quote(cell)
             raise InputError(
-                f"{what} has {'nothing' if cell in (None, '') else cells.quote(cell)} for the class "
+                f"{what} has {shown} for the class "
                 f"{cells.quote(classes[code].as_py())} and the action {cells.quote(action)}. "
                 "Each cost must be a plain, finite number, such as 0 or 12.5."
             )
@@ -137,8 +138,9 @@ def _rows_of_classes(table: pa.Table, classes: pa.Array, what: str) -> np.ndarra
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
     if (counts == 0).any():
         unmatched = cells.as_text(cells.flat(table.column(0)).filter(codes < 0)).to_pylist()
+        absent = classes.filter(counts == 0).to_pylist()
         raise InputError(
-            f"{what} has no row for the class {cells.quote_all(classes.filter(counts == 0).to_pylist())}"
+            f"{what} has no row for the class {cells.quote_all(absent)}"
             + (f", and the model has no class {cells.quote_all(unmatched)}" if unmatched else "")
             + f". {_FORM}"
         )

@@ -3,8 +3,12 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from cautious import PreorderClassifier
+from cautious.columns.examples import Examples
+from cautious.columns.rows import Rows
+from cautious.columns.schema import Schema
 from cautious.errors import CautiousWarning
-from cautious.model.conformal import Calibration, split_off_calibration_rows
+from cautious.model.conformal import Calibration
+from cautious.model.splitting import calibration_rows
 from tests.support.slow_solvers import blobs
 
 
@@ -57,7 +61,9 @@ def test_misuse_is_named(model):
 def test_calibration_takes_whole_groups_and_leaves_every_class():
     codes, groups = np.repeat([0, 1, 2], [100, 98, 2]), np.arange(200) // 2
     for seed in range(20):
-        kept_out = split_off_calibration_rows(codes, groups, 0.9, seed)
+        rows = Rows(np.arange(len(codes), dtype=float)[:, None])
+        examples = Examples(Schema.of_array(1), rows, np.unique(codes), codes, groups)
+        kept_out = calibration_rows(examples, 9, seed)
         assert 36 <= kept_out.sum() <= 42
         assert set(codes[~kept_out]) == {0, 1, 2}
         assert not set(groups[kept_out]) & set(groups[~kept_out])

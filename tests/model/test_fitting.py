@@ -50,9 +50,8 @@ def test_the_default_learns_what_a_line_cannot():
 def test_a_code_decides_the_class(levels, n_classes):
     X, y = coded(np.random.default_rng(0), 16 * len(levels) + 1000, levels, n_classes)
     model = PreorderClassifier().fit(X[1000:], y[1000:])
-    assert model.score(X[:1000], y[:1000]) >= (
-        0.9 if n_classes == 3 else 0.87
-    )  # The best is 0.93, or 0.90.
+    # The best possible is 0.93, or 0.90 with many classes.
+    assert model.score(X[:1000], y[:1000]) >= (0.9 if n_classes == 3 else 0.87)
     assert model._model.profile.importances[-1] > 0.9
 
 
