@@ -8,7 +8,9 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,15 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from cautious import PreorderClassifier, u65
+from cautious._native.executor import in_process
+from cautious.columns.examples import Examples
 from cautious.errors import CautiousWarning
+from cautious.metrics import class_codes, row_utility
+from cautious.model.fitting import fit_examples
+from cautious.model.held_out import add_held_out_figures
 
 from .common import Figure, print_figures, print_header, print_row, timed
+from .drift import business_figures
 from .peer import TABLES, Peer, Split, load_split
 
 # u65 of the first release, recorded. It refused the other tables.
@@ -215,32 +223,56 @@ def _print_result(one: Result) -> None:
     )
 
 
+def night_figures(folder: Path, fitted: Fitted) -> list[Figure]:
+    """The held-out figures that `train` would add, against the outer test; and drift."""
+    ours, split = fitted.ours, fitted.split
+    codes = np.searchsorted(ours.classes_, split.train_labels)
+    examples = Examples(ours._model.schema, ours._values(split.train), ours.classes_, codes)
+    model = add_held_out_figures(ours._model, examples, fit_examples, in_process)
+    truth = class_codes(split.test_labels, ours.classes_)
+    points, inner = row_utility(truth, ours.predict_set(split.test), "u65"), model.held_out_figures
+    error = points.std() * np.sqrt(1 / len(points) + 1 / inner["n_rows"])
+    excess = (inner["u65"] - points.mean()) / error
+    measured = f"{100 * inner['u65']:.1f}, {excess:+.1f} standard errors"
+    work, baseline = f"{fitted.name}: held-out u65", f"the test, {100 * points.mean():.1f}"
+    honest = Figure(work, baseline, measured, "at most +2", excess <= 2)
+    return [honest, *business_figures(folder, fitted.name, model, split.test)]
+
+
+def run_table(options: argparse.Namespace, name: str) -> tuple[Result, list[Figure]]:
+    with threadpool_limits(1):
+        fitted = fit_table(options.folder, name, options.encoder)
+        result = measure(options.folder, fitted, options.encoder)
+        _print_result(result)
+        return result, night_figures(options.folder, fitted) if options.nights else []
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds <table>.parquet, with the column `label`")
     parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="TABLE")
     parser.add_argument("--encoder", help="a sentence encoder; by default for the tables of text")
+    parser.add_argument("--nights", action="store_true", help="check held-out figures and drift")
+    parser.add_argument("--workers", type=int, default=1, help="tables at a time")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", CautiousWarning)
-    _compile(options.folder)
     print_header(
         *("table", "peer", "u65", "peer's u65", "released u65", "fit s: ours / peer", "MB"),
         *("µs a row: ours / peer", "reason agrees: test / shifted"),
     )
-    results = []
-    with threadpool_limits(1):
-        for name in options.tables or (ENCODER_U65 if options.encoder else TABLES):
-            fitted = fit_table(options.folder, name, options.encoder)
-            results.append(measure(options.folder, fitted, options.encoder))
-            _print_result(results[-1])
+    names = options.tables or (ENCODER_U65 if options.encoder else TABLES)
+    with ProcessPoolExecutor(
+        options.workers, initializer=_compile, initargs=[options.folder]
+    ) as pool:
+        results, nights = zip(*pool.map(partial(run_table, options), names), strict=True)
     figures = [] if options.encoder else default_figures(results)
-    print_figures(figures + common_figures(results, options.encoder))
+    print_figures(figures + common_figures(results, options.encoder) + sum(nights, []))
 
 
 def _compile(folder: Path) -> None:
     """Fit a small table with every kind of source, so that no timed fit pays for compiling."""
+    warnings.simplefilter("ignore", CautiousWarning)
     split = load_split(folder, "clothing_reviews")
-    model = PreorderClassifier().fit(split.train[:600], split.train_labels[:600])
+    model = PreorderClassifier().fit(split.train[:1600], split.train_labels[:1600])
     model.predict_frame(split.test[:100])
 
 

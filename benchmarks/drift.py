@@ -1,10 +1,9 @@
 """How often the drift checks stay quiet on ordinary nights, and name a planted change.
 
     python -m benchmarks.drift FOLDER_OF_PARQUET [--preset paper]
-    python -m benchmarks.drift FOLDER_OF_BUSINESS_TABLES --business [--tables NAME ...] [--rows N]
 
-On the UCI sets each model is trained with one class hidden, which later plays the new class. Each
-business table gets one fit, and its unused rows are scored once and drawn into nights.
+Each model is trained with one class hidden, which later plays the new class. `benchmarks.business
+--nights` runs the checks on the business tables.
 """
 
 from collections import defaultdict
@@ -16,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cautious._native.threads import one_thread
-from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.columns.encoding import encode_frame
 from cautious.columns.rows import Rows
 from cautious.columns.schema import UNSEEN, Schema
 from cautious.drift.detection import judge_drift
@@ -27,8 +26,7 @@ from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
 from cautious.model.settings import Settings
 
-from .common import Figure, folder_parser, load, print_figures, print_header, print_row, timed
-from .peer import MAX_TRAINING_ROWS, TABLES, load_split
+from .common import Figure, folder_parser, load, timed
 
 DATASETS = ("pendigits", "segment", "optdigits", "page_blocks")
 TRAINING_ROWS = (150, 800)
@@ -158,13 +156,10 @@ def business_causes(model: Model, pool: Scored, rng: np.random.Generator) -> dic
     return named
 
 
-def measure_table(folder: Path, name: str, preset: str, n_rows: int) -> list[Figure]:
-    split, rng = load_split(folder, name), np.random.default_rng(0)
-    schema, rows = learn_frame(split.train[:n_rows], texts=preset != "paper")
-    classes, codes = np.unique(split.train_labels[:n_rows], return_inverse=True)
-    model = fit_model(schema, rows, classes, codes, Settings(preset))
-    pool = Scored.by(model, encode_frame(schema, split.test))
-
+def business_figures(folder: Path, name: str, model: Model, test: pd.DataFrame) -> list[Figure]:
+    """For a model with held-out figures, on nights drawn from its test rows."""
+    schema, rng = model.schema, np.random.default_rng(0)
+    pool = Scored.by(model, encode_frame(schema, test))
     alarms = [
         np.mean([pool.night(size, rng).drift(model).drifted for _ in range(BUSINESS_NIGHTS)])
         for size in BUSINESS_NIGHT_ROWS
@@ -178,10 +173,15 @@ def measure_table(folder: Path, name: str, preset: str, n_rows: int) -> list[Fig
     microseconds = 1e6 * seconds / PIECE_ROWS
 
     causes = ", ".join(cause if hit else f"NOT {cause}" for cause, hit in named.items())
-    print_row(name, *(f"{share:.1%}" for share in alarms), causes, f"{microseconds:.2f}")
     worst, limit = max(alarms), MAX_TALLY_MICROSECONDS * max(schema.width / 50, 1)
     return [
-        Figure(f"{name}: false alarms", "", f"{worst:.1%}", "5%", worst <= MAX_FALSE_ALARMS),
+        Figure(
+            f"{name}: false alarms",
+            "",
+            " / ".join(f"{share:.1%}" for share in alarms),
+            "5%",
+            worst <= MAX_FALSE_ALARMS,
+        ),
         Figure(f"{name}: causes named", "", causes, "all", all(named.values())),
         Figure(
             f"{name}: tally, µs", "", f"{microseconds:.2f}", f"{limit:g}", microseconds <= limit
@@ -192,21 +192,9 @@ def measure_table(folder: Path, name: str, preset: str, n_rows: int) -> list[Fig
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--preset", default="auto")
-    parser.add_argument("--business", action="store_true")
-    parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
-    parser.add_argument("--rows", type=int, default=MAX_TRAINING_ROWS, help="to train on, at most")
     arguments = parser.parse_args()
     with one_thread():
-        if not arguments.business:
-            return measure_uci(arguments.folder, arguments.preset)
-        sizes = (f"alarms on {size:,} rows" for size in BUSINESS_NIGHT_ROWS)
-        print_header("table", *sizes, "named", "tally, µs a row")
-        figures = [
-            figure
-            for name in arguments.tables
-            for figure in measure_table(arguments.folder, name, arguments.preset, arguments.rows)
-        ]
-    print_figures(figures)
+        measure_uci(arguments.folder, arguments.preset)
 
 
 if __name__ == "__main__":

@@ -61,9 +61,9 @@ def fit_model(
     if training.groups is not None:
         _warn_of_confined_classes(classes, training.codes, training.groups)
     kept_out = None if calibrating is None else examples.rows[calibrating]
-    model = _fit(training, settings, executor, kept_out)
+    model = fit_examples(training, settings, executor, kept_out)
     if validate:
-        model = add_held_out_figures(model, training, _fit, executor)
+        model = add_held_out_figures(model, training, fit_examples, executor)
     if calibrating is None:
         return model
     queries = examples.as_queries(calibrating, training)
@@ -139,9 +139,10 @@ def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np
         warnings.warn(message, CautiousWarning, stacklevel=4)
 
 
-def _fit(
+def fit_examples(
     examples: Examples, settings: Settings, executor: Executor, kept_out: Rows | None = None
 ) -> Model:
+    """One plain fit, with no calibration and no held-out figures."""
     with one_thread():
         if settings.preset == "paper":
             fit = fit_paper(examples, executor)

@@ -8,12 +8,15 @@ Once a format is released, its folder is never written again: raise `MODEL_FORMA
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from cautious import PreorderClassifier, jobs
 from cautious.cluster.connection import Cluster
+from cautious.features import boosting, forests
+from cautious.model import blend
 from cautious.storage.models import MODEL_FORMAT
 
 # A result records where its input and model were. Under this name, that tells of no machine.
@@ -40,6 +43,7 @@ def make_rows(n_rows, seed):
             "note": [f"it looks {look} on plot {plot}" for plot, look in enumerate(looks)],
             "seen": pd.Timestamp("2026-03-01")
             + pd.to_timedelta(rng.integers(500, size=n_rows), "h"),
+            "bed": [f"{look}-{rng.integers(5)}" for look in looks],
             "kind": kind,
         }
     )
@@ -54,11 +58,29 @@ def answers(model, rows):
     }
 
 
+def write_every_source(folder, night):
+    """Two small models that between them hold every source but the encoder, which is too large."""
+    rows = make_rows(200, seed=2)
+    rows = pd.concat([rows, rows[:5]])
+    tables = {"every_source": rows.drop(columns="kind"), "categories": rows[["soil"]]}
+    found = {}
+    with (
+        patch.multiple(boosting, MIN_ROWS=100, MAX_ROUNDS=4),
+        patch.object(forests, "TREES", 10),
+        patch.multiple(blend, MIN_GAIN=-np.inf, MIN_SHARE_GAINED=-np.inf, WEIGHT_PENALTY=100.0),
+    ):
+        for name, table in tables.items():
+            model = PreorderClassifier().fit(table, rows["kind"])
+            model.save(folder / name)
+            found[name] = answers(model, night)
+    return found
+
+
 def write_fixtures(folder):
     make_rows(120, seed=0).to_parquet(folder / "train.parquet")
     night = make_rows(12, seed=1)
     night.to_parquet(folder / "night.parquet")
-    expected = {}
+    expected = write_every_source(folder, night)
     with Cluster(workers=1) as cluster:
         client = cluster.client()
         for name, options in MODELS.items():

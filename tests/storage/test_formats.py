@@ -38,8 +38,17 @@ def edit_json(file, change):
     file.write_text(json.dumps(document))
 
 
-@pytest.mark.parametrize("name", ["paper", "tuned"])
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize(
+    ("number", "name"),
+    [
+        (1, "paper"),
+        (1, "tuned"),
+        (2, "paper"),
+        (2, "tuned"),
+        (2, "every_source"),
+        (2, "categories"),
+    ],
+)
 def test_a_stored_model_gives_its_stored_answers(number, name):
     stored = Path(__file__).with_name(f"format_{number}")
     expected = json.loads((stored / "expected.json").read_text())[name]
