@@ -87,7 +87,7 @@ class Acceptance(NamedArrays):
     def share(self, accuracy: float, confidence: float = CONFIDENCE) -> float:
         """Of the calibration rows that this promise accepts."""
         return float(
-            (self.probabilities >= self.threshold(accuracy, confidence)).sum() / self.n_rows
+            (self.probabilities >= self.threshold(accuracy, confidence)).sum() / max(self.n_rows, 1)
         )
 
     def trade(self) -> list[tuple[float, float]]:

@@ -19,6 +19,7 @@ from ..columns.schema import Schema
 # Among a few categories, rows are alike by chance, and the night's will be too. They are no copies
 # where independent columns would give this many such rows.
 EXPECTED_BY_CHANCE = 0.1
+FEW_VALUES = 50
 # How many rows of evidence the sources' probabilities may be worth against a row's own labels
 STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
@@ -33,10 +34,10 @@ def copy_groups(schema: Schema, rows: Rows) -> np.ndarray:
     log_expected = np.full(len(first), np.log(len(rows)))
     for column, kind in zip(rows.values[first].T, schema.kinds, strict=True):
         index = np.unique(column, return_inverse=True)[1]
-        if kind in ("category", "boolean"):
-            share = np.bincount(index, counts)[index] / len(rows)
-        elif kind == "text":
+        if kind == "text":
             share = np.where(np.isnan(column), 1.0, 0.0)
+        elif kind == "category" or index.max() < FEW_VALUES:
+            share = np.bincount(index, counts)[index] / len(rows)
         else:  # Its own copies must not make a measurement look common.
             share = (np.bincount(index)[index] - 1) / max(len(first) - 1, 1)
         log_expected += np.log(share + 1e-300)

@@ -222,6 +222,14 @@ def test_rows_that_are_alike_by_chance_are_no_copies():
     assert (model.predict_proba(X).max(axis=1) > 0.9).all()
 
 
+@pytest.mark.parametrize("n_values", [1, 2])
+def test_a_number_with_few_values_gives_the_shares_of_the_classes(n_values):
+    X, y = (np.arange(200.0) % n_values)[:, None], np.arange(200) % 10 < 2
+    np.testing.assert_allclose(
+        PreorderClassifier().fit(X, y).predict_proba(X)[:, 1], 0.2, atol=0.08
+    )
+
+
 def test_a_catalogue_whose_rows_return_is_remembered():
     rng = np.random.default_rng(0)
     products, teams = clouds(rng, 80, apart=0)
