@@ -9,8 +9,10 @@ from .._native.named_arrays import NamedArrays, stored
 from .source import TrainingSet
 from .standardising import without_sentinels
 
-# A column is idle with less than this part of an even share of the importance.
+# A column is idle with less than this part of an even share of the importance, unless it varies
+# with the class: then others merely stand in for it, and a wild value there is still a sign.
 IDLE_SHARE = 0.05
+_BINS, _STANDARD_DEVIATIONS, _LEAST_CHI_SQUARE_A_ROW = 6, 3.5, 0.005
 # With more cells out of range, the row itself is strange, whichever columns they are in.
 MAX_CELLS = 2
 
@@ -30,6 +32,8 @@ class IdleColumns(NamedArrays):
         schema, values = training.schema, training.rows.values
         is_number = schema.kinds == "number"
         is_idle = is_number & (importances[schema.owners] < IDLE_SHARE / len(importances))
+        for at in np.flatnonzero(is_idle):
+            is_idle[at] = not _varies_with_class(values[:, at], training.codes)
         if training.score_positions is not None:
             is_idle[training.score_positions] = False
         if not is_idle.any() or training.estimator is not None:
@@ -46,3 +50,21 @@ class IdleColumns(NamedArrays):
         is_tamed = (is_outside.sum(axis=1) <= MAX_CELLS) & ~(is_outside & ~self.is_idle).any(axis=1)
         is_outside &= is_tamed[:, None]
         return np.where(is_outside, self.medians, values) if is_outside.any() else values
+
+
+def _varies_with_class(column: np.ndarray, codes: np.ndarray) -> bool:
+    """By Pearson's χ² between its quantiles and the classes: beyond chance, and not negligible."""
+    from scipy.stats.contingency import (
+        crosstab,
+        expected_freq,
+    )  # Scoring does without SciPy's stats.
+
+    edges = np.quantile(np.nan_to_num(column), np.arange(1, _BINS) / _BINS)
+    bins = np.searchsorted(edges, column) + np.searchsorted(edges, column, side="right")
+    counts = crosstab(bins, codes).count
+    expected = expected_freq(counts)
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    excess = (np.square(counts - expected) / expected).sum() - freedom
+    return excess > max(
+        _STANDARD_DEVIATIONS * np.sqrt(2 * freedom), _LEAST_CHI_SQUARE_A_ROW * len(column)
+    )
