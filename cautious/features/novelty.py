@@ -18,7 +18,7 @@ from .source import Scores, TrainingSet
 from .surprises import Surprises
 
 # The width of an ordinary row is this over the root of the number of training rows.
-BASE_WIDTH = 2.0
+BASE_WIDTH = 2.8
 # By normal score, the width as a share of the row's lead. It ranks rows, and seldom changes a set.
 RANK_SCORES, RANK_SHARES = (-3.0, 0.0, 2.0, 3.0, 8.0), (0.03, 0.14, 0.33, 0.43, 0.7)
 # By normal score of strangeness, a plain width. From about 1 on, a short list is epistemic.
