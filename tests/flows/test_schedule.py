@@ -45,6 +45,9 @@ def test_schedule_scores_by_itself_through_a_lost_server_and_a_restart(
     (server,) = (child for child in serving.descendants() if "server" in child.cmdline())
     server.kill()
     wait_until(lambda: is_gone(server) and api.is_up(), "the server's return", serving)
+    # A poll that is still retrying at SIGTERM may start one more run, which Prefect lets finish.
+    polls = serving.output().count("at capacity")
+    wait_until(lambda: serving.output().count("at capacity") > polls + 1, "a new poll", serving)
     started = api.send(
         "POST", "/flow_runs/filter", {"flow_runs": {"start_time": {"is_null_": False}}}
     )
