@@ -29,7 +29,7 @@ def _train(folder: Path, *options: str) -> Run:
 def memory(folder: Path, scale: float) -> Figure:
     n_files = max(round(40 * scale), 1)
     for number in range(n_files):
-        rows = gaussian_classes(FILE_ROWS, 50, 3, 0.3, seed=number + 1)
+        rows = gaussian_classes(FILE_ROWS, 50, 2, 0.4, seed=number + 1)
         rows.to_parquet(folder / "rows" / f"{number}.parquet", row_group_size=GROUP_ROWS)
     run = _train(folder)
     driver, worker = run.driver_bytes / GB, run.worker_bytes / GB

@@ -35,7 +35,7 @@ def pytest_configure(config):
         DASK_TEMPORARY_DIRECTORY=home.name,
         AWS_EC2_METADATA_DISABLED="true",
     )
-    for fixtures in ("site", "scored"):
+    for fixtures in ("site", "scored", "s3"):
         config.pluginmanager.import_plugin(f"tests.support.{fixtures}")
 
 

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 
 from .._native.named_arrays import NamedArrays, stored
@@ -46,13 +45,12 @@ def copy_groups(schema: Schema, rows: Rows) -> np.ndarray:
 
 
 def joined_groups(copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """The smallest groups that part neither copies nor the user's own groups."""
+    """The user's groups, with each copy moved to its first row's. Merging the groups instead would
+    let a few copies make one group of them all."""
     if groups is None:
-        return copies
-    groups = _numbered(groups) + len(copies)
-    size = groups.max() + 1
-    links = sparse.coo_array((np.ones(len(copies), bool), (copies, groups)), shape=(size, size))
-    return _numbered(connected_components(links, directed=False)[1][groups])
+        return _numbered(copies)
+    first, index = np.unique(copies, return_index=True, return_inverse=True)[1:]
+    return _numbered(groups[first][index])
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def test_a_finished_run_is_reused_and_never_replaced_unasked(files, client, tmp_
         ({"folds": 1}, "--folds takes a whole number from 2"),
         ({"repeats": 0}, "--repeats takes a whole number from 1"),
         ({"folds": 151}, "iris.parquet: 151 folds need .* Give --folds 150 or fewer"),
-        ({"preset": "best"}, "preset must be"),
+        ({"preset": "best"}, "--preset takes auto or paper"),
         ({"label": "labell"}, "labell"),
         ({"data": []}, "no data set"),
         ({"rivals": [LinearSVC()]}, "lacks fit or predict_proba"),

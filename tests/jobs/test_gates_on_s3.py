@@ -5,11 +5,10 @@ import pytest
 from cautious import jobs
 from cautious.errors import CautiousWarning, GateError
 from cautious.io.locations import Location
-from tests.jobs.test_s3 import s3  # noqa: F401
 from tests.support.job_nights import CLASSES, make_rows, read
 
 
-def test_costs_gates_and_replaced_labels_on_s3(s3, site):  # noqa: F811
+def test_costs_gates_and_replaced_labels_on_s3(s3, site):
     root, rows = Location.parse("s3://nights/gates"), make_rows(60, seed=4)
     (root / "rows.parquet").write_table(rows.drop_columns("label"))
     (root / "labels.parquet").write_table(rows.select(["tag", "label"]))

@@ -1,9 +1,7 @@
 """The jobs against a real S3 server."""
 
 import gzip
-import json
 import re
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -23,80 +21,15 @@ from cautious.io.plan import plan_pieces
 from cautious.io.request import Request
 from cautious.io.survey import PieceSize, survey_files
 from tests.support.files import read_rows
-from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot, write_night
-from tests.support.processes import Processes, find_tool, free_ports, wait_until
+from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot
 from tests.support.s3_relay import relay_to
 
 pytestmark = pytest.mark.slow
 
-ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
-PORT_OPTIONS = [
-    f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
-]
-SERVER = """server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.config=s3.json -s3.port.iceberg=0
-    -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=50 -volume.preStopSeconds=0
-    -volume.minFreeSpace=0"""
+from tests.support.s3 import ACCESS_KEY, SECRET_KEY
+
 # What differs between two copies of one input.
 OF_THE_PLACE = ("source_file", "run_id")
-
-
-class SeaweedFS:
-    def __init__(self, processes):
-        self._processes = processes
-        self._ports = dict(zip(PORT_OPTIONS, free_ports(len(PORT_OPTIONS)), strict=True))
-        self.env = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self._ports['-s3.port']}",
-            "AWS_ACCESS_KEY_ID": ACCESS_KEY,
-            "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
-            "AWS_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-        }
-        keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
-        user = {
-            "name": "tests",
-            "credentials": [keys],
-            "actions": ["Admin", "Read", "Write", "List"],
-        }
-        (processes.folder / "s3.json").write_text(json.dumps({"identities": [user]}))
-
-    def start(self):
-        self.server = self._processes.start(
-            find_tool("weed"),
-            *SERVER.split(),
-            *(f"{option}={port}" for option, port in self._ports.items()),
-        )
-        wait_until(self._takes_writes, "SeaweedFS take a write", self.server)
-
-    def _takes_writes(self):
-        admin = fs.S3FileSystem(
-            endpoint_override=self.env["AWS_ENDPOINT_URL"],
-            access_key=ACCESS_KEY,
-            secret_key=SECRET_KEY,
-            region="us-east-1",
-            allow_bucket_creation=True,
-            retry_strategy=fs.AwsStandardS3RetryStrategy(1),
-        )
-        with suppress(OSError):
-            admin.create_dir("nights")
-            with admin.open_output_stream("nights/ready") as sink:
-                sink.write(b"ready")
-            return True
-        return False
-
-
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    with (
-        Processes(tmp_path_factory.mktemp("s3")) as processes,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        store = SeaweedFS(processes)
-        store.start()
-        for name, value in store.env.items():
-            patch.setenv(name, value)
-        write_night("s3://nights/in/2026-12-01")
-        Location.parse("s3://nights/in/2026-12-01/_SUCCESS").write_bytes(b"")
-        yield store
 
 
 def score(model, out, *options):

@@ -16,6 +16,7 @@ from cautious.columns.schema import Schema
 from cautious.errors import CautiousWarning, InputError
 from cautious.features import kernel_ridge, sharded_boosting
 from cautious.metrics import expected_utility_sets
+from cautious.model.copies import joined_groups
 from cautious.model.fitting import fit_model
 from cautious.model.held_out import BOOSTED, COMMONEST
 from cautious.model.settings import Settings
@@ -228,6 +229,11 @@ def test_a_number_with_few_values_gives_the_shares_of_the_classes(n_values):
     np.testing.assert_allclose(
         PreorderClassifier().fit(X, y).predict_proba(X)[:, 1], 0.2, atol=0.08
     )
+
+
+def test_a_copy_in_two_groups_does_not_merge_them():
+    found = joined_groups(np.array([0, 1, 2, 0, 3]), np.array([5, 5, 7, 7, 9]))
+    assert found.tolist() == [0, 0, 1, 0, 2]
 
 
 def test_a_catalogue_whose_rows_return_is_remembered():

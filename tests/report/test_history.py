@@ -12,7 +12,6 @@ from cautious.drift.history import NightRecord
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
 from cautious.report.history import history_page
-from tests.jobs.test_s3 import s3  # noqa: F401
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import LENGTH, make_rows, run
 
@@ -116,7 +115,7 @@ def test_one_result_is_a_history_and_none_is_an_error(tmp_path):
 
 
 @pytest.mark.slow
-def test_results_and_their_history_may_be_on_s3(s3, results, drawn):  # noqa: F811
+def test_results_and_their_history_may_be_on_s3(s3, results, drawn):
     root = Location.parse("s3://nights/results")
     for file in filter(Path.is_file, results.rglob("*")):
         (root / file.relative_to(results).as_posix()).write_bytes(file.read_bytes())

@@ -5,11 +5,10 @@ import pandas as pd
 from cautious import jobs
 from cautious.io.locations import Location
 from cautious.storage.models import current_model_id, load_model, save_model
-from tests.jobs.test_s3 import s3  # noqa: F401
 from tests.support.report_nights import run
 
 
-def test_explain_review_late_labels_and_compare_work_on_s3(s3, scored):  # noqa: F811
+def test_explain_review_late_labels_and_compare_work_on_s3(s3, scored):
     root = Location.parse("s3://nights/loop")
     for name, folder in (("model", scored.model), ("night", scored.night)):
         for file in filter(lambda path: path.is_file(), folder.rglob("*")):
