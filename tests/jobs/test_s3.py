@@ -22,11 +22,10 @@ from cautious.io.request import Request
 from cautious.io.survey import PieceSize, survey_files
 from tests.support.files import read_rows
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot
+from tests.support.s3 import ACCESS_KEY, SECRET_KEY
 from tests.support.s3_relay import relay_to
 
 pytestmark = pytest.mark.slow
-
-from tests.support.s3 import ACCESS_KEY, SECRET_KEY
 
 # What differs between two copies of one input.
 OF_THE_PLACE = ("source_file", "run_id")
