@@ -206,7 +206,7 @@ def boost(train: Table, watched: Table | None, shape: Shape, rounds: int) -> Any
     return lightgbm.train(parameters, rows, rounds, [valid], callbacks=[stopping])
 
 
-def most_rounds(shape: Shape, n_classes: int, leaf_budget: int) -> int:
+def max_rounds(shape: Shape, n_classes: int, leaf_budget: int) -> int:
     return min(MAX_ROUNDS, leaf_budget // (shape.leaves * n_outputs(n_classes)))
 
 
@@ -215,7 +215,7 @@ def _fit_fold(table: Table, task: tuple[Shape, int, np.ndarray, np.ndarray]) -> 
     # A seed of its own makes each fold's model differ more from the others.
     rows = table.take(train)._replace(seed=table.seed + int(test[0]))
     watched = table.take(test[:: len(test) // MAX_WATCHED_ROWS + 1])
-    booster = boost(rows, watched, shape, most_rounds(shape, table.n_classes, budget))
+    booster = boost(rows, watched, shape, max_rounds(shape, table.n_classes, budget))
     model = booster.model_to_string()
     scores = CompiledTrees.of([model], n_outputs(table.n_classes)).predict(table.inputs[test])
     loss = -class_scores(scores)[np.arange(len(test)), table.codes[test]].mean()

@@ -20,7 +20,7 @@ from .boosting import (
     Table,
     TreeInputs,
     boost,
-    most_rounds,
+    max_rounds,
     n_outputs,
 )
 from .compiled_trees import MAX_LEAVES, CompiledTrees
@@ -58,7 +58,7 @@ class ShardedBoostedSource(BoostedSource):
         tested = np.flatnonzero(training.tested)
         rows = tested[:: len(tested) // (3 * MAX_WATCHED_ROWS) + 1]
         parts = inputs.apply(values[rows]), len(inputs.ordered), training.codes[rows]
-        rounds = most_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
+        rounds = max_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
         watched = Table(*parts, n_classes, training.seed)
         plan = _Plan(remainder, n_shards, inputs, watched, training.kept_out, rounds)
         found = executor(_fit_shard, plan, shards, "Boosting trees on all rows")
