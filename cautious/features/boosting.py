@@ -136,9 +136,15 @@ def plain_probabilities(
     examples: Examples, watched: np.ndarray, queries: Rows, seed: int
 ) -> np.ndarray | None:
     """Of one model on the columns as they are, which stops early on the `watched` rows. None where
-    it could read no column, or there are too many classes."""
+    it could read no column, or there are too many classes for it."""
     n_classes = len(examples.classes)
-    if n_classes > MAX_CLASSES or watched.all() or (examples.schema.kinds == "text").all():
+    is_thin = n_classes > MAX_CLASSES_TO_TUNE and len(watched) < MIN_ROWS_A_CLASS * n_classes
+    if (
+        n_classes > MAX_CLASSES
+        or is_thin
+        or watched.all()
+        or (examples.schema.kinds == "text").all()
+    ):
         return None
     inputs = TreeInputs.fit(examples.schema, examples.rows.values)
     table = Table(
