@@ -46,6 +46,8 @@ _ANY_RISE = _Rise()
 # Neighbours' distances are not independent, so among few anchors the test alone is too eager.
 _FAR_RISE = _Rise(ratio=2.0)
 _HINT = _Rise(alpha=0.03)
+# Held-out rows share a few fits, whose own differences add about as much noise as the rows do.
+_OTHER_FITS = 2.0
 # In doubt, with no sign in the features. Text can give no such sign, so it needs less.
 _DOUBT_ALONE = _Rise(points=0.2)
 _DOUBT_ALONE_WITH_TEXT = _Rise(points=0.05, ratio=2.0)
@@ -161,6 +163,7 @@ def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: boo
         return []
     has_text = any(column.kind == "text" for column in model.schema.columns)
     rise = _ANY_RISE if has_sign else _DOUBT_ALONE
+    effect = effect._replace(training=_OTHER_FITS * effect.training)
     checks = _check_tail(
         _HIGH_DOUBT,
         reference_of(model).doubt,
