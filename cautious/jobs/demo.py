@@ -9,6 +9,7 @@ from ..cluster.connection import Cluster
 from ..cluster.progress import Table, say, show
 from ..errors import InputError
 from ..io.locations import Location
+from ..model.warm_up import compile_solvers
 from .scoring import score
 from .training import train
 
@@ -32,7 +33,10 @@ def run_demo(out: str) -> None:
         cluster.warm_up()
         _write_digits(folder)
         client = cluster.client()
+        # So small a fit keeps only one core busy, and the other can compile meanwhile.
+        compiling = client.submit(compile_solvers)
         train(str(folder / _TRAINING_FILE), "digit", str(model), client=client)
+        compiling.result()
         score(str(folder / _NEW_FILE), str(model), str(result), overwrite=True, client=client)
     predictions = result / "predictions"
     table = _doubtful_rows(pq.read_table(predictions.path, filesystem=predictions.filesystem))

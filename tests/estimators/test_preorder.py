@@ -14,7 +14,7 @@ from tests.support.slow_solvers import blobs
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("preset", ["paper", "auto"])
+@pytest.mark.parametrize("preset", ["paper", pytest.param("auto", marks=pytest.mark.slow)])
 def test_scikit_learns_checks(preset):
     outcomes = check_estimator(PreorderClassifier(preset=preset))
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
