@@ -20,7 +20,8 @@ from .tasks import Box, run_task
 # More than two a thread, or Dask would assign them all at once instead of queueing them.
 _TASKS_PER_THREAD = 4
 _SECONDS_BETWEEN_CHECKS = 2.0
-_SECONDS_BETWEEN_POLLS = 0.005
+# Long tasks are polled less often, since on a small machine each poll takes time from a worker.
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.003, 0.05, 1.2
 _SECONDS_FOR_A_TRANSFER = 600
 _MAX_SENDS = 5
 
@@ -43,7 +44,7 @@ def dispatch(
     completed = as_completed(loop=client.loop)
     sent: Future | None = None
     stalled: set[str] = set()
-    sends_in_vain, next_check = 0, 0.0
+    sends_in_vain, next_check, pause = 0, 0.0, _SHORTEST_PAUSE
 
     def take_back(futures: Iterable[Future]) -> None:
         for future in sorted(futures, key=running.__getitem__, reverse=True):
@@ -74,13 +75,14 @@ def dispatch(
                 running[future] = waiting.popleft()
                 completed.add(future)
             if not completed.has_ready():  # `next` would wait for ever on a cluster that is gone
-                time.sleep(_SECONDS_BETWEEN_POLLS)
+                time.sleep(pause)
+                pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE)
             elif (future := next(completed)) in running:
                 if (result := _fetch(future)) is None:
                     take_back(running)
                     sent = None
                 else:
-                    sends_in_vain = 0
+                    sends_in_vain, pause = 0, _SHORTEST_PAUSE
                     yield running.pop(future), result.value
     finally:
         take_back(running)

@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
@@ -58,7 +58,9 @@ def calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
         logs = log_softmax(scores * np.exp(log_factor), axis=1)
         return -logs[np.arange(len(codes)), codes].mean()
 
-    return minimize_scalar(loss, bounds=(-4, 4), method="bounded", options={"xatol": 0.02}).fun
+    return scipy.optimize.minimize_scalar(
+        loss, bounds=(-4, 4), method="bounded", options={"xatol": 0.02}
+    ).fun
 
 
 @jit

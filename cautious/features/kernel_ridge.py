@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+import scipy
 from scipy.linalg import cho_factor, cho_solve, lapack
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from .._native.executor import Executor
@@ -202,7 +202,9 @@ def tempered_log_loss(scores: np.ndarray, codes: np.ndarray) -> float:
     def penalised(log_factor: float) -> float:
         return float(np.exp(2 * log_factor) / 800 - at(log_factor).sum())
 
-    best = minimize_scalar(penalised, bounds=(-2, 5), method="bounded", options={"xatol": 0.02})
+    best = scipy.optimize.minimize_scalar(
+        penalised, bounds=(-2, 5), method="bounded", options={"xatol": 0.02}
+    )
     return float(-np.maximum(at(best.x), WORST_LOG_PROBABILITY).sum() / max(len(codes), 1))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
@@ -98,5 +98,7 @@ def _minimise(table: _Table, rows: np.ndarray, penalty: float, start: np.ndarray
         return value + np.vdot(pull, coefficients) / 2, (errors @ inputs.T + pull).ravel()
 
     options = {"maxiter": MAX_STEPS, "ftol": 1e-5}
-    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    found = scipy.optimize.minimize(
+        loss, start.ravel(), jac=True, method="L-BFGS-B", options=options
+    )
     return found.x.reshape(start.shape).astype(np.float32)

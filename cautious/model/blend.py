@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import chdtri
 
 from .._native.named_arrays import NamedArrays, stored
@@ -137,5 +137,7 @@ def _minimise(
 
     bounds = [(0, None if one else 0) for one in used] + [(None, None)] * n_classes
     options = {"maxiter": 60, "ftol": 1e-6}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    found = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
     return float(found.fun), found.x

@@ -6,7 +6,7 @@ Both give the support of the first class, sup min(π_H(β), tanh(x·β/2)). Pass
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+import scipy
 from scipy.special import expit, log_expit, logit
 
 from .likelihood import log_likelihood, maximise
@@ -37,7 +37,7 @@ def search_grid(loss: Loss, best: np.ndarray, x: np.ndarray, offset: float = 0.0
             break
         margin = logit(alpha) - offset
         plane = {"type": "eq", "fun": lambda b, t=margin: x @ b - t, "jac": lambda _: x}
-        found = minimize(loss, beta, jac=True, method="SLSQP", constraints=plane)
+        found = scipy.optimize.minimize(loss, beta, jac=True, method="SLSQP", constraints=plane)
         beta = found.x
         support = max(support, min(np.exp(least - found.fun), 2 * alpha - 1))
     return support
@@ -63,4 +63,4 @@ def newton_support(rows: np.ndarray, penalty: float, best: np.ndarray, x: np.nda
         if high >= LARGEST_MARGIN:
             return 1.0
         low, high = high, 2 * high
-    return float(np.tanh(brentq(excess, low, high, xtol=1e-9) / 2))
+    return float(np.tanh(scipy.optimize.brentq(excess, low, high, xtol=1e-9) / 2))
