@@ -183,6 +183,29 @@ def test_evaluate_runs_as_a_flow(stack, processes, site, tmp_path):
     assert (tmp_path / "_SUCCESS").exists()
 
 
+def test_compare_and_history_run_as_flows(stack, processes, site, client, tmp_path):
+    def run(*arguments, status=0):
+        output = processes.run("cautious", *arguments, env=stack.api.env, status=status)
+        assert "Traceback" not in output
+        return stack.api.newest_run()["state_type"]
+
+    model, few, test = tmp_path / "model", tmp_path / "few.parquet", tmp_path / "test.parquet"
+    pq.write_table(make_rows(24, seed=1), few)
+    pq.write_table(make_rows(600, seed=3), test)
+    options = {"id": "tag", "preset": "paper", "client": client}
+    strong = jobs.train(site.labelled, "label", model, **options)["model_id"]
+    weak = jobs.train(few, "label", model, **options)["model_id"]
+
+    compare = ("compare", test, "--model", model, "--promote", "--candidate")
+    assert run(*compare, strong) == "COMPLETED"
+    assert run(*compare, weak, status=3) == "FAILED"
+    assert current_model_id(model) == strong
+
+    jobs.score(test, model, tmp_path / "results" / "2026-12-01", client=client)
+    assert run("history", tmp_path / "results", "--out", tmp_path / "history") == "COMPLETED"
+    assert read(tmp_path / "history", "history.parquet")["model_id"].to_pylist() == [strong]
+
+
 def test_a_night_outlasts_the_servers_absence_and_a_restart_of_all(stack, faults, site, tmp_path):
     night = {"data": site.night, "model": site.model, "out": tmp_path / "out"}
     faults.arm("hold", LATE_PIECE)
