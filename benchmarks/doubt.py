@@ -37,7 +37,7 @@ def hidden_classes(folder: Path, names: Sequence[str] = HIDDEN_CLASS_SETS) -> li
         X, y = load(folder, name)
         train, test = split(len(X), [2 / 3])
         areas = []
-        for hidden in np.unique(y):
+        for hidden in np.unique(y[test]):
             rows = train[:MAX_ROWS][y[train[:MAX_ROWS]] != hidden]
             ours = PreorderClassifier().fit(X[rows], y[rows]).predict_frame(X[test])["epistemic"]
             forest = standard_rivals()["forest"].fit(X[rows], y[rows])
