@@ -133,7 +133,12 @@ def trim(text: pa.Array) -> pa.Array:
 def tidy(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Text without outer spaces, and with accents composed."""
     text = trim(as_text(column))
-    return text if flags(pc.string_is_ascii(text), True).all() else pc.utf8_normalize(text, "NFC")
+    beyond_ascii = ~flags(pc.string_is_ascii(text), True)
+    if not beyond_ascii.any():
+        return text
+    # Composing is slow, and in most tables few cells need it.
+    composed = pc.utf8_normalize(text.filter(beyond_ascii), "NFC")
+    return pc.replace_with_mask(text, pa.array(beyond_ascii), composed)
 
 
 def flags(booleans: pa.Array, if_null: bool = False) -> np.ndarray:

@@ -11,6 +11,10 @@ from . import cells, numbers, patterns
 
 DateOrder = Literal["", "day first", "month first"]
 PARTS = ("month", "day", "weekday", "hour")
+DATE_ADVICE = (
+    "A date such as 01/02/2026 cannot be read unless training showed whether the day or the month "
+    "comes first. Write dates as 2026-02-01."
+)
 
 _DAY = 86_400
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -127,6 +127,8 @@ def _encode_all(schema: Schema, table: pa.Table, frame: "pd.DataFrame") -> Rows:
         message = (
             f"X lacks, or has unreadable cells in, {cells.quote_all(absent)}. They count as null."
         )
+        if unreadable:
+            message += f" {dates.DATE_ADVICE}"
         warnings.warn(message, CautiousWarning, stacklevel=5)
     return rows
 
@@ -166,7 +168,7 @@ def _read(column: Column, array: pa.Array, decimal: str | None) -> numbers.Numbe
 
 def _text(array: pa.Array) -> pa.Array:
     """Null where the cell is blank, as CSV cannot tell empty text from none."""
-    text = cells.trim(cells.as_text(array))
+    text = cells.tidy(array)
     short = np.flatnonzero(cells.flags(pc.less(pc.binary_length(text), 7)))
     blank = np.zeros(len(text), dtype=bool)
     blank[short] = cells.is_blank(text.take(short), (*cells.BLANKS, "na"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 from pydantic import BaseModel
 
-from ..columns import cells, passthrough
+from ..columns import cells, dates, passthrough
 from ..columns.labels import unknown_labels_error
 from .files import SourceFile
 from .reading import limit_warnings
@@ -76,10 +76,11 @@ class Plan(BaseModel):
             faults.append(f"has cells that cannot be read in {cells.quote_all(names)}")
         if not faults:
             return []
-        return [
+        message = (
             f"The input {', and '.join(faults)}. Those values count as null, so the model has "
             "less to go on."
-        ]
+        )
+        return [f"{message} {dates.DATE_ADVICE}" if names else message]
 
 
 def plan_pieces(surveys: Sequence[Survey], request: Request, rows_per_piece: int) -> Plan:

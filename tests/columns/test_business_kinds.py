@@ -1,5 +1,7 @@
 """Texts, codes and dates as columns."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -104,3 +106,15 @@ def test_a_date_that_reads_two_ways_is_never_guessed():
     found = encode(schema, pa.table({"c": ["13/02/2026", "01/02/2026", "soon", ""]}))
     assert_array_equal(found.rows.values[:, 0], [2, np.nan, np.nan, np.nan])
     assert found.unreadable == ("c",) and not found.errors
+    with pytest.warns(UserWarning, match="day or the month comes first"):
+        encode_frame(schema, pd.DataFrame({"c": ["01/02/2026"]}))
+
+
+def test_a_text_is_the_same_with_its_accents_composed_or_apart():
+    schema = Schema((Column("c", "text", optional=True),))
+    notes = ["café für Zoë", "plain", None, "배송 지연"]
+    for form in ("NFC", "NFD"):
+        spelt = [note and unicodedata.normalize(form, note) for note in notes]
+        rows = encode(schema, pa.table({"c": spelt})).rows
+        assert_array_equal(rows.values[:, 0], [12, 5, np.nan, 5])
+        assert rows.texts[0].to_pylist() == notes

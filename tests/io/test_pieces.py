@@ -210,6 +210,7 @@ def test_texts_and_dates_may_be_absent_or_nonsense_with_one_warning(tmp_path, tr
     assert np.isnan(night.values[:, 1:]).tolist() == [[False, False]] + [[True, True]] * 3
     (warning,) = night.warnings.splitlines()
     assert "without 'note'" in warning and "cannot be read in 'when'" in warning
+    assert "day or the month comes first" in warning
 
     with pytest.raises(InputError, match=r"b\.parquet has no column 'note'"):
         read_for_scoring(tmp_path, with_columns(trained, note))
