@@ -49,6 +49,7 @@ def test_quiet_on_at_least_19_of_20_nights_like_the_training_data(training, pres
         ("site", lambda cells: cells.replace("north", "east"), "the value “east”"),
     ],
 )
+@pytest.mark.slow
 def test_a_changed_column_is_named_with_its_cause(training, preset, rows, column, change, cause):
     night = make_rows(rows, seed=2)
     drift = judge(trained(training, preset), night.assign(**{column: change(night[column])}))
@@ -58,6 +59,7 @@ def test_a_changed_column_is_named_with_its_cause(training, preset, rows, column
 
 
 @SIZES
+@pytest.mark.slow
 def test_a_tenth_of_the_rows_from_a_new_class_is_named(training, preset, rows):
     kinds = np.where(np.arange(rows) % 10, np.arange(rows) % 3, NEW_CLASS)
     drift = judge(trained(training, preset), make_rows(rows, seed=2, kinds=kinds))

@@ -63,6 +63,7 @@ def test_a_source_is_stored_whole_and_scores_each_row_alone(kind, small_sources)
 
 @pytest.mark.parametrize("kind", GENERAL, ids=lambda kind: kind.name)
 @pytest.mark.parametrize("by_time", [False, True])
+@pytest.mark.slow
 def test_no_held_out_score_has_seen_its_group(kind, by_time, small_sources):
     """Each group is one row repeated, with a label that means nothing."""
     rng, groups = np.random.default_rng(0), np.arange(300) // 3

@@ -56,6 +56,7 @@ def test_ties_go_to_the_first_optimum_in_the_documented_order(n_classes, solver,
         (12, "supports", (1, 1)),
     ],
 )
+@pytest.mark.slow
 def test_the_cost_equals_that_of_the_integer_program(n_classes, kind, weights):
     quadruples = random_quadruples(kind, 3 if n_classes == 6 else 1, n_classes)
     found = most_probable_preorder(quadruples, weights)
@@ -70,6 +71,7 @@ def test_the_cost_equals_that_of_the_integer_program(n_classes, kind, weights):
 
 
 @pytest.mark.parametrize("n_classes", [9, 11, 12, 14])
+@pytest.mark.slow
 def test_model_like_rows_equal_the_integer_program(n_classes):
     quadruples = noisy_rankings(3, n_classes, noise=1.2)
     found = most_probable_preorder(quadruples)

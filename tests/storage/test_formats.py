@@ -162,6 +162,7 @@ def test_a_truncated_file_is_named(stored, pattern, share_left):
         open_folder(stored / pattern.partition("/")[0])
 
 
+@pytest.mark.slow
 def test_no_flipped_byte_gives_another_model(stored):
     (file,) = stored.glob("paper/versions/*/arrays.npz")
     content = file.read_bytes()
