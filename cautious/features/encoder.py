@@ -45,7 +45,7 @@ class _Embedded(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, encoder: SentenceEncoder, executor: Executor) -> Self:
         starts = [pc.utf8_slice_codeunits(column, 0, MAX_CHARACTERS) for column in rows.texts]
-        cells = pc.utf8_trim_whitespace(pc.utf8_normalize(pa.concat_arrays(starts), "NFC"))
+        cells = pc.utf8_trim_whitespace(pa.concat_arrays(starts))
         encoded = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
         vectors = encoder.embed(encoded.dictionary.to_pylist(), executor)
         places = encoded.indices.fill_null(len(vectors)).to_numpy().reshape(len(starts), -1).T
