@@ -25,7 +25,7 @@ SIZES = pytest.mark.parametrize(
         (100, "paper", 600),
         (1500, "paper", 100),
         (1500, "paper", 600),
-        pytest.param(300, "auto", 300, marks=pytest.mark.slow),
+        (300, "auto", 300),
     ],
 )
 
