@@ -20,11 +20,11 @@ from threadpoolctl import threadpool_limits
 
 from cautious import PreorderClassifier, u65
 from cautious._native.executor import in_process
-from cautious.columns.examples import Examples
 from cautious.errors import CautiousWarning
 from cautious.metrics import class_codes, row_utility
 from cautious.model.fitting import fit_examples
 from cautious.model.held_out import add_held_out_figures
+from cautious.training.examples import Examples
 
 from .common import Figure, print_figures, print_header, print_row, timed
 from .drift import business_figures

@@ -15,11 +15,11 @@ import pyarrow as pa
 
 from cautious._native.threads import one_thread
 from cautious.columns.encoding import learn_frame
+from cautious.engines.settings import Settings
 from cautious.evaluation.comparison import PairedTally
+from cautious.labels.labelled_input import LabelledBatch
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
-from cautious.model.settings import Settings
-from cautious.review.labelled_input import LabelledBatch
 
 from .common import print_header, print_row
 

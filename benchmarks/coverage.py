@@ -18,9 +18,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.impute import SimpleImputer
 
 from cautious import PreorderClassifier, u65
+from cautious.decisions.conformal import Calibration
 from cautious.evaluation.rivals import standard_rivals
 from cautious.metrics import class_codes, holds_truth
-from cautious.model.conformal import Calibration
 
 from .common import Figure, folder_parser, load, print_figures, print_header, print_row, split
 

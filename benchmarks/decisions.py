@@ -16,8 +16,8 @@ from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from cautious import PreorderClassifier
+from cautious.decisions.acceptance import CONFIDENCE, Acceptance
 from cautious.errors import CautiousWarning
-from cautious.model.acceptance import CONFIDENCE, Acceptance
 
 from .common import Figure, print_figures, print_header, print_row
 from .peer import TABLES, Peer, load_split

@@ -18,13 +18,13 @@ from cautious._native.threads import one_thread
 from cautious.columns.encoding import encode_frame
 from cautious.columns.rows import Rows
 from cautious.columns.schema import UNSEEN, Schema
+from cautious.decisions.decisions import Decisions
 from cautious.drift.detection import judge_drift
 from cautious.drift.tally import Tally, tally_piece
 from cautious.drift.verdict import Drift
-from cautious.model.decisions import Decisions
+from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
-from cautious.model.settings import Settings
 
 from .common import Figure, folder_parser, load, timed
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.engines.settings import Settings
 from cautious.model.fitting import fit_model
-from cautious.model.settings import Settings
 from cautious.review.attribution import attribute
 
 from .common import print_header, print_row, timed

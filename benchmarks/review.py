@@ -14,9 +14,9 @@ from cautious import u65
 from cautious._native.threads import one_thread
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
+from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
-from cautious.model.settings import Settings
 from cautious.review.selection import Pool
 
 from .common import folder_parser, load

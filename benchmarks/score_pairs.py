@@ -12,9 +12,9 @@ import io
 import numpy as np
 from scipy.special import log_softmax
 
+from cautious.decisions.decisions import Decisions
+from cautious.engines.blended.evidence import ScoreEvidence, ScorePairs
 from cautious.metrics import ALEATORIC, EPISTEMIC, expected_utility_sets, set_utility
-from cautious.model.decisions import Decisions
-from cautious.model.score_evidence import ScoreEvidence, ScorePairs
 
 from .common import Figure, print_figures, timed
 

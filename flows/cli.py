@@ -12,8 +12,8 @@ from typing import Any
 import typer
 
 from cautious.cluster.faults import is_bad_input
-from cautious.cluster.progress import supervised_by
 from cautious.errors import GateError
+from cautious.progress import supervised_by
 
 COMMANDS = (
     "demo",

@@ -16,7 +16,7 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Failed, Scheduled
 
-from cautious.cluster.progress import say, supervised_by, warn
+from cautious.progress import say, supervised_by, warn
 
 from .console import ConsoleSupervisor
 

@@ -13,8 +13,8 @@ from typing import Self
 import httpx
 from prefect.settings import get_current_settings
 
-from cautious.cluster.progress import say, warn
 from cautious.errors import InputError
+from cautious.progress import say, warn
 
 # A new server first builds its database.
 _SECONDS_FOR_START = 300

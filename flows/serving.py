@@ -15,10 +15,10 @@ from prefect.schedules import Cron, Schedule
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
-from cautious.cluster.progress import Table, show, warn
 from cautious.errors import InputError
 from cautious.jobs.options.score import PLACEHOLDER
 from cautious.jobs.scoring import check_options
+from cautious.progress import Table, show, warn
 from cautious.storage.models import current_model_id, read_version
 from cautious.storage.results import make_run_id
 

@@ -25,7 +25,9 @@ from prefect.context import FlowRunContext
 from prefect.settings import get_current_settings
 
 from cautious.cluster.faults import is_transient
-from cautious.cluster.progress import (
+from cautious.errors import InputError
+from cautious.jobs.options.base import Options, set_signature
+from cautious.progress import (
     Advance,
     Result,
     Supervisor,
@@ -34,8 +36,6 @@ from cautious.cluster.progress import (
     supervised_by,
     throttled,
 )
-from cautious.errors import InputError
-from cautious.jobs.options.base import Options, set_signature
 
 from .launch import PARAMETER_NAMES
 

@@ -16,12 +16,12 @@ from distributed import Client, LocalCluster, Security
 from .._native.executor import Item, Result
 from ..errors import InputError
 from ..io.locations import Location
+from ..progress import progress, say
 from ..storage.formats import package_version
 from .capacity import Capacity, read_capacity
 from .dispatch import dispatch
 from .faults import ClusterError, ClusterSetupError, is_transient
 from .local import close_local_cluster, start_local_cluster
-from .progress import progress, say
 from .tasks import first_unseen, version_error
 
 # Python may be slow to start on a busy machine; a local worker that fails is noticed at once.

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
+from ..decisions.decisions import Decisions
 from ..metrics import ALEATORIC, CONFIDENT, MIXED, REASONS
-from ..model.decisions import Decisions
 from .arrays import Integers
 
 GRID_STEPS = 16

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from ..columns.rows import Rows, split_mix
 from ..columns.wording import clip
-from ..io.request import ORIGIN
+from ..decisions.decisions import Decisions
 from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
-from ..model.decisions import Decisions
 from ..model.fitted import Model
+from ..nights.input.request import ORIGIN
 from ..preorder.levels import best_classes
 
 # `scramble` stays below this, so that JSON holds it exactly.

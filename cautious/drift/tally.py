@@ -12,7 +12,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from ..columns.rows import Rows
-from ..model.decisions import Decisions
+from ..decisions.decisions import Decisions
 from ..model.fitted import Model
 from .answers import AnswerCounts, ListedPairs
 from .arrays import Doubles, Integers

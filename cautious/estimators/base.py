@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..columns.leakage import leak_warnings
 from ..columns.rows import Rows
+from ..engines.settings import Settings
 from ..errors import CautiousWarning
 from ..model.fitted import Model
 from ..model.fitting import fit_model
-from ..model.settings import Settings
+from ..training.leakage import leak_warnings
 from .validation import encode_features, group_codes, learn_features, learn_labels
 
 

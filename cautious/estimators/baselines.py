@@ -7,9 +7,9 @@ from scipy.optimize import brentq
 from scipy.special import exprel
 
 from ..columns.rows import Rows
-from ..features.folds import sample_rows
 from ..metrics import best_sets
 from ..model.fitted import Model
+from ..training.folds import sample_rows
 from .base import PairwiseEstimator
 
 # As in pairwise coupling, no probability counts as surer than this. It keeps a strength finite.

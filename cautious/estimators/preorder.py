@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..columns import cells, passthrough
 from ..columns.roles import Roles
+from ..decisions.acceptance import check_level
+from ..decisions.costs import CostTable
 from ..errors import CautiousWarning, InputError
 from ..metrics import known_codes
-from ..model.acceptance import check_level
-from ..model.costs import CostTable
 from ..model.fitted import Model
 from ..model.fitting import calibrated, promising
 from ..pairs.supports import quadruples_of

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d, vali
 from ..columns.encoding import TOO_LARGE, encode_frame, learn_frame
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..engines.settings import Settings
 from ..errors import InputError
-from ..model.settings import Settings
 
 
 def learn_features(estimator: Any, X: Any, settings: Settings) -> tuple[Schema, Rows]:

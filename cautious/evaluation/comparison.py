@@ -11,10 +11,10 @@ from typing_extensions import TypedDict
 from ..columns import cells
 from ..columns.encoding import encode, find_features
 from ..columns.labels import class_codes
-from ..io.request import Request
+from ..labels.labelled_input import LabelledBatch
 from ..metrics import UNLABELLED, row_utility
 from ..model.fitted import Model
-from ..review.labelled_input import LabelledBatch
+from ..nights.input.request import Request
 
 CONFIDENCE = 0.95
 _BLOCK_ROWS = 8_192

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from ..columns.examples import Examples
 from ..columns.rows import Rows
+from ..decisions.decisions import most_probable_member
+from ..engines.paper.scaling import Scaling
 from ..errors import InputError
 from ..estimators.baselines import nondet_sets, vote_strengths, vote_winners
-from ..features.scaling import Scaling
-from ..io.training import TrainingData
 from ..metrics import CONFIDENT, class_codes, count_outcomes, expected_utility_sets
-from ..model.decisions import most_probable_member
 from ..model.fitted import Model
 from ..model.fitting import fit_model
+from ..training.examples import Examples
+from ..training.reading import TrainingData
 from .plan import Protocol
 
 _CAUTIONS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)

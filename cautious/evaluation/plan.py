@@ -11,15 +11,15 @@ import numpy as np
 from sklearn.base import clone
 
 from ..cluster import tokenize
+from ..engines.settings import Settings
 from ..errors import InputError
-from ..features.folds import assign_folds
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..io.training import TrainingData, read_training
+from ..labels.late_labels import LateLabels
 from ..model.fitting import check_class_count
-from ..model.settings import Settings
-from ..model.splitting import latest_first, units_of
-from ..review.late_labels import LateLabels
+from ..training.folds import assign_folds
+from ..training.reading import TrainingData, read_training
+from ..training.splitting import latest_first, units_of
 from .rivals import standard_rivals
 
 OWN_METHODS = ("preorder", "vote", "nondet")

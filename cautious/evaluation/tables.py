@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..io.training import TrainingData
 from ..metrics import Measures, measures
 from ..storage.summaries import MEASURE_FIELDS
+from ..training.reading import TrainingData
 from .findings import SCORES, DatasetFacts, Findings
 from .tasks import Experiment, FoldKey, FoldNote
 

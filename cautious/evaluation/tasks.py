@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from ..decisions.decisions import class_lists
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
-from ..io.training import TrainingData
 from ..metrics import holds_truth
-from ..model.decisions import class_lists
 from ..storage.results import Workspace
+from ..training.reading import TrainingData
 from .methods import Answers, answer_fold, cut_fold
 from .plan import Protocol
 

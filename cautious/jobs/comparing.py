@@ -1,14 +1,14 @@
 """The `compare` job: set a candidate against the current model, and promote it if it is better."""
 
-from ..cluster.progress import Table, say, show, step, warn
 from ..columns.cells import quote, quote_all
 from ..columns.wording import clip_apart, count, counted, percent
 from ..errors import GateError, InputError
 from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
 from ..io.files import find_files
 from ..io.locations import Location
+from ..labels.labelled_input import LabelledInput
 from ..model.fitted import Model
-from ..review.labelled_input import LabelledInput
+from ..progress import Table, say, show, step, warn
 from ..storage.models import current_model_id, list_model_ids, load_model, read_version, use_model
 from .options.base import job
 from .options.compare import NEWEST, CompareOptions

@@ -6,10 +6,10 @@ import pyarrow.parquet as pq
 from sklearn.datasets import load_digits
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import Table, say, show
 from ..errors import InputError
 from ..io.locations import Location
 from ..model.warm_up import compile_solvers
+from ..progress import Table, say, show
 from .scoring import score
 from .training import train
 

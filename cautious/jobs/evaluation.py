@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import Table, progress, say, show, step, warn
 from ..errors import InputError
 from ..evaluation import tables
 from ..evaluation.findings import Findings
@@ -12,11 +11,12 @@ from ..evaluation.plan import Protocol, named_rivals, named_sources
 from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
-from ..io.training import TrainingData
+from ..labels.label_files import read_labels
+from ..progress import Table, progress, say, show, step, warn
 from ..report.evaluation import evaluation_page
 from ..report.evaluation_overviews import overviews
-from ..review.label_files import read_labels
 from ..storage.results import REPORT, Document, ResultFolder, make_run_id
+from ..training.reading import TrainingData
 from .options.base import job
 from .options.evaluate import EvaluateOptions
 from .training import check_text_encoder, model_settings

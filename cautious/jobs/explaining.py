@@ -1,8 +1,8 @@
 """The `explain` command: why one row of a result got its answer."""
 
-from ..cluster.progress import Table, show, warn
 from ..errors import InputError
 from ..io.locations import Location
+from ..progress import Table, show, warn
 from ..report.drawing import draw_preorder
 from ..review.explanation import Explanation
 from ..review.explanation_tables import (
@@ -12,9 +12,9 @@ from ..review.explanation_tables import (
     quadruple_table,
     verdict_table,
 )
-from ..review.finished import FinishedResult
 from ..review.lookup import find_row_id
 from ..review.scored_row import ScoredRow
+from ..storage.finished import FinishedResult
 from .options.base import job
 from .options.explain import ExplainOptions
 

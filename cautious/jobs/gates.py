@@ -4,8 +4,8 @@ from ..columns.wording import listing
 from ..drift.night import STORED_NIGHT, Night
 from ..errors import GateError
 from ..io.locations import Location
+from ..nights.gates import Limits, Verdict, read_verdict, write_verdict
 from ..report.night import night_page
-from ..storage.gates import Limits, Verdict, read_verdict, write_verdict
 from ..storage.manifest import read_scoring_manifest
 from ..storage.night_tables import NightTables
 from ..storage.results import GATES, PASSED, REPORT

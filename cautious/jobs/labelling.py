@@ -1,12 +1,12 @@
 """The `report` job: score a finished night against labels that came later, and redraw its page."""
 
-from ..cluster.progress import Table, show, step, warn
 from ..columns.wording import count, listing, number
 from ..io.locations import Location
+from ..labels.late_scores import score_late_labels
+from ..nights.gates import read_verdict
+from ..progress import Table, show, step, warn
 from ..report.overviews import score_text
-from ..review.finished import FinishedResult
-from ..review.late_scores import score_late_labels
-from ..storage.gates import read_verdict
+from ..storage.finished import FinishedResult
 from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
 from ..storage.results import REPORT, ResultFolder

@@ -9,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from ..cluster.progress import progress, say
+from ..decisions.costs import CostTable
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
-from ..io.pieces import read_piece
-from ..io.plan import Piece, Plan
-from ..io.request import Request
 from ..io.spreadsheet import write_csv
-from ..model.costs import CostTable
 from ..model.fitted import Model
+from ..nights.gates import Limits
+from ..nights.input.pieces import read_piece
+from ..nights.input.plan import Piece, Plan
+from ..nights.input.request import Request
+from ..nights.totals import Totals
+from ..progress import progress, say
 from ..review.attribution import attribute
-from ..storage.gates import Limits
 from ..storage.manifest import ScoringChoices
 from ..storage.results import Workspace
 from ..storage.row_tables import (
@@ -31,7 +32,6 @@ from ..storage.row_tables import (
     write_relations,
 )
 from ..storage.summaries import Stamp
-from ..storage.totals import Totals
 
 if TYPE_CHECKING:
     from ..cluster.connection import Cluster

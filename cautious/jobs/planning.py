@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import progress
+from ..engines.paper.predictor import DesignPredictor
 from ..io.files import SourceFile
 from ..io.locations import Location
-from ..io.plan import Plan, Survey, plan_pieces
-from ..io.request import Request
-from ..io.survey import PieceSize, survey_files
-from ..model.design_predictor import DesignPredictor
 from ..model.fitted import Model
+from ..nights.input.plan import Plan, Survey, plan_pieces
+from ..nights.input.request import Request
+from ..nights.input.survey import PieceSize, survey_files
+from ..progress import progress
 from ..storage.manifest import ScoringChoices
 from .piece_scoring import OUTCOMES, Assignment
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any, TypedDict
 
-from ..cluster.progress import say, step
 from ..errors import GateError, InputError
 from ..io.files import FILE_LIST_SUFFIX, SourceFile, find_files
 from ..io.locations import Location
+from ..progress import say, step
 from ..storage.models import check_model_folder, current_model_id, list_model_ids
 from ..storage.results import make_run_id
 from .comparing import compare

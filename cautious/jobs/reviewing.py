@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..cluster.progress import Table, show, warn
 from ..columns.cells import quote
 from ..columns.wording import counted
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
-from ..review.finished import FinishedResult
-from ..review.label_files import keeps_only_totals
+from ..labels.label_files import keeps_only_totals
+from ..progress import Table, show, warn
 from ..review.picking import COST, pick_errors, pick_to_learn
 from ..review.sheet import review_sheet
+from ..storage.finished import FinishedResult
 from .options.base import job
 from .options.review import ReviewOptions
 

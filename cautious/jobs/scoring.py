@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import say, show, step, warn
 from ..io.locations import Location
+from ..progress import say, show, step, warn
 from ..report.overviews import scoring_overview
 from ..storage.night_tables import NightTables
 from ..storage.results import ResultFolder

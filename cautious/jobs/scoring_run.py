@@ -7,19 +7,19 @@ from importlib.metadata import version
 
 from ..cluster.connection import Cluster
 from ..cluster.faults import ClusterSetupError
-from ..cluster.progress import say, step, warn
 from ..columns.cells import quote
 from ..columns.names import locate
+from ..decisions.costs import CostTable
 from ..drift.night import STORED_NIGHT, Night
 from ..errors import InputError
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
-from ..io.plan import Plan
-from ..io.request import Request
-from ..model.costs import CostTable
 from ..model.fitted import Model
+from ..nights.gates import Limits, write_verdict
+from ..nights.input.plan import Plan
+from ..nights.input.request import Request
+from ..progress import say, step, warn
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
-from ..storage.gates import Limits, write_verdict
 from ..storage.manifest import (
     ScoringChoices,
     ScoringDetails,

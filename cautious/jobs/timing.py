@@ -4,7 +4,7 @@ import datetime
 import time
 from collections.abc import Callable
 
-from ..cluster.progress import Arguments, Result, step
+from ..progress import Arguments, Result, step
 from ..storage.manifest import Timings
 
 

@@ -4,16 +4,16 @@ import time
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..cluster.progress import say, show, step, warn
-from ..features.encoder import check_encoder
+from ..engines.settings import Settings
 from ..io.locations import Location
-from ..io.training import TrainingData, read_training
+from ..labels.late_labels import LateLabels
 from ..model.fitted import Model
 from ..model.fitting import fit_model
-from ..model.settings import Settings
+from ..progress import say, show, step, warn
 from ..report.training_overviews import model_overviews, training_overview
-from ..review.late_labels import LateLabels
+from ..sources.text.encoder import check_encoder
 from ..storage.models import check_model_folder, save_model
+from ..training.reading import TrainingData, read_training
 from .options.base import job
 from .options.train import TrainingOptions, TrainOptions
 

@@ -5,9 +5,9 @@ import posixpath
 import time
 from itertools import takewhile
 
-from ..cluster.progress import say
 from ..errors import InputError
 from ..io.locations import Location
+from ..progress import say
 
 _LONGEST_PAUSE_SECONDS = 10.0
 

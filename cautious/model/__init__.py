@@ -1,1 +1,1 @@
-"""The fitted model: fitting, tuning, inference and calibration."""
+"""Fitting, held-out figures, and the fitted model."""

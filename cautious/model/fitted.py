@@ -10,16 +10,16 @@ from typing_extensions import TypedDict
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
-from ..features.text import NgramSource
+from ..decisions.acceptance import CONFIDENCE, Acceptance
+from ..decisions.conformal import Calibration
+from ..decisions.decisions import Decisions, most_probable_member
+from ..engines.blended.predictor import BlendedPredictor
+from ..engines.predictor import Evidence, Predictor, Weights
+from ..engines.settings import Settings
 from ..metrics import Measures
 from ..pairs.design import class_pairs
-from .acceptance import CONFIDENCE, Acceptance
-from .blended_predictor import BlendedPredictor
-from .conformal import Calibration
-from .decisions import Decisions, most_probable_member
-from .predictor import Evidence, Predictor, Weights
+from ..sources.text.ngram_source import NgramSource
 from .profile import TrainingProfile
-from .settings import Settings
 
 
 class Choice(TypedDict):

@@ -7,19 +7,19 @@ import numpy as np
 
 from .._native.executor import Executor, in_process
 from .._native.threads import one_thread
-from ..columns.examples import Examples, Remainder, held_rows
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..decisions.acceptance import Acceptance, check_level, rows_to_promise
+from ..decisions.conformal import Calibration, rows_needed
+from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
-from ..features.folds import in_one_group
-from .acceptance import Acceptance, check_level, rows_to_promise
-from .conformal import Calibration, rows_needed
+from ..training.examples import Examples, Remainder, held_rows
+from ..training.folds import in_one_group
+from ..training.splitting import calibration_rows, held_part
 from .fitted import Model
 from .held_out import add_held_out_figures
 from .presets import fit_default, fit_paper
 from .profile import TrainingProfile
-from .settings import Settings
-from .splitting import calibration_rows, held_part
 
 MAX_CLASSES = 1_000
 

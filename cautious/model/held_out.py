@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._native.executor import Executor, in_process
-from ..columns.examples import Examples
 from ..columns.rows import Rows
-from ..features.boosting import plain_probabilities
-from ..features.folds import sample_rows
-from ..features.source import NEVER_TESTED
+from ..decisions.acceptance import Acceptance
+from ..decisions.decisions import Decisions
+from ..engines.settings import Settings
 from ..metrics import count_outcomes, expected_utility_sets, measures
-from .acceptance import Acceptance
-from .decisions import Decisions
+from ..sources.source import NEVER_TESTED
+from ..sources.trees.boosting import plain_probabilities
+from ..training.examples import Examples
+from ..training.folds import sample_rows
+from ..training.splitting import folds_of, units_of
 from .fitted import HeldOut, Model
-from .settings import Settings
-from .splitting import folds_of, units_of
 
 FOLDS = 5
 CAUTIONS = (0.25, 0.5, 1.0, 2.0, 4.0)

@@ -8,22 +8,22 @@ import numpy as np
 
 from .._native.executor import Executor
 from ..columns import cells
-from ..columns.examples import Examples
 from ..columns.names import require
 from ..columns.rows import Rows
+from ..engines.blended.predictor import fit_blended
+from ..engines.paper.feature_map import FeatureMap
+from ..engines.paper.predictor import DesignPredictor
+from ..engines.paper.scaling import Scaling
+from ..engines.predictor import Predictor, Weights
+from ..engines.settings import Settings
 from ..errors import InputError
-from ..features.folds import in_one_group, sample_rows
-from ..features.scaling import Scaling
-from ..features.source import TrainingSet
 from ..pairs.models import TrainingRows, fit_pairs
-from .blended_predictor import fit_blended
-from .copies import RepeatedRows, copy_groups, joined_groups
-from .design_predictor import DesignPredictor
-from .feature_map import FeatureMap
+from ..sources.source import TrainingSet
+from ..training.copies import RepeatedRows, copy_groups, joined_groups
+from ..training.examples import Examples
+from ..training.folds import in_one_group, sample_rows
+from ..training.splitting import folds_of
 from .fitted import Choice
-from .predictor import Predictor, Weights
-from .settings import Settings
-from .splitting import folds_of
 
 FOLDS, FOLDS_IF_LARGE, LARGE = 5, 4, 10_000
 # Rows × classes, since every source holds that many held-out scores

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .score_evidence import ScoreEvidence, ScorePairs
+from ..engines.blended.evidence import ScoreEvidence, ScorePairs
 
 
 def compile_solvers() -> None:

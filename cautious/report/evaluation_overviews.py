@@ -1,8 +1,8 @@
 """The short tables that `evaluate` shows at its end."""
 
-from ..cluster.progress import Table
 from ..columns.wording import percent
 from ..evaluation.findings import SCORES, Findings, p_text, with_error
+from ..progress import Table
 from .overviews import score_text
 
 

@@ -12,8 +12,8 @@ from ..drift.history import FULLY_LABELLED
 from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
+from ..nights.gates import Gate
 from ..preorder.levels import depths
-from ..storage.gates import Gate
 from ..storage.measures import ConfusionCell, NightMeasures
 from ..storage.night_tables import LateJoin
 from ..storage.summaries import Summary

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..cluster.progress import Table, warn
 from ..columns.wording import NO_VALUE, count, counted, listing, number, percent
 from ..errors import InputError
 from ..io.locations import Location
+from ..progress import Table, warn
 from ..storage.models import current_model_id, list_model_ids, read_version
 from ..storage.results import REPORT
 
 if TYPE_CHECKING:
     from ..drift.verdict import Drift
-    from ..storage.gates import Verdict
+    from ..nights.gates import Verdict
     from ..storage.manifest import ScoringManifest
     from ..storage.measures import NightMeasures
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..cluster.progress import Table
 from ..columns.schema import Column
 from ..columns.wording import count, counted, listing, percent
+from ..decisions.acceptance import CONFIDENCE
 from ..io.locations import Location
-from ..model.acceptance import CONFIDENCE
 from ..model.fitted import Model
 from ..model.held_out import BOOSTED
+from ..progress import Table
 from .overviews import duration_text, score_text
 
 _HELD_OUT = ("u65", "u80", "coverage", "single_share", "single_accuracy")

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..cluster.progress import Table
 from ..columns import cells
 from ..columns.wording import clip, counted, number
+from ..progress import Table
 from ..storage.row_tables import DEGREES
 from .attribution import attribute
 from .explanation import Explanation

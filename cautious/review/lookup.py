@@ -14,8 +14,8 @@ from ..columns.passthrough import convert
 from ..columns.wording import listing
 from ..errors import InputError
 from ..io.locations import Location
-from ..io.request import ORIGIN
-from .finished import FinishedResult
+from ..nights.input.request import ORIGIN
+from ..storage.finished import FinishedResult
 
 _MATCHES_NAMED = 5
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..cluster.progress import progress
 from ..columns.encoding import encode
-from ..io.request import ORIGIN
-from .finished import FinishedResult
-from .label_files import kept_labels
+from ..labels.label_files import kept_labels
+from ..nights.input.request import ORIGIN
+from ..progress import progress
+from ..storage.finished import FinishedResult
 from .selection import Pool
 
 COST = "expected_cost"

@@ -5,15 +5,15 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ..cluster.progress import warn
 from ..columns import cells
 from ..columns.encoding import encode, find_features
 from ..columns.rows import Rows
-from ..io.request import ORIGIN
+from ..nights.input.request import ORIGIN
 from ..preorder.relations import Relation
+from ..progress import warn
+from ..storage.finished import FinishedResult
 from ..storage.row_tables import DEGREES
 from .explanation import Explanation
-from .finished import FinishedResult
 from .lookup import read_row, rows_with_id
 
 

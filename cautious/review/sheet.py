@@ -11,9 +11,9 @@ from ..columns.numbers import decimal_mark, read_numbers
 from ..columns.passthrough import common_type, convert, own_type
 from ..columns.schema import Column
 from ..errors import InputError
-from ..io.request import ORIGIN, Request
 from ..io.spreadsheet import REVIEW_COLUMN
-from .finished import FinishedResult
+from ..nights.input.request import ORIGIN, Request
+from ..storage.finished import FinishedResult
 
 
 def review_sheet(result: FinishedResult, picked: np.ndarray) -> pa.Table:

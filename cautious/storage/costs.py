@@ -6,8 +6,8 @@ import json
 import numpy as np
 import pyarrow as pa
 
+from ..decisions.costs import CostTable
 from ..io.locations import Location
-from ..model.costs import CostTable
 
 COSTS_FILE = "_costs.parquet"
 

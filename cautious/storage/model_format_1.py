@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, JsonValue
 from .._native.named_arrays import Arrays, under
 from ..columns.roles import Roles
 from ..columns.rows import Rows
-from ..model.conformal import Calibration
-from ..model.design_predictor import DesignPredictor
+from ..decisions.conformal import Calibration
+from ..engines.paper.predictor import DesignPredictor
 from ..model.fitted import Choice, HeldOut, Model
 from ..model.profile import TrainingProfile
 from .model_records import Classes, SchemaRecord, SettingsRecord, restore_classes

@@ -6,11 +6,11 @@ from pydantic import BaseModel, JsonValue
 
 from .._native.named_arrays import Arrays, prefixed, under
 from ..columns.roles import Roles
+from ..decisions.acceptance import Acceptance
+from ..decisions.conformal import Calibration
+from ..engines.blended.predictor import BlendedPredictor
+from ..engines.paper.predictor import DesignPredictor
 from ..metrics import Measures
-from ..model.acceptance import Acceptance
-from ..model.blended_predictor import BlendedPredictor
-from ..model.conformal import Calibration
-from ..model.design_predictor import DesignPredictor
 from ..model.fitted import Choice, HeldOut, Model
 from ..model.profile import TrainingProfile
 from .model_records import Classes, SchemaRecord, SettingsRecord, restore_classes, store_classes

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from .._native.named_arrays import Arrays
 from ..columns.dates import DateOrder
 from ..columns.schema import Column, Kind, Schema
-from ..model.settings import Settings
+from ..engines.settings import Settings
 
 
 class ColumnRecord(BaseModel):

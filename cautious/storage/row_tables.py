@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..decisions.costs import CostTable
+from ..decisions.decisions import Decisions
 from ..io.locations import Location
 from ..metrics import UNLABELLED, row_utility
-from ..model.costs import CostTable
-from ..model.decisions import Decisions
 from ..model.fitted import Model
 from ..preorder.relations import Relation, relations_of
 from .manifest import ScoringChoices

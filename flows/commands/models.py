@@ -10,8 +10,8 @@ def models(
     ] = None,
 ) -> None:
     """List the versions in a model folder, or go back to one."""
-    from cautious.cluster.progress import show
     from cautious.io.locations import Location
+    from cautious.progress import show
     from cautious.report.overviews import versions_overview
     from cautious.storage.models import use_model
 

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.decisions.decisions import Decisions
 from cautious.drift.detection import judge_drift
 from cautious.drift.significance import excess_distance
-from cautious.model.decisions import Decisions
+from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
 from cautious.model.profile import TrainingProfile
-from cautious.model.settings import Settings
 from tests.support.report_nights import LENGTH, fit, judge, make_rows, tally_of
 
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pytest
 
 from cautious.columns.encoding import encode_frame
+from cautious.decisions.decisions import Decisions
 from cautious.drift.night import Night
 from cautious.drift.reference import MAX_POINTS, reference_of
 from cautious.drift.samples import keep_rejections, pick_rejections
 from cautious.drift.tally import Tally, merge_tallies
 from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED, count_outcomes, measures
-from cautious.model.decisions import Decisions
 from cautious.report.night import night_page
 from tests.support.report_nights import LENGTH, fit, make_rows, tally, tally_of
 

@@ -8,9 +8,9 @@ from cautious.columns.schema import UNSEEN
 from cautious.errors import CautiousWarning
 from cautious.evaluation.methods import cut_fold
 from cautious.io.locations import Location
-from cautious.io.training import read_training
 from cautious.jobs import evaluate
 from cautious.storage.results import read_manifest
+from cautious.training.reading import read_training
 
 from .conftest import labelled
 

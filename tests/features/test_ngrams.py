@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq, minimize
 from scipy.sparse import csr_array
 
-from cautious.features import entmax, ngram_vocabulary
-from cautious.features.ngram_vocabulary import Vocabulary
-from cautious.features.ngrams import MAX_CHARACTERS, hash_ngrams, split_words
-from cautious.features.sparse_weights import SparseWeights
+from cautious.sources.text import entmax, ngram_vocabulary
+from cautious.sources.text.ngram_vocabulary import Vocabulary
+from cautious.sources.text.ngrams import MAX_CHARACTERS, hash_ngrams, split_words
+from cautious.sources.text.sparse_weights import SparseWeights
 from tests.support.texts import rows_of, tickets
 
 

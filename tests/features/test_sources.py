@@ -15,18 +15,19 @@ from cautious._native.executor import in_process
 from cautious.columns.encoding import learn_frame
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
-from cautious.features import boosting, forests, kernel_ridge, linear
-from cautious.features.compiled_trees import CompiledTrees
-from cautious.features.discriminant import DiscriminantSource
-from cautious.features.distances import nearest, pad_anchors
-from cautious.features.folds import assign_folds, sample_rows
-from cautious.features.levels import LevelSource
-from cautious.features.neighbours import Neighbours
-from cautious.features.source import NEVER_TESTED, TrainingSet
-from cautious.features.sources import SOURCES
-from cautious.features.standardising import without_sentinels
-from cautious.features.svm import SvmSource
-from cautious.features.trees import Forest
+from cautious.novelty.neighbours import Neighbours
+from cautious.sources import kernel_ridge, linear
+from cautious.sources.discriminant import DiscriminantSource
+from cautious.sources.distances import nearest, pad_anchors
+from cautious.sources.ensemble import SOURCES
+from cautious.sources.levels import LevelSource
+from cautious.sources.source import NEVER_TESTED, TrainingSet
+from cautious.sources.standardising import without_sentinels
+from cautious.sources.svm import SvmSource
+from cautious.sources.trees import boosting, forests
+from cautious.sources.trees.compiled import CompiledTrees
+from cautious.sources.trees.votes import Forest
+from cautious.training.folds import assign_folds, sample_rows
 from tests.support.business import coded
 from tests.support.slow_solvers import blobs
 

@@ -13,11 +13,13 @@ from sklearn.naive_bayes import MultinomialNB
 from cautious._native.executor import in_process
 from cautious.columns.rows import Rows
 from cautious.errors import InputError
-from cautious.features import encoder, sentence_encoder, text, text_fitting
-from cautious.features.encoder import EncoderSource, check_encoder
-from cautious.features.sentence_encoder import SentenceEncoder
-from cautious.features.source import NEVER_TESTED, Scores
-from cautious.features.text import NgramSource
+from cautious.sources.source import NEVER_TESTED, Scores
+from cautious.sources.text import encoder, sentence_encoder
+from cautious.sources.text import fitting as text_fitting
+from cautious.sources.text import ngram_source as text
+from cautious.sources.text.encoder import EncoderSource, check_encoder
+from cautious.sources.text.ngram_source import NgramSource
+from cautious.sources.text.sentence_encoder import SentenceEncoder
 from tests.support.texts import OFF_TOPIC, rows_of, tickets, training_of, write_encoder
 
 HUB_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -225,7 +227,7 @@ def test_many_classes_stay_within_the_room_for_weights(monkeypatch):
     topics = [["".join(random.choice(list("abcdefghijklmnop"), 7))] for _ in range(100)]
     texts, codes = tickets(400, topics=topics, fillers=["the"])
     monkeypatch.setattr(text, "MAX_STORED_WEIGHTS", 2_000)
-    monkeypatch.setattr("cautious.features.entmax.MIN_STEPS", 0)
+    monkeypatch.setattr("cautious.sources.text.entmax.MIN_STEPS", 0)
     source, held_out = NgramSource.fit(training_of([texts], codes), in_process)
     assert 1_500 < len(source.classifiers.linear.levels) <= 2_000
     assert len(source.classifiers.bayes.levels) <= 2_000

@@ -12,7 +12,7 @@ from deltalake import DeltaTable, write_deltalake
 from cautious.errors import InputError
 from cautious.io import parquet
 from cautious.io.files import SourceFile, find_files
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, read_rows, through_json, write
 
 

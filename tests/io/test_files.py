@@ -14,7 +14,7 @@ import pytest
 
 from cautious.errors import InputError
 from cautious.io.files import SourceFile, describe_change, find_files
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, sample, through_json, write
 
 FRAME = sample(3000)

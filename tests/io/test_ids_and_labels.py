@@ -9,8 +9,8 @@ import pytest
 
 from cautious.errors import InputError
 from cautious.io.options import TextOptions
-from cautious.io.training import read_training
 from cautious.metrics import UNKNOWN, UNLABELLED
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, write
 
 LONG = 1_234_567_890_123_456_789

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from cautious.io import lines
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, read_rows, write
 
 

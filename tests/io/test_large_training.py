@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cautious.columns import examples
 from cautious.errors import InputError
-from cautious.io.training import read_training
+from cautious.training import examples
+from cautious.training.reading import read_training
 
 N = 6000
 FRAME = pd.DataFrame(

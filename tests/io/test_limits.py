@@ -9,7 +9,7 @@ import pytest
 
 from cautious.columns.names import MAX_COLUMNS
 from cautious.io.lines import MAX_LINE_LENGTH
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, write
 
 # Caps the memory at what the imports took plus 500 MB, and prints the refusal for each file.

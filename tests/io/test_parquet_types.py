@@ -12,7 +12,7 @@ import pytest
 
 from cautious.errors import InputError
 from cautious.io.spreadsheet import write_csv
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, read_rows, write
 
 

@@ -12,14 +12,15 @@ from numpy.testing import assert_array_equal
 
 from cautious.columns.schema import Column, Schema
 from cautious.errors import InputError
-from cautious.io import lines, survey
+from cautious.io import lines
 from cautious.io.files import find_files
 from cautious.io.locations import Location
-from cautious.io.pieces import read_piece
-from cautious.io.plan import plan_pieces
-from cautious.io.request import Request
-from cautious.io.training import read_training
 from cautious.metrics import UNKNOWN, UNLABELLED
+from cautious.nights.input import survey
+from cautious.nights.input.pieces import read_piece
+from cautious.nights.input.plan import plan_pieces
+from cautious.nights.input.request import Request
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, write
 
 REQUEST = Request(Schema((Column("x"),)), pa.array(["a", "b"]))

@@ -15,7 +15,7 @@ from deltalake import write_deltalake
 from numpy.testing import assert_array_equal
 
 from cautious.columns.encoding import encode_frame, learn_frame
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, sample, sample_values, write, write_workbook
 
 FRAME = sample()

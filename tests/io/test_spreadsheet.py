@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.testing import assert_array_equal
 
 from cautious.io.spreadsheet import write_csv
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import write
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "\r=1", "\uff1d1", '=CALL("x")']

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from cautious.errors import InputError
 from cautious.io import lines
 from cautious.io.options import TextOptions
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_rows, write
 
 

@@ -10,7 +10,7 @@ from cautious.errors import InputError
 from cautious.io import lines
 from cautious.io.options import TextOptions
 from cautious.io.spreadsheet import write_csv
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, sample, sample_values, write
 
 RNG = np.random.default_rng(0)

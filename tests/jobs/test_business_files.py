@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from cautious import jobs
-from cautious.columns import examples
 from cautious.storage.models import load_model
+from cautious.training import examples
 from tests.support.business import clouds, coded
 
 

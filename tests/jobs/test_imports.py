@@ -11,5 +11,5 @@ SLOW_TO_LOAD = {"lightgbm", "matplotlib", "prefect", "scipy.optimize", "scipy.st
 def test_scoring_starts_without_the_libraries_for_fitting():
     program = "import sys, cautious.jobs.scoring; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert "cautious.model.blend" in loaded
+    assert "cautious.sources.blend" in loaded
     assert not SLOW_TO_LOAD.intersection(loaded)

@@ -16,10 +16,10 @@ from cautious.columns.schema import Column, Schema
 from cautious.errors import InputError
 from cautious.io.files import find_files
 from cautious.io.locations import Location
-from cautious.io.pieces import read_piece
-from cautious.io.plan import plan_pieces
-from cautious.io.request import Request
-from cautious.io.survey import PieceSize, survey_files
+from cautious.nights.input.pieces import read_piece
+from cautious.nights.input.plan import plan_pieces
+from cautious.nights.input.request import Request
+from cautious.nights.input.survey import PieceSize, survey_files
 from tests.support.files import read_rows
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot
 from tests.support.s3 import ACCESS_KEY, SECRET_KEY

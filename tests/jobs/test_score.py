@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from cautious import PreorderClassifier, jobs, u65, u80
-from cautious.cluster.progress import Supervisor, supervised_by
 from cautious.errors import CautiousWarning, GateError, InputError
 from cautious.jobs import planning
+from cautious.progress import Supervisor, supervised_by
 from cautious.storage import row_tables
 from cautious.storage.models import load_model
 from tests.support.job_nights import (

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from cautious import PreorderClassifier, jobs
-from cautious.cluster.progress import Supervisor, supervised_by
 from cautious.errors import CautiousWarning, InputError
+from cautious.progress import Supervisor, supervised_by
 from cautious.storage.models import current_model_id, load_model, use_model
 from tests.support.job_nights import FEATURES, make_rows, read, snapshot
 

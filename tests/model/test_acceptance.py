@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from cautious.model.acceptance import Acceptance, rows_to_promise
+from cautious.decisions.acceptance import Acceptance, rows_to_promise
 
 
 def calibration(rng, n_rows, flattery):

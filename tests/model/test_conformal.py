@@ -3,12 +3,12 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from cautious import PreorderClassifier
-from cautious.columns.examples import Examples
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
+from cautious.decisions.conformal import Calibration
 from cautious.errors import CautiousWarning
-from cautious.model.conformal import Calibration
-from cautious.model.splitting import calibration_rows
+from cautious.training.examples import Examples
+from cautious.training.splitting import calibration_rows
 from tests.support.slow_solvers import blobs
 
 

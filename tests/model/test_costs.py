@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cautious.decisions.costs import CostTable
 from cautious.errors import InputError
 from cautious.io.locations import Location
-from cautious.model.costs import CostTable
 
 CLASSES = np.array(["fraud", "ok"], dtype=object)
 FRAME = pd.DataFrame(

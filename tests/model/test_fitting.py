@@ -10,16 +10,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from cautious import PreorderClassifier, u65, u65_scorer
-from cautious.columns import examples
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
+from cautious.engines.settings import Settings
 from cautious.errors import CautiousWarning, InputError
-from cautious.features import kernel_ridge, sharded_boosting
 from cautious.metrics import expected_utility_sets
-from cautious.model.copies import joined_groups
 from cautious.model.fitting import fit_model
 from cautious.model.held_out import BOOSTED, COMMONEST
-from cautious.model.settings import Settings
+from cautious.sources import kernel_ridge
+from cautious.sources.trees import sharded_boosting
+from cautious.training import examples
+from cautious.training.copies import joined_groups
 from tests.support.business import TEAMS, WORDS, clouds, coded, sentences
 from tests.support.slow_solvers import blobs
 

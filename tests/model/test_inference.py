@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from cautious import PreorderClassifier, most_probable_preorder
-from cautious.model import design_predictor
+from cautious.engines.paper import predictor as design_predictor
 from cautious.pairs.coupling import couple
 from cautious.pairs.supports import Supports
 from tests.support.slow_solvers import blobs

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from cautious import most_probable_preorder
+from cautious.engines.blended.evidence import ScoreEvidence, ScorePairs
 from cautious.metrics import ALEATORIC, CONFIDENT, EPISTEMIC, expected_utility_sets, set_utility
-from cautious.model.score_evidence import ScoreEvidence, ScorePairs
 from cautious.pairs.design import class_pairs
 from tests.support.slow_solvers import calibrated_scores
 

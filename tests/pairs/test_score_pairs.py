@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_softmax
 
-from cautious.model.score_evidence import ScoreEvidence
+from cautious.engines.blended.evidence import ScoreEvidence
 from cautious.pairs.score_pairs import ScorePairs
 from tests.support.slow_solvers import calibrated_scores, offset_supports
 

@@ -7,8 +7,8 @@ import pytest
 
 from cautious.errors import InputError
 from cautious.io.locations import Location
-from cautious.review import joining
-from cautious.review.joining import join_labels
+from cautious.labels import joining
+from cautious.labels.joining import join_labels
 
 DATA = Location.parse("late.csv")
 

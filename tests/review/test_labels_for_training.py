@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from cautious.errors import InputError
-from cautious.review.late_labels import LateLabels
+from cautious.labels.late_labels import LateLabels
 from tests.support.report_nights import run
 
 

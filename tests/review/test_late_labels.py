@@ -7,7 +7,7 @@ import pytest
 
 from cautious import jobs
 from cautious.io.locations import Location
-from cautious.review.finished import FinishedResult
+from cautious.storage.finished import FinishedResult
 from cautious.storage.results import ResultFolder
 from tests.support.report_nights import CLASSES, run
 from tests.support.scored import REJECTED_ROW

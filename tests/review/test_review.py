@@ -5,8 +5,8 @@ import pytest
 from cautious import PreorderClassifier, jobs
 from cautious.columns.encoding import encode_frame
 from cautious.io.options import TextOptions
-from cautious.io.training import read_training
 from cautious.review.selection import Pool
+from cautious.training.reading import read_training
 from tests.support.report_nights import CLASSES, LENGTH, features, fit, make_rows, run
 
 from .formulas import FormulaModel

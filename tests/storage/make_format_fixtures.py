@@ -15,8 +15,8 @@ import pandas as pd
 
 from cautious import PreorderClassifier, jobs
 from cautious.cluster.connection import Cluster
-from cautious.features import boosting, forests
-from cautious.model import blend
+from cautious.sources import blend
+from cautious.sources.trees import boosting, forests
 from cautious.storage.models import MODEL_FORMAT
 
 # A result records where its input and model were. Under this name, that tells of no machine.

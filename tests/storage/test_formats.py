@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from cautious import PreorderClassifier, jobs
 from cautious.columns.schema import Column, Kind, Schema
 from cautious.errors import InputError
-from cautious.features import sources
 from cautious.io.locations import Location
 from cautious.jobs.labelling import report
+from cautious.sources import ensemble as sources
 from cautious.storage import model_format_2
 from cautious.storage.models import load_model
 from cautious.storage.results import read_manifest

@@ -13,11 +13,11 @@ import xlsxwriter
 from cautious.io.files import find_files
 from cautious.io.locations import Location
 from cautious.io.options import TextOptions
-from cautious.io.pieces import read_piece
-from cautious.io.plan import Plan, plan_pieces
 from cautious.io.reading import open_table
-from cautious.io.request import Request
-from cautious.io.survey import PieceSize, survey_files
+from cautious.nights.input.pieces import read_piece
+from cautious.nights.input.plan import Plan, plan_pieces
+from cautious.nights.input.request import Request
+from cautious.nights.input.survey import PieceSize, survey_files
 
 
 def through_json(value):

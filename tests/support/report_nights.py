@@ -11,8 +11,8 @@ from cautious.columns.schema import UNSEEN
 from cautious.drift.detection import judge_drift
 from cautious.drift.tally import tally_piece
 from cautious.drift.verdict import Drift
+from cautious.engines.settings import Settings
 from cautious.model.fitting import fit_model
-from cautious.model.settings import Settings
 
 CLASSES = ["<img src=x onerror=alert(1)>", "=cmd|' /C calc'!A0", "fern & </svg>"]
 LENGTH = "length <i>cm</i>"

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Column, Schema
-from cautious.features.folds import assign_folds
-from cautious.features.source import TrainingSet
+from cautious.sources.source import TrainingSet
+from cautious.training.folds import assign_folds
 
 TOPICS = (
     ("invoice", "refund", "payment", "charged", "receipt"),

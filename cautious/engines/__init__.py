@@ -1,0 +1,1 @@
+"""The two ways from rows to preorders, behind one protocol."""

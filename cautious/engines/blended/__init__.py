@@ -1,0 +1,1 @@
+"""The default engine: pairs over the blended scores of the sources."""

@@ -1,0 +1,136 @@
+"""From calibrated class scores and novelty widths to supports, preorders and sets."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...decisions.decisions import Decisions, most_probable_member, reasons
+from ...pairs.design import class_pairs
+from ...pairs.score_grid import grid_supports
+from ...pairs.score_pairs import ScorePairs
+from ...pairs.score_supports import largest_doubts, supports_among
+from ...pairs.supports import quadruples_of
+from ...preorder import Preorders, solve
+from ...preorder.arguments import checked_weights
+from ..predictor import Weights
+from .sets import UNSETTLED, Rule, settle_sets
+from .tiers import Spacing, space_tiers
+
+__all__ = ["ScoreEvidence", "ScorePairs"]
+
+# A wider margin says no more, and its square must stay finite.
+MAX_WIDTH = 1e7
+# Where only sets are wanted, at most this many quadruples are held at once, or one row's.
+_PAIRS_AT_ONCE = 500_000
+
+
+class ScoreEvidence:
+    """The `Evidence` of n rows, from their log probabilities (n, M) and novelty widths (n,)."""
+
+    def __init__(
+        self,
+        pairs: ScorePairs,
+        log_probabilities: np.ndarray,
+        widths: np.ndarray,
+        tolerance: float,
+        by_grid: bool,
+    ) -> None:
+        self._pairs, self._tolerance, self._by_grid = pairs.likelihoods, float(tolerance), by_grid
+        self._log_probabilities = np.require(log_probabilities, np.float64, ["C", "W"])
+        self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
+        shape: tuple[int, ...] = self._log_probabilities.shape
+        self.scores, self._order = np.empty(shape), np.empty(shape, np.int64)
+        spacing = Spacing.of(pairs)
+        space_tiers(self._log_probabilities, self._widths, spacing, self.scores, self._order)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return np.exp(self._log_probabilities)
+
+    @cached_property
+    def margins(self) -> np.ndarray:
+        first, second = class_pairs(self.scores.shape[1]).T
+        return (
+            self.scores[:, first] - self.scores[:, second] + self._pairs.intercepts[first, second]
+        )
+
+    def supports(self) -> np.ndarray:
+        return self._all_supports
+
+    def sets(self, weights: Weights, prove_optimal: bool) -> np.ndarray:
+        return self._top_sets(weights, prove_optimal)[0]
+
+    def decide(self, weights: Weights, detail: str, prove_optimal: bool) -> Decisions:
+        quadruples = relation = None
+        if detail == "sets":
+            sets, reason, gaps = self._top_sets(weights, prove_optimal)
+        else:
+            quadruples = quadruples_of(self.supports())
+            whole = solve(quadruples, weights, prove_optimal)
+            sets, gaps, relation = whole.sets, whole.optimality_gap, whole.relation
+            reason = reasons(sets, relation)
+        prediction = most_probable_member(sets, self.probabilities)
+        return Decisions(
+            sets,
+            self.probabilities,
+            prediction,
+            reason,
+            *self._doubts(prediction),
+            gaps,
+            relation=relation,
+            quadruples=quadruples if detail == "pairs" else None,
+        )
+
+    @cached_property
+    def _all_supports(self) -> np.ndarray:
+        if self._by_grid:
+            return grid_supports(self._pairs, self.scores, self._widths)
+        n_rows, n_classes = self.scores.shape
+        return self._supports_among(np.arange(n_rows), np.tile(np.arange(n_classes), (n_rows, 1)))
+
+    def _supports_among(self, rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+        size = members.shape[1]
+        supports = np.empty((len(rows), size * (size - 1) // 2, 2))
+        scores, widths = self.scores[rows], self._widths[rows]
+        supports_among(self._pairs, scores, widths, self._tolerance, members, supports)
+        return supports
+
+    def _top_sets(
+        self, weights: Weights, prove_optimal: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sets, their reasons and their optimality gaps."""
+        if self._by_grid:  # The grid's values obey no bound.
+            top = solve(quadruples_of(self.supports()), weights, prove_optimal, top_only=True)
+            return top.sets, reasons(top.sets, top.relation), top.optimality_gap
+        sets = np.zeros(self.scores.shape, bool)
+        reason, gaps = np.empty(len(sets), np.int8), np.zeros(len(sets))
+        rule = Rule(*checked_weights(weights, sets.shape[1]), self._tolerance)
+        settle_sets(self._pairs, self.scores, self._order, self._widths, rule, sets, reason)
+        unsettled = np.flatnonzero(reason == UNSETTLED)
+        sizes = sets[unsettled].sum(axis=1)
+        for size in np.unique(sizes):
+            alike = unsettled[sizes == size]
+            n_blocks = min(1 + len(alike) * size**2 // (2 * _PAIRS_AT_ONCE), len(alike))
+            for rows in np.array_split(alike, n_blocks):
+                members = np.sort(self._order[rows, :size], axis=1)
+                top = self._solve_groups(rows, members, weights, prove_optimal)
+                sets[rows[:, None], members] = top.sets
+                reason[rows], gaps[rows] = reasons(top.sets, top.relation), top.optimality_gap
+        return sets, reason, gaps
+
+    def _solve_groups(
+        self, rows: np.ndarray, members: np.ndarray, weights: Weights, prove_optimal: bool
+    ) -> Preorders:
+        quadruples = quadruples_of(self._supports_among(rows, members))
+        return solve(quadruples, weights, prove_optimal, top_only=True)
+
+    def _doubts(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The largest epistemic and aleatoric degrees between each prediction and another class."""
+        if self._by_grid:
+            own = (class_pairs(self.scores.shape[1]) == prediction[:, None, None]).any(axis=2)
+            doubts = (quadruples_of(self.supports())[..., 2:] * own[..., None]).max(axis=1).T
+        else:
+            doubts = np.empty((2, len(prediction)))
+            scores, widths = self.scores, self._widths
+            largest_doubts(self._pairs, scores, widths, self._tolerance, prediction, doubts)
+        return doubts[0], doubts[1]

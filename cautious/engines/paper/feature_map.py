@@ -1,0 +1,77 @@
+"""The fixed map from encoded values to the design of the pairwise models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._native.named_arrays import NamedArrays, stored
+from ...pairs.design import Design
+from ...sources.trees.votes import Forest
+from .format_1 import KernelScores, Novelty
+from .scaling import Scaling
+
+# A tuned model's scales come from a sample, so one wild row outside it could swamp a Hessian.
+LINEAR_LIMIT = 30.0
+
+
+@dataclass(frozen=True)
+class FeatureMap(NamedArrays):
+    """The shared columns are 1, the linear features and the distance feature. The scores of each
+    class come from the forests, then the kernels."""
+
+    n_classes: int = stored("n_classes")
+    scaling: Scaling = stored("scaling")
+    linear: np.ndarray | None = stored(
+        "linear"
+    )  # (width,): the factor of each scaled column; None leaves them out
+    forests: tuple[Forest, ...] = stored("forests", ())
+    kernels: tuple[KernelScores, ...] = stored("kernels", ())
+    # The training rows' scores, from fits that did not see them. Fits that did would make the
+    # likelihood too sure.
+    held_out_scores: np.ndarray | None = stored("held_out_scores", None)
+    novelty: Novelty | None = stored("novelty", None)
+
+    def design(self, values: np.ndarray, training: np.ndarray, penalty: float) -> Design:
+        """The design of query rows. `training` holds the values of the training rows."""
+        scaled, unseen = self.scaling.apply(values), self.scaling.count_unseen(values)
+        if self.novelty:
+            anchors = self.scaling.apply(training[self.novelty.anchors])
+            widths = self.novelty.widths(self.novelty.distances(scaled, anchors), unseen)
+        else:
+            widths = np.sqrt(unseen)
+        opinions = [forest.scores(scaled, self.n_classes) for forest in self.forests]
+        for kernel in self.kernels:
+            opinions.append(kernel.scores(scaled, self.scaling.apply(training[kernel.landmarks])))
+        scores = np.empty((len(values), self.n_classes, len(opinions)))
+        for place, opinion in enumerate(opinions):
+            scores[:, :, place] = opinion
+        return Design(self._shared(scaled, widths * np.sqrt(penalty)), scores)
+
+    def training_design(self, training: np.ndarray) -> Design:
+        scaled = training[:, :0] if self.linear is None else self.scaling.apply(training)
+        scores = self.held_out_scores
+        if scores is None:
+            scores = np.empty((len(training), self.n_classes, 0))
+        return Design(self._shared(scaled, np.zeros(len(training))), scores)
+
+    def _shared(self, scaled: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        # The paper's settings have no distance feature, unless a category can be unseen.
+        has_distance = self.novelty is not None or len(self.scaling.levels) > 0
+        limit = LINEAR_LIMIT if self.novelty else np.inf
+        return shared_columns(scaled, self.linear, distance if has_distance else None, limit)
+
+
+def shared_columns(
+    scaled: np.ndarray,
+    linear: np.ndarray | None,
+    distance: np.ndarray | None,
+    limit: float = LINEAR_LIMIT,
+) -> np.ndarray:
+    width = 0 if linear is None else len(linear)
+    shared = np.ones((len(scaled), 1 + width + (distance is not None)))
+    if linear is not None:
+        columns = np.multiply(scaled, linear, out=shared[:, 1 : 1 + width])
+        np.clip(columns, -limit, limit, out=columns)
+    if distance is not None:
+        shared[:, -1] = distance
+    return shared

@@ -1,0 +1,56 @@
+"""The kernels and the distance feature of a tuned model of format 1. Nothing fits them any more."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._native.named_arrays import NamedArrays, stored
+from ..._native.simd import pad_rows
+from ...sources.distances import kernel_sums, nearest, pad_anchors
+
+# From `edge` to `far` the width has a gentle part, which ranks unusual rows but seldom changes
+# their sets, and a steep one (the eighth power), which by `far` outweighs any evidence.
+GENTLE_WIDTH, STEEP_WIDTH = 8.0, 1000.0
+FARTHEST = 1e7
+UNSEEN_CATEGORY_WIDTH = 2.0
+
+
+@dataclass(frozen=True)
+class KernelScores(NamedArrays):
+    """The kernel is 1 + exp(−distance), between scaled rows multiplied by `stretch`."""
+
+    taxicab: bool = stored(
+        "taxicab"
+    )  # a Laplacian kernel on absolute differences; else a Gaussian one
+    stretch: np.ndarray = stored("stretch")  # (width,)
+    landmarks: np.ndarray = stored("landmarks")  # (m,): positions among the training rows
+    coefficients: np.ndarray = stored("coefficients")  # (M, m)
+
+    def scores(self, scaled: np.ndarray, scaled_landmarks: np.ndarray) -> np.ndarray:
+        """(n, M)."""
+        anchors = pad_anchors(scaled_landmarks * self.stretch)
+        sums = kernel_sums(
+            scaled * self.stretch, anchors, self.taxicab, pad_rows(self.coefficients)
+        )
+        return sums[:, : len(self.coefficients)] + self.coefficients.sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Novelty(NamedArrays):
+    """Distances are to the nearest anchor, in standard deviations."""
+
+    stretch: np.ndarray = stored("stretch")  # (width,): from scaled values to standard deviations
+    anchors: np.ndarray = stored("anchors")  # positions among the training rows
+    edge: float = stored("edge")  # where the widening starts
+    far: float = stored("far")
+
+    def distances(self, scaled: np.ndarray, scaled_anchors: np.ndarray) -> np.ndarray:
+        anchors = pad_anchors(scaled_anchors * self.stretch)
+        return np.sqrt(nearest(scaled * self.stretch, anchors)[:, 0])
+
+    def widths(self, gaps: np.ndarray, unseen: np.ndarray | int = 0) -> np.ndarray:
+        """The standard deviation added to each row's margins."""
+        beyond = np.clip((gaps - self.edge) / (self.far - self.edge), 0.0, FARTHEST)
+        # Squares, since NumPy's power may round by the position in an array.
+        width = GENTLE_WIDTH * beyond + STEEP_WIDTH * np.square(np.square(np.square(beyond)))
+        return np.sqrt(width * width + UNSEEN_CATEGORY_WIDTH**2 * unseen)

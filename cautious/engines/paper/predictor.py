@@ -1,0 +1,93 @@
+"""Pairs that each see a whole design matrix: the paper's preset, and every model of format 1."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ..._native.named_arrays import NamedArrays, stored
+from ...columns.rows import Rows
+from ...decisions.decisions import Decisions, most_probable_member, reasons
+from ...pairs.coupling import couple
+from ...pairs.design import Design
+from ...pairs.models import PairModels, TrainingRows
+from ...pairs.supports import Supports, quadruples_of
+from ..predictor import Weights
+from ..settings import Settings
+from .feature_map import FeatureMap
+from .inference import doubts, top_preorders, whole_preorders
+
+# A block holds at most this many numbers in its widest array, and this many rows.
+BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 10_000
+
+
+@dataclass(eq=False)
+class DesignPredictor(NamedArrays):
+    """The likelihoods read the training rows, so it holds them all."""
+
+    features: FeatureMap = stored("features")
+    values: np.ndarray = stored("values")
+    codes: np.ndarray = stored("codes")
+    penalty: float = stored("penalty")
+    coefficients: np.ndarray = stored("coefficients")  # (P, d)
+
+    @cached_property
+    def pair_models(self) -> PairModels:
+        design = self.features.training_design(self.values)
+        return PairModels(TrainingRows(design, self.codes), self.penalty, self.coefficients)
+
+    def block_rows(self, every_pair: bool) -> int:
+        widest = max(*self.coefficients.shape, self.values.shape[1])
+        return min(max(BLOCK_CELLS // widest, 64), BLOCK_ROWS)
+
+    def evidence(self, rows: Rows, settings: Settings) -> "DesignEvidence":
+        by_grid = settings.support_solver == "grid"
+        supports = Supports(self.pair_models, self._design(rows), settings.tolerance, by_grid)
+        return DesignEvidence(supports)
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return couple(self._design(rows).margins(self.coefficients), self.features.n_classes)
+
+    def mean_errors(self) -> np.ndarray:
+        models = self.pair_models
+        fits = zip(models.pairs, self.coefficients, strict=True)
+        return np.array([expit(-(models.training.signed(*p) @ beta)).mean() for p, beta in fits])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the prepared pairs, which are large and quick to rebuild."""
+        return {name: part for name, part in vars(self).items() if name != "pair_models"}
+
+    def _design(self, rows: Rows) -> Design:
+        return self.features.design(rows.values, self.values, self.penalty)
+
+
+class DesignEvidence:
+    def __init__(self, supports: Supports) -> None:
+        self._supports, self.margins = supports, supports.margins
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return couple(self.margins, self._supports.n_classes)
+
+    def supports(self) -> np.ndarray:
+        return self._supports.all()
+
+    def sets(self, weights: Weights, prove_optimal: bool) -> np.ndarray:
+        return top_preorders(self._supports, weights, prove_optimal).sets
+
+    def decide(self, weights: Weights, detail: str, prove_optimal: bool) -> Decisions:
+        solve = top_preorders if detail == "sets" else whole_preorders
+        preorders = solve(self._supports, weights, prove_optimal)
+        prediction = most_probable_member(preorders.sets, self.probabilities)
+        return Decisions(
+            preorders.sets,
+            self.probabilities,
+            prediction,
+            reasons(preorders.sets, preorders.relation),
+            *doubts(self._supports, prediction),
+            preorders.optimality_gap,
+            relation=None if detail == "sets" else preorders.relation,
+            quadruples=quadruples_of(self.supports()) if detail == "pairs" else None,
+        )

@@ -1,0 +1,47 @@
+"""What a model asks of its fitted pairs, whichever preset or format they come from."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ..columns.rows import Rows
+from ..decisions.decisions import Decisions
+from .settings import Settings
+
+Weights = tuple[float, float]  # epistemic and aleatoric
+
+
+class Evidence(Protocol):
+    """What the pairs say of one block of n rows, for M classes and P pairs."""
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(n, M)."""
+
+    @property
+    def margins(self) -> np.ndarray:
+        """x·β̂ (n, P)."""
+
+    def supports(self) -> np.ndarray:
+        """(n, P, 2)."""
+
+    def sets(self, weights: Weights, prove_optimal: bool) -> np.ndarray:
+        """bool (n, M): the sets of `decide`, with no more work than they need."""
+
+    def decide(self, weights: Weights, detail: str, prove_optimal: bool) -> Decisions:
+        """All that a result holds at this level of detail: "sets", "preorder" or "pairs"."""
+
+
+class Predictor(Protocol):
+    def block_rows(self, every_pair: bool) -> int:
+        """How many rows to take at once, with or without an array over all their pairs."""
+
+    def evidence(self, rows: Rows, settings: Settings) -> Evidence: ...
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        """The same as the evidence has, for less work."""
+
+    def mean_errors(self) -> np.ndarray:
+        """(P,): the mean probability that each pair gives its training rows' wrong class."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]: ...

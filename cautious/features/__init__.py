@@ -1,1 +1,0 @@
-"""From values to class scores, with one file for each source; and novelty."""

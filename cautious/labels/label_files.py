@@ -1,0 +1,151 @@
+"""Read labels that came later: from the user's tables, or from the results that keep them."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..columns import cells
+from ..columns.names import require
+from ..columns.numbers import DECIMAL_KEY
+from ..columns.passthrough import convert, own_type
+from ..columns.wording import counted
+from ..errors import InputError
+from ..io.files import SourceFile, find_files
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.reading import open_table
+from ..storage.finished import FinishedResult
+from ..storage.labelled import LABELLED, LABELLED_ROWS
+from ..storage.night_tables import SUMMARY_FILE
+from ..storage.results import MANIFEST
+
+KEPT_COLUMNS = ["row_id", "label", "u65", "u80"]
+
+
+def read_labels(data: Location, on: str, label: str, text: TextOptions) -> Iterator[pa.Table]:
+    """Tables of the columns `key` and `label`, as stored. Their fields hold any decimal mark."""
+    if results := _results_in(data):
+        labelled = [out for out in results if (out / LABELLED_ROWS).exists()]
+        if not labelled:
+            raise InputError(
+                f"No result in {data} keeps late labels. Join them with `cautious report "
+                "--labels`, or give --labels the table that holds them."
+            )
+        for out in labelled:
+            yield from _from_result(FinishedResult(out), on)
+        return
+    for file in find_files(data):
+        if file.path.endswith(f"/{LABELLED_ROWS}"):
+            yield from _from_result(FinishedResult(file.location.parent.parent.parent), on)
+        else:
+            yield from _from_file(file, on, label, text)
+
+
+def key_type(keys: pa.Array | pa.ChunkedArray, decimal: str | None) -> pa.DataType:
+    """The type that a result would give these keys as its ids."""
+    field = pa.field("key", keys.type, metadata=decimal and {DECIMAL_KEY: decimal})
+    table = pa.Table.from_arrays([keys], schema=pa.schema([field]))
+    kind = own_type(table, "key", whole_as_integer=True)
+    is_text = kind == pa.null() or (decimal is not None and kind == pa.float64())  # 1.10 is not 1.1
+    return pa.string() if is_text else kind
+
+
+def join_keys(column: pa.Array | pa.ChunkedArray, kind: pa.DataType, mark: str | None) -> pa.Array:
+    """Keys as text that is equal where their values, in the rows' type `kind`, are equal."""
+    keys = cells.tidy(convert(column, kind, mark)[0])
+    return cells.blank_out(keys, cells.is_blank(keys, [""]))
+
+
+def conflict_error(data: Location, on: str, key: str, first: object, second: object) -> InputError:
+    return InputError(
+        f"Column {cells.quote(on)} of {data} has {cells.quote(key)} more than once, with the "
+        f"labels {cells.quote(first)} and {cells.quote(second)}. Keep one label for each, or join "
+        "on a column that names a single row."
+    )
+
+
+def no_match_error(data: Location, on: str, label: str, n_labels: int, place: str) -> InputError:
+    cause = f"its column {cells.quote(label)} is empty. Fill it in"
+    if n_labels:
+        cause = (
+            f"none of its {counted(n_labels, 'label')} has a {cells.quote(on)} that a row {place} "
+            "has. Check --on, and that the labels are for these rows"
+        )
+    return InputError(f"Nothing was joined from {data}: {cause}.")
+
+
+class RowCursor:
+    """Hands out tables that are sorted by `row_id`, in step with a walk through the rows."""
+
+    def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
+        self._batches, self._ahead = iter(batches), schema.empty_table()
+
+    def beside(self, row_ids: pa.Array | pa.ChunkedArray) -> pa.Table:
+        """One row for each of these ascending ids, all null where there is none."""
+        last = row_ids[-1].as_py() if len(row_ids) else -1
+        while not len(self._ahead) or self._ahead["row_id"][-1].as_py() < last:
+            if (batch := next(self._batches, None)) is None:
+                break
+            self._ahead = pa.concat_tables([self._ahead, pa.table(batch)])
+        end = int(self._ahead["row_id"].to_numpy().searchsorted(last, side="right"))
+        passed, self._ahead = self._ahead.slice(0, end), self._ahead.slice(end)
+        return passed.take(pc.index_in(row_ids, passed["row_id"].combine_chunks()))
+
+
+def kept_labels(result: FinishedResult) -> RowCursor:
+    """The `row_id` and `label` of each row of a result that got a late label."""
+    file = result.out / LABELLED_ROWS
+    schema = pa.schema({"row_id": pa.int64(), "label": result.classes.type})
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        if file.exists():
+            with file.open() as source:
+                yield from pq.ParquetFile(source).iter_batches(columns=schema.names)
+
+    return RowCursor(batches(), schema)
+
+
+def keeps_only_totals(result: FinishedResult) -> bool:
+    """Whether late labels were joined by a version that did not keep them for each row."""
+    has_totals = (result.out / LABELLED / SUMMARY_FILE).exists()
+    return has_totals and not (result.out / LABELLED_ROWS).exists()
+
+
+def _results_in(data: Location) -> list[Location]:
+    """`data` if it is a result folder, or else those directly in it."""
+    if not data.is_folder():
+        return []
+    if (data / MANIFEST).exists():
+        return [data]
+    folders = (data.at(info.path) for info in data.entries() if not info.is_file)
+    return [folder for folder in folders if (folder / MANIFEST).exists()]
+
+
+def _from_result(result: FinishedResult, on: str) -> Iterator[pa.Table]:
+    key, kept = result.key_column(on), kept_labels(result)
+    for table in result.read("predictions", list({"row_id", key})):
+        labels = kept.beside(table["row_id"])["label"]
+        yield pa.table({"key": table[key], "label": labels}).filter(labels.is_valid())
+
+
+def _from_file(file: SourceFile, on: str, label: str, text: TextOptions) -> Iterator[pa.Table]:
+    with open_table(file, text, [on, label]) as table:
+        if table.is_blank:
+            return
+        if table.stored.names == KEPT_COLUMNS:  # a result's rows, moved out of their folder
+            label = "label"
+        remedy = "Late labels need the --on column, and the label column of training."
+        key_at, label_at = require(table.names, [on, label], file.path, remedy)
+        if key_at == label_at:
+            raise InputError(f"Column {cells.quote(on)} cannot be both the label and --on.")
+        for batch in table.batches(sorted((key_at, label_at))):
+            for row, cause in batch.errors.items():
+                raise InputError(
+                    f"{file.path}, source_row {batch.first_row + row}: {cause}. "
+                    "Correct or remove that line."
+                )
+            ordered = batch.table.select([0, 1] if key_at < label_at else [1, 0])
+            fields = map(pa.Field.with_name, ordered.schema, ("key", "label"))
+            yield pa.Table.from_arrays(ordered.columns, schema=pa.schema(fields))

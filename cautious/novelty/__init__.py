@@ -1,0 +1,1 @@
+"""How little the training rows say of a row."""

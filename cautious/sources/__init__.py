@@ -1,0 +1,1 @@
+"""From values to class scores, with one file for each source, and their blend."""

@@ -1,0 +1,123 @@
+"""The list of score sources, and fitting and asking them together."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._native.executor import Executor
+from .._native.named_arrays import Arrays, prefixed, under
+from ..columns.rows import Rows
+from ..columns.schema import Column
+from ..errors import InputError
+from .discriminant import DiscriminantSource
+from .kernel_ridge import GaussianKernelSource, LaplacianKernelSource
+from .levels import LevelSource
+from .linear import LinearSource
+from .source import Scores, Source, TrainingSet
+from .svm import SvmSource
+from .text.encoder import EncoderSource
+from .text.ngram_source import NgramSource
+from .trees.boosting import BoostedSource
+from .trees.forests import ExtraTreesSource, ForestSource
+from .trees.sharded_boosting import ShardedBoostedSource
+from .user_model import EstimatorSource, GivenScoresSource
+
+SOURCES: list[list[type[Source]]] = [
+    # The first stage reads the rows.
+    [
+        GivenScoresSource,
+        EstimatorSource,
+        LevelSource,
+        NgramSource,
+        EncoderSource,
+        ShardedBoostedSource,
+    ],
+    # The second reads the rows too, with the first stage's scores as further columns.
+    [
+        BoostedSource,
+        ForestSource,
+        ExtraTreesSource,
+        GaussianKernelSource,
+        LaplacianKernelSource,
+        SvmSource,
+        LinearSource,
+        DiscriminantSource,
+    ],
+]
+
+# With more, the first stage's scores would swamp the table's own columns. They only join the blend.
+MAX_STACKED_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Fitted sources by name. Those in `stacked` feed the second stage, in that order."""
+
+    sources: dict[str, Source]
+    stacked: tuple[str, ...]
+
+    @classmethod
+    def fit(
+        cls, training: TrainingSet, is_informative: Callable[[Scores], bool], executor: Executor
+    ) -> tuple[Self, dict[str, Scores]]:
+        """All sources that have something to say, and their held-out scores."""
+        sources: dict[str, Source] = {}
+        held_out: dict[str, Scores] = {}
+        for kind in SOURCES[0]:
+            if (fitted := kind.fit(training, executor)) and is_informative(fitted[1]):
+                sources[kind.name], held_out[kind.name] = fitted
+        # Only tested rows have held-out scores that the second stage could learn from.
+        can_stack = training.n_classes <= MAX_STACKED_CLASSES and training.tested.all()
+        stacked = tuple(sources) if can_stack else ()
+        if sources and not stacked and (training.schema.kinds == "text").all():
+            return cls(sources, ()), held_out
+        rows = _widened(training.rows, [held_out[name] for name in stacked])
+        added = (Column(f"score {n}") for n in range(rows.values.shape[1] - training.schema.width))
+        schema = replace(training.schema, columns=(*training.schema.columns, *added))
+        widened = replace(training, schema=schema, rows=rows)
+        for kind in SOURCES[1]:
+            if fitted := kind.fit(widened, executor):
+                sources[kind.name], held_out[kind.name] = fitted
+        return cls(sources, stacked), held_out
+
+    def only(self, names: set[str]) -> Self:
+        """These sources, and any that they read."""
+        stacked = self.stacked if any(kind.name in names for kind in SOURCES[1]) else ()
+        kept = {name: one for name, one in self.sources.items() if name in {*names, *stacked}}
+        return type(self)(kept, stacked)
+
+    def scores(self, rows: Rows) -> dict[str, Scores]:
+        first, second = ([k.name for k in stage if k.name in self.sources] for stage in SOURCES)
+        scores = {name: self.sources[name].scores(rows) for name in first}
+        widened = _widened(rows, [scores[name] for name in self.stacked])
+        return scores | {name: self.sources[name].scores(widened) for name in second}
+
+    def to_arrays(self) -> Arrays:
+        arrays = {
+            "names": np.array(list(self.sources), str),
+            "stacked": np.array(self.stacked, str),
+        }
+        for name, source in self.sources.items():
+            arrays |= prefixed(name, source.to_arrays())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        kinds = {kind.name: kind for stage in SOURCES for kind in stage}
+        names = arrays["names"].tolist()
+        if unknown := [name for name in names if name not in kinds]:
+            raise InputError(
+                f"The model has the score source {unknown[0]!r}, which this version of cautious "
+                "lacks. Upgrade cautious."
+            )
+        sources = {name: kinds[name].from_arrays(under(name, arrays)) for name in names}
+        return cls(sources, tuple(arrays["stacked"].tolist()))
+
+
+def _widened(rows: Rows, scores: list[Scores]) -> Rows:
+    if not scores:
+        return rows
+    columns = [one.classes[:, :, k] for one in scores for k in range(one.classes.shape[2])]
+    return replace(rows, values=np.hstack([rows.values, *columns], dtype=np.float64))

@@ -1,0 +1,1 @@
+"""Score sources that read text."""

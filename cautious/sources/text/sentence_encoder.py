@@ -1,0 +1,188 @@
+"""A pretrained sentence encoder, run by ONNX Runtime: texts → vectors of length 1."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..._native.executor import Executor
+from ..._native.named_arrays import NamedArrays, stored
+from ...errors import InputError
+
+NETWORK_FILES = ("onnx/model.onnx", "model.onnx")
+TOKENIZER_FILES = ("tokenizer.json", "onnx/tokenizer.json")
+MAX_TOKENS = 256  # or fewer, if the tokenizer says so
+TASK_TEXTS = 500
+MAX_CACHED_VALUES = 80_000_000  # of two bytes each
+
+
+@dataclass(frozen=True)
+class SentenceEncoder(NamedArrays):
+    origin: str = stored("origin")  # the name or folder that it came from
+    network: np.ndarray = stored("network")  # the bytes of the ONNX file
+    tokenizer: np.ndarray = stored("tokenizer")  # and those of tokenizer.json
+    digest: str = stored("digest")  # of both
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """From a folder, or else from the Hugging Face hub."""
+        _import("onnxruntime")
+        _import("tokenizers")
+        tokenizer, network = (
+            np.fromfile(_find_file(name, files), np.uint8)
+            for files in (TOKENIZER_FILES, NETWORK_FILES)
+        )
+        digest = hashlib.sha256(network.data)
+        digest.update(tokenizer.data)
+        return cls(name, network, tokenizer, digest.hexdigest())
+
+    @property
+    def width(self) -> int:
+        return self._runtime.width
+
+    def embed(self, texts: Sequence[str], executor: Executor) -> np.ndarray:
+        """float16 (texts, width). Only texts that this process has not met lately are computed."""
+        salt = bytes.fromhex(self.digest)
+        keys = [hashlib.blake2b(text.encode(), digest_size=16, key=salt).digest() for text in texts]
+        vectors = np.empty((len(texts), self.width), np.float16)
+        missing = [place for place, key in enumerate(keys) if not _recent.read(key, vectors[place])]
+        tasks = [missing[at : at + TASK_TEXTS] for at in range(0, len(missing), TASK_TEXTS)]
+        if tasks:
+            batches = [[texts[place] for place in task] for task in tasks]
+            vectors[missing] = np.concatenate(executor(_embed, self, batches, "Encoding the texts"))
+        for place in missing:
+            _recent.write(keys[place], vectors[place])
+        return vectors
+
+    @property
+    def _runtime(self) -> "_Runtime":
+        """One for the process, so that copies share it and an encoder can be sent to a worker."""
+        with _runtime_lock:
+            if self.digest not in _runtimes:
+                runtime = _Runtime(self)
+                _runtimes.clear()
+                _runtimes[self.digest] = runtime
+            return _runtimes[self.digest]
+
+
+class _Runtime:
+    def __init__(self, encoder: SentenceEncoder) -> None:
+        onnxruntime, tokenizers = _import("onnxruntime"), _import("tokenizers")
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            tokenizer = tokenizers.Tokenizer.from_str(encoder.tokenizer.tobytes().decode())
+            own_limit = tokenizer.truncation.max_length if tokenizer.truncation else MAX_TOKENS
+            tokenizer.truncation = tokenizers.Truncation(min(own_limit, MAX_TOKENS))
+            tokenizer.padding = None
+            self.tokenizer = tokenizer.compile()
+            self.session = onnxruntime.InferenceSession(
+                encoder.network.tobytes(), options, providers=["CPUExecutionProvider"]
+            )
+            self.inputs = {argument.name for argument in self.session.get_inputs()}
+            outputs = [output.name for output in self.session.get_outputs()]
+            self.output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+            self.width = len(self._run(self.tokenizer.encode("a text").ids))
+        except Exception as error:  # Neither library's errors share a narrower class.
+            raise InputError(
+                f"The text encoder {encoder.origin!r} cannot be run: {error}. It must be one ONNX "
+                "file with its weights inside, that turns input_ids into vectors, and a "
+                "tokenizer.json."
+            ) from error
+
+    def embed(self, text: str) -> np.ndarray:
+        """One text at a time: padding and the shape of a batch can change the last bits."""
+        tokens = self.tokenizer.encode(text).ids
+        vector = np.nan_to_num(self._run(tokens)) if tokens else np.zeros(self.width)
+        return vector / (np.sqrt(np.square(vector).sum()) or 1)
+
+    def _run(self, tokens: list[int]) -> np.ndarray:
+        ids = np.array([tokens], np.int64)
+        offered = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        feed = {name: value for name, value in offered.items() if name in self.inputs}
+        (vectors,) = self.session.run([self.output], feed)
+        return vectors.reshape(-1, vectors.shape[-1]).mean(axis=0, dtype=float)
+
+
+class _RecentVectors:
+    """The vectors that were used last. Training fits more than once on the same texts, and
+    explaining a row scores it many times."""
+
+    def __init__(self) -> None:
+        self.vectors: OrderedDict[bytes, np.ndarray] = OrderedDict()
+        self.n_values = 0
+        self.lock = threading.Lock()
+
+    def read(self, key: bytes, into: np.ndarray) -> bool:
+        with self.lock:
+            if key not in self.vectors:
+                return False
+            self.vectors.move_to_end(key)
+            into[:] = self.vectors[key]
+            return True
+
+    def write(self, key: bytes, vector: np.ndarray) -> None:
+        with self.lock:
+            if key not in self.vectors:
+                self.vectors[key] = vector.copy()
+                self.n_values += len(vector)
+            while self.n_values > MAX_CACHED_VALUES:
+                self.n_values -= len(self.vectors.popitem(last=False)[1])
+
+
+_recent = _RecentVectors()
+_runtimes: dict[str, _Runtime] = {}
+_runtime_lock = threading.Lock()
+
+
+def _embed(encoder: SentenceEncoder, texts: list[str]) -> np.ndarray:
+    runtime = encoder._runtime
+    return np.array([runtime.embed(text) for text in texts], np.float16)
+
+
+def _import(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"A text encoder needs the package {module}. Install it wherever the model is trained "
+            "or scores: pip install 'cautious[text]'"
+        ) from error
+
+
+def _find_file(name: str, candidates: tuple[str, ...]) -> Path:
+    folder = Path(name).expanduser()
+    for candidate in candidates:
+        path = folder / candidate if folder.is_dir() else _download(name, candidate)
+        if path is not None and path.is_file():
+            return path
+    raise InputError(
+        f"The text encoder {name!r} has no {' or '.join(candidates)}. Name a model that was "
+        "exported to ONNX, such as Xenova/all-MiniLM-L6-v2."
+    )
+
+
+def _download(name: str, file: str) -> Path | None:
+    """None if the model exists and lacks this file."""
+    hub = _import("huggingface_hub")
+    try:
+        return Path(hub.hf_hub_download(name, file))
+    except hub.errors.RemoteEntryNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The text encoder {name!r} is no folder, and the Hugging Face hub did not give it. "
+            f"Check the name or, without a network, give a folder that holds {NETWORK_FILES[0]} "
+            f"and {TOKENIZER_FILES[0]}. The hub's client said: {error}"
+        ) from error

@@ -1,0 +1,1 @@
+"""Score sources made of decision trees."""

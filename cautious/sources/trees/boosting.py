@@ -1,0 +1,232 @@
+"""Boosted trees, by LightGBM. The models of the folds are averaged, which beats one refit."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..._native.executor import Executor
+from ..._native.named_arrays import NamedArrays, stored
+from ...columns.rows import Rows
+from ...columns.schema import Schema
+from ...training.examples import Examples
+from ..source import Scores, TrainingSet, floored_log_softmax
+from ..standardising import common_levels, content_order, level_positions
+from .compiled import MAX_CODES, MAX_LEAVES, CompiledTrees
+
+# Each round grows a tree for every class. On fewer rows, the other sources do as well for less.
+MAX_CLASSES, MIN_ROWS, MIN_ROWS_A_CLASS = 100, 1_500, 30
+MAX_CLASSES_TO_TUNE = 20
+MAX_ROUNDS, PATIENCE = 600, 15
+# In all the trees of a model, at about 9 bytes each when stored
+MAX_TOTAL_LEAVES = 2_000_000
+MIN_LEVEL_ROWS = 5
+MAX_WATCHED_ROWS = 8_000
+_FLOAT32_LIMIT = 1e38
+
+
+@dataclass(frozen=True)
+class TreeInputs(NamedArrays):
+    """Each column as it is, and then each category's common levels as LightGBM's categories.
+
+    A category with many levels also stays a number. Its levels are sorted, so codes that begin
+    alike then lie together.
+    """
+
+    ordered: np.ndarray = stored("ordered")
+    is_category: np.ndarray = stored("is_category")  # for each of `ordered`
+    categories: np.ndarray = stored("categories")
+    codes: tuple[np.ndarray, ...] = stored("codes")  # of `common_levels`
+
+    @classmethod
+    def fit(cls, schema: Schema, values: np.ndarray) -> Self:
+        order, counts = content_order(values), schema.category_counts
+        categories = order[counts[order] > 0]
+        ordered = order[(counts[order] == 0) | (counts[order] > MAX_CODES)]
+        codes = (
+            common_levels(values[:, at], counts[at], MAX_CODES, MIN_LEVEL_ROWS) for at in categories
+        )
+        return cls(ordered, counts[ordered] > 0, categories, tuple(codes))
+
+    @property
+    def width(self) -> int:
+        return len(self.ordered) + len(self.categories)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """float32 (n, width)."""
+        inputs = np.empty((len(values), self.width), np.float32)
+        inputs[:, : len(self.ordered)] = values[:, self.ordered].clip(
+            -_FLOAT32_LIMIT, _FLOAT32_LIMIT
+        )
+        for column in np.flatnonzero(self.is_category):
+            inputs[inputs[:, column] < 0, column] = np.nan
+        positions = level_positions(values.T[self.categories])
+        for place, (codes, own) in enumerate(zip(self.codes, positions, strict=True)):
+            inputs[:, len(self.ordered) + place] = codes[own]
+        categories = inputs[:, len(self.ordered) :]
+        categories[categories < 0] = np.nan
+        return inputs
+
+
+class Shape(NamedTuple):
+    leaves: int
+    rate: float
+    min_rows: int
+    penalty: float
+    column_share: float
+
+
+class Table(NamedTuple):
+    inputs: np.ndarray
+    n_ordered: int
+    codes: np.ndarray
+    n_classes: int
+    seed: int
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return self._replace(inputs=self.inputs[rows], codes=self.codes[rows])
+
+
+class Fit(NamedTuple):
+    model: str
+    rounds: int
+    loss: float
+    scores: np.ndarray  # raw, of the rows that it was tested on
+
+
+@dataclass(frozen=True)
+class BoostedSource(NamedArrays):
+    name: ClassVar[str] = "boosted"
+
+    inputs: TreeInputs = stored("inputs")
+    trees: CompiledTrees = stored("trees")
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        values, n_classes = training.rows.values, training.n_classes
+        if n_classes > MAX_CLASSES or len(values) < max(MIN_ROWS, MIN_ROWS_A_CLASS * n_classes):
+            return None
+        inputs = TreeInputs.fit(training.schema, values)
+        table = Table(
+            inputs.apply(values), len(inputs.ordered), training.codes, n_classes, training.seed
+        )
+        splits = list(training.splits())
+        budget = MAX_TOTAL_LEAVES // len(splits)
+        # The first fold tries each shape, and the others take the better.
+        shapes = shapes_for(len(splits[0][0]))[: 1 if n_classes > MAX_CLASSES_TO_TUNE else None]
+        tasks = [(shape, budget, *splits[0]) for shape in shapes]
+        trials = executor(_fit_fold, table, tasks, "Choosing boosted trees")
+        shape, first = min(zip(shapes, trials, strict=True), key=lambda trial: trial[1].loss)
+        tasks = [(shape, budget, *split) for split in splits[1:]]
+        fits = [first, *executor(_fit_fold, table, tasks, "Boosting trees")]
+        models = [fit.model for fit in fits]
+        if len(splits) == 1:  # That model lacks the latest rows.
+            models = executor(_refit, table, [(shape, first.rounds)], "Boosting trees")
+        held_out = np.zeros((len(values), n_classes, 1), np.float32)
+        for (_, test), fit in zip(splits, fits, strict=True):
+            held_out[test] = class_scores(fit.scores)
+        trees = CompiledTrees.of(models, n_outputs(n_classes))
+        return cls(inputs, trees), Scores(held_out)
+
+    def scores(self, rows: Rows) -> Scores:
+        return Scores(class_scores(self.trees.predict(self.inputs.apply(rows.values))))
+
+
+def plain_probabilities(
+    examples: Examples, watched: np.ndarray, queries: Rows, seed: int
+) -> np.ndarray | None:
+    """Of one model on the columns as they are, which stops early on the `watched` rows. None where
+    it could read no column, or there are too many classes for it."""
+    n_classes = len(examples.classes)
+    is_thin = n_classes > MAX_CLASSES_TO_TUNE and len(watched) < MIN_ROWS_A_CLASS * n_classes
+    if (
+        n_classes > MAX_CLASSES
+        or is_thin
+        or watched.all()
+        or (examples.schema.kinds == "text").all()
+    ):
+        return None
+    inputs = TreeInputs.fit(examples.schema, examples.rows.values)
+    table = Table(
+        inputs.apply(examples.rows.values), len(inputs.ordered), examples.codes, n_classes, seed
+    )
+    shape = shapes_for(len(watched))[0]
+    model = boost(table.take(~watched), table.take(watched), shape, MAX_ROUNDS).model_to_string()
+    source = BoostedSource(inputs, CompiledTrees.of([model], n_outputs(n_classes)))
+    return np.exp(source.scores(queries).classes[:, :, 0])
+
+
+def shapes_for(n_rows: int) -> list[Shape]:
+    """Small trees suit a noisy table, and large ones a table whose class is intricate but
+    certain."""
+    small = Shape(int(np.clip(n_rows // 2_000, 5, 24)), 0.12, min(n_rows // 40 + 2, 40), 10.0, 0.5)
+    large = Shape(
+        int(np.clip(n_rows // 400, 12, MAX_LEAVES)), 0.15, min(n_rows // 80 + 2, 10), 2.0, 0.7
+    )
+    return [large, small]
+
+
+def n_outputs(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
+
+
+def class_scores(raw: np.ndarray) -> np.ndarray:
+    """(n, M, 1)."""
+    if raw.shape[1] == 1:
+        raw = np.hstack([np.zeros_like(raw), raw])
+    return floored_log_softmax(raw)[:, :, None]
+
+
+def boost(train: Table, watched: Table | None, shape: Shape, rounds: int) -> Any:
+    """A LightGBM booster, which stops early once it does no better on the `watched` rows."""
+    import lightgbm  # Scoring does without it.
+
+    is_binary = train.n_classes == 2
+    parameters = {
+        "objective": "binary" if is_binary else "multiclass",
+        "num_class": n_outputs(train.n_classes),
+        "num_leaves": shape.leaves,
+        "learning_rate": shape.rate,
+        "min_data_in_leaf": shape.min_rows,
+        "lambda_l2": shape.penalty,
+        "feature_fraction": shape.column_share,
+        "cat_smooth": 30,
+        "cat_l2": 20,
+        "max_cat_threshold": 16,
+        "min_data_per_group": min(len(train.codes) // 50 + 2, 100),
+        "max_delta_step": 2,  # With many classes or rare ones, it would diverge.
+        "max_bin": 254,
+        "feature_pre_filter": False,
+        "seed": train.seed % 2**31,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_row_wise": True,
+        "verbosity": -1,
+    }
+    categories = list(range(train.n_ordered, train.inputs.shape[1]))
+    rows = lightgbm.Dataset(train.inputs, train.codes, categorical_feature=categories)
+    if watched is None:
+        return lightgbm.train(parameters, rows, rounds)
+    stopping = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=3e-4)
+    valid = rows.create_valid(watched.inputs, watched.codes)
+    return lightgbm.train(parameters, rows, rounds, [valid], callbacks=[stopping])
+
+
+def max_rounds(shape: Shape, n_classes: int, leaf_budget: int) -> int:
+    return min(MAX_ROUNDS, leaf_budget // (shape.leaves * n_outputs(n_classes)))
+
+
+def _fit_fold(table: Table, task: tuple[Shape, int, np.ndarray, np.ndarray]) -> Fit:
+    shape, budget, train, test = task
+    # A seed of its own makes each fold's model differ more from the others.
+    rows = table.take(train)._replace(seed=table.seed + int(test[0]))
+    watched = table.take(test[:: len(test) // MAX_WATCHED_ROWS + 1])
+    booster = boost(rows, watched, shape, max_rounds(shape, table.n_classes, budget))
+    model = booster.model_to_string()
+    scores = CompiledTrees.of([model], n_outputs(table.n_classes)).predict(table.inputs[test])
+    loss = -class_scores(scores)[np.arange(len(test)), table.codes[test]].mean()
+    return Fit(model, booster.best_iteration, float(loss), scores)
+
+
+def _refit(table: Table, task: tuple[Shape, int]) -> str:
+    return boost(table, None, *task).model_to_string()

@@ -1,0 +1,122 @@
+"""A random forest, and extra trees. A training row gets the votes of the trees that did not see
+it."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..._native.executor import Executor
+from ..._native.named_arrays import NamedArrays, stored
+from ...columns.rows import Rows
+from ..source import Scores, TrainingSet
+from ..standardising import Standardiser
+from .votes import Forest, scores_of_votes
+
+BATCHES = 2
+TREES, TREES_IF_LARGE, LARGE = 120, 60, 8_000
+# The search for a best split takes time for every class at every threshold.
+MANY_CLASSES = 200
+# Each tree draws its own rows from the whole table, so this bounds its time but wastes no data.
+ROWS_A_TREE = 30_000
+# In a whole forest, at about 20 bytes each when stored
+MAX_LEAVES = 300_000
+
+
+class Table(NamedTuple):
+    inputs: np.ndarray  # float32
+    codes: np.ndarray
+    n_classes: int
+    groups: np.ndarray  # each is drawn as one
+    seed: int
+    unseen: np.ndarray | None = None  # rows that no tree may draw
+
+
+class Grown(NamedTuple):
+    forest: Forest
+    votes: np.ndarray  # (n, M), of the trees that did not see the row
+    relevance: np.ndarray  # (width,): each input's share of the splits' gain
+
+
+@dataclass(frozen=True)
+class ForestSource(NamedArrays):
+    name: ClassVar[str] = "forest"
+    splitter: ClassVar[str] = "best"
+
+    n_classes: int = stored("n_classes")
+    standardiser: Standardiser = stored("standardiser")
+    forest: Forest = stored("forest")
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        is_many = training.n_classes > MANY_CLASSES
+        if is_many and cls.splitter == "best":
+            return None
+        standardiser = Standardiser.fit(training.schema, training.rows.values)
+        inputs = standardiser.apply(training.rows.values, np.float32)
+        table = Table(inputs, training.codes, training.n_classes, training.groups, training.seed)
+        n_trees = TREES if len(inputs) <= LARGE and not is_many else TREES_IF_LARGE
+        tasks = [(cls.splitter, n_trees // BATCHES, batch) for batch in range(BATCHES)]
+        title = f"Growing the {cls.name}"
+        grown = tested = executor(grow, table, tasks, title)
+        if not training.tested.all():
+            tested = executor(grow, table._replace(unseen=training.tested), tasks, title)
+        votes = np.sum([batch.votes for batch in tested], axis=0)
+        forest = Forest.join([batch.forest for batch in grown])
+        return cls(training.n_classes, standardiser, forest), _scores(scores_of_votes(votes))
+
+    def scores(self, rows: Rows) -> Scores:
+        return _scores(
+            self.forest.scores(self.standardiser.apply(rows.values, np.float32), self.n_classes)
+        )
+
+
+class ExtraTreesSource(ForestSource):
+    name = "extra trees"
+    splitter = "random"
+
+
+def _scores(roots: np.ndarray) -> Scores:
+    return Scores(roots[:, :, None], ambiguity=-roots.max(axis=1, keepdims=True))
+
+
+def grow(table: Table, task: tuple[str, int, int]) -> Grown:
+    """Some trees: their splitter, their number, and the number of this batch."""
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeClassifier
+
+    splitter, n_trees, batch = task
+    random = np.random.default_rng([table.seed, len(splitter), batch])
+    votes = np.zeros((len(table.codes), table.n_classes), np.float32)
+    trees: list[Forest] = []
+    relevance = np.full(table.inputs.shape[1], 1e-12)
+    splits = np.random.RandomState(random.integers(2**32))
+    tree: Any = DecisionTreeClassifier(splitter=splitter, max_features="sqrt", random_state=splits)
+    allowed = np.unique(table.groups if table.unseen is None else table.groups[~table.unseen])
+    while len(trees) < n_trees:
+        rows, weights, unseen = _draw(table, allowed, random)
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            tree.fit(table.inputs[rows], table.codes[rows], weights, check_input=False)
+        if not trees and tree.get_n_leaves() * n_trees * BATCHES > MAX_LEAVES:
+            tree.min_samples_leaf *= 2  # A noisy table fills its trees with leaves of one row.
+            continue
+        trees.append(Forest.of_tree(tree))
+        trees[-1].add_votes(table.inputs, unseen, votes)
+        relevance += tree.tree_.compute_feature_importances()
+    return Grown(Forest.join(trees), votes, relevance / relevance.sum())
+
+
+def _draw(
+    table: Table, allowed: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A bootstrap of the groups: a tree's rows, their weights, and the rows that it may vote on."""
+    n_groups = table.groups.max() + 1
+    draws = np.bincount(random.choice(allowed, len(allowed)), minlength=n_groups)[table.groups]
+    rows = np.flatnonzero(draws)
+    if len(rows) > ROWS_A_TREE:
+        rows = np.sort(random.choice(rows, ROWS_A_TREE, replace=False, shuffle=False))
+    is_seen = np.zeros(n_groups, dtype=bool)
+    is_seen[table.groups[rows]] = True
+    return rows, draws[rows].astype(np.float64), np.flatnonzero(~is_seen[table.groups])

@@ -1,0 +1,96 @@
+"""Boosted trees on the rows of a large table that no process holds at once.
+
+Each worker reads a shard by itself and boosts on it, and the models are averaged. None has seen the
+rows that are held, so their scores are held out as they are.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._native.executor import Executor
+from ...training.examples import Remainder
+from ..source import Scores, TrainingSet
+from .boosting import (
+    MAX_CLASSES,
+    MAX_TOTAL_LEAVES,
+    MAX_WATCHED_ROWS,
+    BoostedSource,
+    Shape,
+    Table,
+    TreeInputs,
+    boost,
+    max_rounds,
+    n_outputs,
+)
+from .compiled import MAX_LEAVES, CompiledTrees
+
+# What a worker spends on one shard: 6 bytes an input, and 20 a class for scores and gradients
+SHARD_BYTES = 450_000_000
+# Averaging more models gains next to nothing. Of a still larger table, the shards are a sample.
+MAX_SHARDS = 8
+MIN_ROWS = 5_000
+SHAPE = Shape(leaves=MAX_LEAVES, rate=0.15, min_rows=50, penalty=5.0, column_share=0.7)
+
+
+class _Plan(NamedTuple):
+    remainder: Remainder
+    n_shards: int
+    inputs: TreeInputs
+    watched: Table
+    held: np.ndarray  # the sorted fingerprints of the rows that no shard may have a copy of
+    rounds: int
+
+
+class ShardedBoostedSource(BoostedSource):
+    name = "boosted on all rows"
+
+    @classmethod
+    def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
+        remainder, n_classes = training.remainder, training.n_classes
+        if remainder is None or remainder.n_rows < MIN_ROWS or n_classes > MAX_CLASSES:
+            return None
+        values = training.rows.values
+        inputs = TreeInputs.fit(training.schema, values)
+        n_shards = math.ceil(remainder.n_rows * (6 * inputs.width + 20 * n_classes) / SHARD_BYTES)
+        shards = range(min(n_shards, MAX_SHARDS))
+        tested = np.flatnonzero(training.tested)
+        rows = tested[:: len(tested) // (3 * MAX_WATCHED_ROWS) + 1]
+        parts = inputs.apply(values[rows]), len(inputs.ordered), training.codes[rows]
+        rounds = max_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
+        watched = Table(*parts, n_classes, training.seed)
+        plan = _Plan(remainder, n_shards, inputs, watched, training.kept_out, rounds)
+        found = executor(_fit_shard, plan, shards, "Boosting trees on all rows")
+        # A worker on another machine may not see the files.
+        models = [
+            model or _fit_shard(plan, shard, must_see=True) for shard, model in enumerate(found)
+        ]
+        if not (fitted := [model for model in models if model != _NO_ROWS]):
+            return None
+        source = cls(inputs, CompiledTrees.of(fitted, n_outputs(n_classes)))
+        return source, source.scores(training.rows)
+
+
+_NO_ROWS = "no rows"
+
+
+def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
+    """The model as text, or nothing if this process cannot read the rows."""
+    if not (must_see or plan.remainder.is_readable()):
+        return ""
+    room = math.ceil(1.05 * plan.remainder.n_rows / plan.n_shards)
+    inputs, codes = np.empty((room, plan.inputs.width), np.float32), np.empty(room, np.int32)
+    size = 0
+    for rows, own_codes in plan.remainder.read(shard, plan.n_shards):
+        prints = rows.fingerprints()
+        places = np.searchsorted(plan.held, prints).clip(max=len(plan.held) - 1)
+        new = np.flatnonzero(plan.held[places] != prints)[: room - size]
+        inputs[size : size + len(new)] = plan.inputs.apply(rows.values[new])
+        codes[size : size + len(new)] = own_codes[new]
+        size += len(new)
+    if size < MIN_ROWS // MAX_SHARDS:
+        return _NO_ROWS
+    seed = plan.watched.seed + shard
+    table = plan.watched._replace(inputs=inputs[:size], codes=codes[:size], seed=seed)
+    return boost(table, plan.watched, SHAPE, plan.rounds).model_to_string()

@@ -1,0 +1,169 @@
+"""A finished result of `score`, and the way back to the model and the input that made it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from ..columns.cells import flat, quote, quote_all
+from ..columns.names import locate
+from ..drift.night import STORED_NIGHT, Night
+from ..errors import InputError
+from ..io.batches import Batch
+from ..io.files import SourceFile
+from ..io.locations import Location
+from ..io.options import TextOptions
+from ..io.reading import InputTable, open_table
+from ..model.fitted import Model
+from ..nights.input.request import ORIGIN, Request
+from .manifest import read_scoring_manifest
+from .models import load_model
+
+
+class FinishedResult:
+    def __init__(self, out: str | os.PathLike[str] | Location) -> None:
+        self.out = Location.parse(out)
+        self.manifest = read_scoring_manifest(self.out)
+
+    @cached_property
+    def night(self) -> Night:
+        return Night.read(self.out / STORED_NIGHT)
+
+    @property
+    def label(self) -> str | None:
+        """The label column of training, if the model knew it."""
+        return self.night.facts.label
+
+    @property
+    def n_rows(self) -> int:
+        """Without the rejected ones."""
+        return self.manifest.summary["n_rows"]
+
+    @cached_property
+    def classes(self) -> pa.Array:
+        return (self.out / "by_class.parquet").read_table(["label"])["label"].combine_chunks()
+
+    @cached_property
+    def model(self) -> Model:
+        """With the caution that the night was scored with."""
+        try:
+            model = load_model(self.manifest.model, self.manifest.model_id)
+        except InputError as error:
+            raise InputError(
+                f"The model that made {self.out} is gone or damaged. {error} Put it back, or "
+                "score the input again."
+            ) from None
+        caution = self.manifest.options.caution
+        return model if caution is None else model.with_settings(caution=caution)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """That of `predictions`."""
+        with self.files("predictions")[0].open() as source:
+            return pq.read_schema(source)
+
+    @property
+    def passthrough_columns(self) -> list[str]:
+        """Those that came from the input: the id, the kept columns and the label."""
+        names = self.schema.names
+        return names[len(ORIGIN.names) : names.index("prediction")]
+
+    @property
+    def identifying_columns(self) -> list[str]:
+        label = self.label
+        others = [
+            name for name in self.passthrough_columns if not label or name != self.column(label)
+        ]
+        return [*others, *ORIGIN.names]
+
+    @property
+    def answer_columns(self) -> list[str]:
+        """Those that scoring wrote, which depend on its options."""
+        return self.schema.names[self.schema.names.index("prediction") :]
+
+    def key_column(self, on: str) -> str:
+        """The column of `predictions` that `--on` names."""
+        key = self.column(on)
+        if key is None or key not in self.identifying_columns:
+            raise InputError(
+                f"The predictions in {self.out} have no column {quote(on)} to join on. They have "
+                f"{quote_all(self.identifying_columns)}. Give one of those to --on, or score "
+                "again with --keep."
+            )
+        return key
+
+    def column(self, name: str) -> str | None:
+        """What `predictions` calls a column, if it has it. The input's wins over one of ours."""
+        names = self.schema.names
+        found = locate(names, [f"input_{name}", name], str(self.out / "predictions"))
+        return next((names[at] for at in found if at is not None), None)
+
+    def files(self, table: str) -> list[Location]:
+        names = sorted(name for name in self.manifest.files if name.startswith(f"{table}/"))
+        return [self.out / name for name in names]
+
+    def read(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """One of the result's tables in input order, a piece at a time."""
+        return (file.read_table(columns) for file in self.files(table))
+
+    def reread(self, wanted: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Pair rows of `predictions`, in input order, with their rows of the input as it is stored.
+
+        Only the files that hold them are opened, and each is read once.
+        """
+        parts = (part for table in wanted for part in _by_file(table))
+        for path, own in groupby(parts, key=lambda part: part["source_file"][0].as_py()):
+            with self._open(path) as table:
+                yield from _pair(own, table.batches(range(len(table.names))))
+
+    def _open(self, path: str) -> AbstractContextManager[InputTable]:
+        file = self._sources[path]
+        try:
+            file.check_unchanged()
+        except InputError:
+            raise InputError(
+                f"The input {path} {'has changed' if file.location.exists() else 'is gone'} since "
+                f"{self.out} was scored. Score the input again as it is now."
+            ) from None
+        text = TypeAdapter(TextOptions).validate_python(self.manifest.options.text)
+        return open_table(file, text, Request.for_model(self.model).expected)
+
+    @cached_property
+    def _sources(self) -> dict[str, SourceFile]:
+        files = map(SourceFile.from_json, self.manifest.inputs)
+        return {file.path: file for file in files}
+
+
+def _pair(
+    parts: Iterable[pa.Table], batches: Iterator[Batch]
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Walk one file's wanted rows and its batches in step."""
+    batch = Batch(pa.table({}), 0, {})
+    for part in parts:
+        while len(part):
+            rows = part["source_row"].to_numpy()
+            while rows[0] >= batch.first_row + len(batch.table):
+                batch = next(batches)
+            here = int(np.searchsorted(rows, batch.first_row + len(batch.table)))
+            yield part.slice(0, here), _take(batch.table, rows[:here] - batch.first_row)
+            part = part.slice(here)
+
+
+def _take(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """Arrow cannot take rows from every layout. A field's metadata holds its decimal mark."""
+    columns = [flat(column).take(rows) for column in table.columns]
+    fields = [f.with_type(column.type) for f, column in zip(table.schema, columns, strict=True)]
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _by_file(table: pa.Table) -> Iterator[pa.Table]:
+    ends = pc.run_end_encode(table["source_file"].cast(pa.string()).combine_chunks()).run_ends
+    for start, end in zip([0, *ends.to_pylist()], ends.to_pylist(), strict=False):
+        yield table.slice(start, end - start)

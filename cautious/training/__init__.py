@@ -1,0 +1,1 @@
+"""The labelled rows that a model learns from: reading, sampling and splitting them."""

@@ -1,0 +1,276 @@
+"""Read all the files of a training input into compact tables with one set of column names."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..columns import cells, dates, numbers
+from ..columns.labels import has_label
+from ..columns.names import locate, name_key, require
+from ..columns.rows import Rows
+from ..errors import InputError
+from ..io.batches import Batch, merge_small
+from ..io.files import SourceFile
+from ..io.options import TextOptions
+from ..io.reading import InputTable, open_table
+from ..io.spreadsheet import REVIEW_COLUMN
+from ..io.stored import text_field
+from .examples import draws_of, held_rows
+from .holding import HeldRows
+
+_REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
+_HOPELESS_ROWS = 200
+
+
+class LateLabels(Protocol):
+    """Labels that came after the rows, and are joined to them by the column `on`."""
+
+    on: str
+
+    def labels_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> pa.Array: ...
+
+    def warnings(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`roles` has the column for --label, and for --id, --group and --time if they are given."""
+
+    roles: dict[str, str]
+    drop: Sequence[str]
+    text: TextOptions
+    kinds: Mapping[str, str]
+    late_labels: LateLabels | None = None
+
+    def find(self, option: str, table: pa.Table) -> str:
+        """The table's own name for the column of a role."""
+        return table.column_names[_positions(table.column_names, [self.roles[option]])[0]]
+
+
+@dataclass
+class FileColumns:
+    """What one file brought. `names` are the columns that may become features."""
+
+    file: SourceFile
+    first_row_id: int
+    n_rows: int
+    names: list[str]
+    is_review: bool
+
+
+@dataclass
+class Gathered:
+    """All that was learnt while reading the rows."""
+
+    files: list[FileColumns] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)  # by row id
+    names: list[str] = field(default_factory=list)  # every column, in its first spelling
+    categorical: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+    n_unlabelled: int = 0
+    n_rows: int = 0
+    gave_up: bool = False  # so many lines were faulty that the rest was not read
+
+    def file_of(self, row_id: int) -> FileColumns:
+        return self.files[bisect_right(self.files, row_id, key=lambda file: file.first_row_id) - 1]
+
+    def spelling(self, name: str, where: str, option: str) -> str:
+        """The name under which the tables hold the column that the user gave to an option."""
+        return self.names[require(self.names, [name], where, f"Give one of them to {option}.")[0]]
+
+
+def gather(
+    files: Sequence[SourceFile], reading: Reading, hold_all: bool
+) -> tuple[Gathered, HeldRows]:
+    """Read the files, and hold their labelled rows: all, or as many as one process should."""
+    gathered, held = Gathered(), HeldRows(None)
+    for table, row_ids, keys in labelled_batches(files, reading, gathered):
+        if not hold_all and held.size is None:
+            held.size = held_rows(sum(map(_cells_a_row, table.columns)))
+        wanted = held.wanted(table[reading.find("--label", table)], row_ids, keys)
+        if wanted.any():
+            as_written = _positions(table.column_names, [*reading.roles.values(), *reading.kinds])
+            held.add(_compact(table if wanted.all() else table.filter(wanted), as_written))
+    held.thin(slack=1.1)
+    return gathered, held
+
+
+def labelled_batches(
+    files: Sequence[SourceFile], reading: Reading, gathered: Gathered
+) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
+    """Tables of labelled rows, each with its row ids and its keys for `Limits`."""
+    unread = takewhile(lambda _: not gathered.gave_up, files)
+    batches = (batch for file in unread for batch in _read(file, reading, gathered))
+    for table, first_row_id, errors in merge_small(batches):
+        usable = has_label(table[reading.find("--label", table)])
+        usable[list(errors)] = False
+        gathered.n_unlabelled += len(table) - len(errors) - int(usable.sum())
+        if usable.any():
+            table = table if usable.all() else table.filter(usable)
+            row_ids = first_row_id + np.flatnonzero(usable)
+            yield table, row_ids, _keys(table, row_ids, reading)
+
+
+def _keys(table: pa.Table, row_ids: np.ndarray, reading: Reading) -> np.ndarray:
+    if "--time" in reading.roles:
+        name = reading.find("--time", table)
+        order = dates.learn_order(cells.tidy(cells.distinct(table[name])[0]))
+        return -dates.read_times(table[name], order, numbers.decimal_mark(table.field(name)))
+    if "--group" not in reading.roles:
+        return draws_of(row_ids)
+    name = reading.find("--group", table)
+    values, index = cells.distinct(table[name])
+    names = cells.category_key(values, numbers.decimal_mark(table.field(name)))
+    hashes = Rows(np.empty((len(names), 0)), (names,)).fingerprints()
+    return draws_of(
+        np.where(cells.is_blank(names)[index], row_ids.astype(np.uint64), hashes[index])
+    )
+
+
+def _cells_a_row(column: pa.ChunkedArray) -> int:
+    """How many float64s take as much memory."""
+    return max(column.nbytes // (8 * len(column)), 1)
+
+
+def _positions(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
+    found = (locate(names, [name], "The input")[0] for name in wanted)
+    return [at for at in found if at is not None]
+
+
+def _read(file: SourceFile, reading: Reading, gathered: Gathered) -> Iterator[Batch]:
+    """The batches of one file, numbered through the whole input."""
+    first_row_id, late = gathered.n_rows, reading.late_labels
+    roles = {option: n for option, n in reading.roles.items() if not late or option != "--label"}
+    # With late labels, a file may lack the label, the key, or both.
+    optional = [reading.roles["--label"], late.on] if late else []
+    with open_table(file, reading.text, list(roles.values()) or optional[1:]) as table:
+        if not table.is_blank:
+            special = {
+                option: require(table.names, [name], file.path, _remedy(table, option))[0]
+                for option, name in roles.items()
+            }
+            needed = [*special.values(), *_positions(table.names, optional)]
+            # The calendar parts of the time are features like any date's.
+            no_features = [at for at in needed if at != special.get("--time")]
+            is_review = bool(_positions(table.names, [REVIEW_COLUMN]))
+            features = _candidates(table, no_features, reading, is_review)
+            names = _common_names(table.names, gathered.names, file.path)
+            label = _common_names(optional[:1], gathered.names, file.path)
+            stored = table.categorical
+            gathered.categorical |= {names[at] for at in features if table.names[at] in stored}
+            positions = sorted({*needed, *features})
+            for rows, _, errors in table.batches(positions):
+                start = gathered.n_rows
+                gathered.errors |= {start + row: cause for row, cause in errors.items()}
+                gathered.n_rows += len(rows)
+                rows = rows.rename_columns([names[at] for at in positions])
+                yield Batch(
+                    _with_labels(rows, start, label[0], late) if late else rows, start, errors
+                )
+                if len(gathered.errors) > max(_HOPELESS_ROWS, gathered.n_rows / 2):
+                    gathered.gave_up = True
+                    break
+            if n_rows := gathered.n_rows - first_row_id:
+                brought = [names[at] for at in features]
+                gathered.files.append(FileColumns(file, first_row_id, n_rows, brought, is_review))
+        gathered.warnings += table.warnings
+
+
+def _with_labels(table: pa.Table, first_row_id: int, label: str, late: LateLabels) -> pa.Table:
+    """A late label wins over the row's own, which stands where there is none."""
+    if found := _positions(table.column_names, [late.on]):
+        labels = late.labels_for(
+            table.column(found[0]), numbers.decimal_mark(table.field(found[0]))
+        )
+    elif name_key(late.on) == "row_id":
+        labels = late.labels_for(pa.chunked_array([first_row_id + np.arange(len(table))]))
+    else:
+        labels = pa.nulls(len(table))
+    if label not in table.column_names:
+        return table.append_column(label, labels)
+    own, field = cells.flat(table[label]), table.field(label)
+    if labels.null_count == len(labels):
+        return table
+    if own.type != labels.type:
+        # As the untyped text of a CSV file, they take the narrowest type that holds both.
+        own, labels, field = cells.as_text(own), cells.as_text(labels), text_field(label)
+    return table.set_column(table.column_names.index(label), field, pc.coalesce(labels, own))
+
+
+def _remedy(table: InputTable, option: str) -> str:
+    if table.names[0] == "column_0" and table.stored.index:
+        return f"The first has no name in the header; if it is meant, pass {option} column_0."
+    return f"Give {option} a column that every file has."
+
+
+def _candidates(
+    table: InputTable, special: list[int], reading: Reading, is_review: bool
+) -> list[int]:
+    """The positions of the columns that may become features."""
+    unwanted = {name_key(name) for name in _REVIEW_COLUMNS * is_review}
+    dropped = {at for name in reading.drop for at in _all_called(table.names, name)}
+    no_features = table.no_features - {
+        table.names[at] for at in _positions(table.names, reading.kinds)
+    }
+    positions = [
+        at
+        for at, name in enumerate(table.names)
+        if at not in special and at not in dropped and name not in no_features
+        if name_key(name) not in unwanted
+    ]
+    counts = Counter(table.names[at].strip() for at in {*positions, *special})
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(
+            f"{table.file.path} has several columns called {cells.quote(repeated[0])}. "
+            "Rename them, or leave them out with --drop."
+        )
+    return positions
+
+
+def _all_called(names: Sequence[str], wanted: str) -> list[int]:
+    exact = [at for at, name in enumerate(names) if name.strip() == wanted.strip()]
+    return exact or [at for at, name in enumerate(names) if name_key(name) == name_key(wanted)]
+
+
+def _common_names(own: list[str], known: list[str], where: str) -> list[str]:
+    """A file's names as earlier files spelt them. New ones are added to `known`."""
+    if own == known:
+        return own
+    different = list(dict.fromkeys(name.strip() for name in own))
+    found = locate(known, different, where)
+    common = {n: n if at is None else known[at] for n, at in zip(different, found, strict=True)}
+    known += [name for name, at in zip(different, found, strict=True) if at is None]
+    return [common[name.strip()] for name in own]
+
+
+def _compact(table: pa.Table, as_written: list[int]) -> pa.Table:
+    """Hold text that is all measurements as floats, and repetitive text as a dictionary."""
+    fields, columns = list(table.schema), table.columns
+    for at, column in enumerate(columns):
+        decimal = numbers.decimal_mark(fields[at])
+        if decimal is None or at in as_written:
+            continue
+        text = cells.flat(column)
+        if (measurements := _measurements(text, decimal)) is not None:
+            fields[at], columns[at] = pa.field(fields[at].name, pa.float64()), measurements
+        elif len((encoded := pc.dictionary_encode(text)).dictionary) < len(text) / 2:
+            fields[at], columns[at] = fields[at].with_type(encoded.type), encoded
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _measurements(text: pa.Array, decimal: str) -> pa.Array | None:
+    """The floats, if the text is surely no category or code whose spelling matters."""
+    if len(text) < 500 or numbers.read_numbers(text[:50], decimal).bad.any():
+        return None
+    read = numbers.read_numbers(text, decimal)
+    values = read.values[np.isfinite(read.values)]
+    if read.bad.any() or len(np.unique(values[values != np.floor(values)][:500])) <= 100:
+        return None
+    return pa.array(read.values)
