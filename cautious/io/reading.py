@@ -59,6 +59,12 @@ class InputTable:
         return self.stored.warnings
 
     @property
+    def incomplete(self) -> list[str]:
+        """A clause for each sign that the file is not whole, once the batches are read."""
+        signs = self.stored.incomplete or ["is empty"] * self.is_blank
+        return [f"{self.file.path} {sign}" for sign in signs]
+
+    @property
     def categorical(self) -> set[str]:
         return self.stored.categorical
 

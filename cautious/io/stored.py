@@ -41,6 +41,11 @@ class StoredTable:
         return []
 
     @property
+    def incomplete(self) -> list[str]:
+        """Signs that the file is not whole, each as the words that follow its name."""
+        return []
+
+    @property
     def index(self) -> set[str]:
         """The columns that hold a stored pandas index, or its periods, which pass for integers."""
         names = {name for name in self._pandas.get("index_columns", []) if isinstance(name, str)}

@@ -34,6 +34,7 @@ class Survey(BaseModel):
     unknown_labels: list[str] = []  # a few, met before any known one
     was_trained_on: bool = False
     warnings: list[str] = []
+    incomplete: list[str] = []
 
     @property
     def n_rows(self) -> int:
@@ -60,12 +61,17 @@ class Piece(BaseModel):
 
 
 class Plan(BaseModel):
-    """`absent` are the optional features that some file with rows lacks."""
+    """`absent` are the optional features that some file with rows lacks.
+
+    `incomplete` has a clause for each sign that the input is not whole. Each names its file, and
+    none holds a cell's value.
+    """
 
     pieces: list[Piece]
     n_rows: int
     warnings: list[str]
     absent: list[str]
+    incomplete: list[str] = []
 
     def null_warnings(self, unreadable: Iterable[str]) -> list[str]:
         """The run's one warning, if any, on the absent features and on those with nonsense."""
@@ -103,7 +109,13 @@ def plan_pieces(surveys: Sequence[Survey], request: Request, rows_per_piece: int
             piece.n_rows += rows
             start, n_rows = start + rows, n_rows + rows
     absent = dict.fromkeys(name for survey in surveys if survey.n_rows for name in survey.absent)
-    return Plan(pieces=pieces, n_rows=n_rows, warnings=_warnings(surveys), absent=list(absent))
+    return Plan(
+        pieces=pieces,
+        n_rows=n_rows,
+        warnings=_warnings(surveys),
+        absent=list(absent),
+        incomplete=[sign for survey in surveys for sign in survey.incomplete],
+    )
 
 
 def plan_rows(survey: Survey, request: Request, start: int, stop: int) -> Piece:

@@ -65,7 +65,7 @@ def survey_files(
         with open_table(file, request.text, request.expected) as table:
             if not table.is_blank:
                 _Surveyor(table, request, survey).run(staging, size or PieceSize())
-            survey.warnings = table.warnings
+            survey.warnings, survey.incomplete = table.warnings, table.incomplete
         survey.was_trained_on = len(surveys) < _FILES_COMPARED and _was_trained_on(survey, request)
         surveys.append(survey)
     return surveys
