@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import CautiousWarning, InputError
+from ..io.names import check_column_count
 from . import cells, dates, numbers
 from .guessing import Part
 from .kinds import learn_schema
-from .names import check_column_count, locate, require
+from .names import locate, require
 from .rows import Rows
 from .schema import UNSEEN, Column, Schema
 

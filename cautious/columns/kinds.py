@@ -8,9 +8,10 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..errors import InputError
+from ..io.names import MAX_COLUMNS
 from . import cells, numbers, patterns
 from .guessing import COUNTER, ID, Part, force, judge
-from .names import MAX_COLUMNS, require
+from .names import require
 from .schema import Column, Schema
 
 FORCED_KINDS = ("number", "category", "text", "date")

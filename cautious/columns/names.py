@@ -1,20 +1,11 @@
 """Find columns by name, forgiving letter case and outer spaces where that is unambiguous."""
 
 import difflib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
-from ..errors import InputError
-from .cells import quote, quote_all
-
-MAX_COLUMNS = 10_000
-
-
-@lru_cache(maxsize=MAX_COLUMNS)
-def name_key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+from ..errors import InputError, quote, quote_all
+from ..io.names import name_key
 
 
 def locate(names: Sequence[str], wanted: Sequence[str], where: str) -> list[int | None]:
@@ -64,14 +55,6 @@ def require(names: Sequence[str], wanted: Sequence[str], where: str, remedy: str
 def find_column(names: Sequence[str], wanted: str, where: str) -> str:
     """The table's own spelling of one column that it must have."""
     return names[require(names, [wanted], where, "Name one of them.")[0]]
-
-
-def check_column_count(count: int, where: str) -> None:
-    if count > MAX_COLUMNS:
-        raise InputError(
-            f"{where} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Save only the columns that are needed."
-        )
 
 
 def _with_suggestion(name: str, spare: dict[str, str]) -> str:

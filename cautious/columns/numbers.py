@@ -8,19 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..io.untyped import DECIMAL_KEY, DOUBTFUL, GROUPED, WITH_COMMA, WITH_POINT
 from . import cells, durations
 
-# The key, in a field's metadata, that marks a column as the untyped text of a CSV file. Its value
-# is the file's decimal mark: ".", ",", "" if the file does not show it, or DOUBTFUL.
-DECIMAL_KEY = b"cautious.decimal"
-DOUBTFUL = "?"  # the file does not show it, and even a point may be grouping thousands
-
 _CURRENCY = "[$€£¥₹]"
-_EXPONENT = r"(?:e[+-]?\d+)?"
-_GROUPED = r"[+-]?[1-9]\d{0,2}"
-WITH_POINT = rf"[+-]?(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_GROUPED}(?:,\d\d\d)+(?:\.\d*)?"
-WITH_COMMA = rf"[+-]?(?:\d+,?\d*|,\d+){_EXPONENT}|{_GROUPED}(?:\.\d\d\d)+(?:,\d*)?"
-_SPACED = rf"{_GROUPED}(?:[ '\x{{2019}}]\d\d\d)+(?:[.,]\d*)?"
+_SPACED = rf"{GROUPED}(?:[ '\x{{2019}}]\d\d\d)+(?:[.,]\d*)?"
 
 
 class Numbers(NamedTuple):

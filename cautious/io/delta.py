@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..columns import cells
 from ..errors import InputError
+from . import arrays
 from .batches import Batch
 from .files import DeltaSnapshot, SourceFile, modification_stamp
 from .locations import Location
@@ -31,7 +31,7 @@ def find_delta_files(root: Location) -> list[SourceFile]:
     if not len(actions):
         raise InputError(f"The Delta table {root} has no rows in version {snapshot.version}.")
     keys = actions["partition"].type.names if "partition" in actions.column_names else []
-    values = [cells.as_text(pc.struct_field(actions["partition"], [k])).to_pylist() for k in keys]
+    values = [arrays.as_text(pc.struct_field(actions["partition"], [k])).to_pylist() for k in keys]
     listed = {info.path: info for info in root.entries(recursive=True)}
     files = []
     for path, *own in zip(actions["path"].to_pylist(), *values, strict=True):
@@ -62,7 +62,7 @@ class DeltaFile(StoredTable):
             for field in schema
         ]
         self.schema = pa.schema(
-            (field.name, cells.flat_type(field.type if at is None else parquet.schema.types[at]))
+            (field.name, arrays.flat_type(field.type if at is None else parquet.schema.types[at]))
             for field, at in zip(schema, self._positions, strict=True)
         )
 

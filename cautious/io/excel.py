@@ -9,16 +9,15 @@ from dataclasses import replace
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from ..columns.cells import quote, quote_all
-from ..columns.names import locate, name_key
-from ..errors import InputError
+from ..errors import InputError, quote, quote_all
 from .files import SourceFile
 from .layout import HEADER_LINES
 from .lines import Lines
+from .names import name_key
 from .options import TextOptions
 from .spreadsheet import REVIEW_COLUMN
-from .stored import text_field
 from .text import TextTable
+from .untyped import text_field
 
 
 class ExcelTable(TextTable):
@@ -59,9 +58,9 @@ class ExcelTable(TextTable):
 
     def _find_sheet(self, names: list[str], wanted: str) -> str:
         numbers = [str(number) for number in range(1, len(names) + 1)]
-        for spellings in (names, numbers):
-            if (found := locate(spellings, [wanted], self.file.path)[0]) is not None:
-                return names[found]
+        for spellings in (list(map(name_key, names)), numbers):
+            if name_key(wanted) in spellings:
+                return names[spellings.index(name_key(wanted))]
         raise InputError(
             f"{self.file.path} has no sheet {quote(wanted)}. Give --sheet one of "
             f"{quote_all(names, 20)}, or a number from 1."

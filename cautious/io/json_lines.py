@@ -11,12 +11,13 @@ from typing import Any
 import pyarrow as pa
 from pydantic_core import from_json
 
-from ..columns.cells import quote
-from ..columns.names import check_column_count
+from ..errors import quote
 from .batches import Batch
 from .files import SourceFile
 from .lines import Lines
-from .stored import StoredTable, text_field
+from .names import check_column_count
+from .stored import StoredTable
+from .untyped import text_field
 
 _BATCH_CELLS = 1 << 20
 

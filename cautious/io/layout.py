@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..columns import cells, numbers
-from ..columns.names import check_column_count, name_key
-from ..errors import InputError
+from ..errors import InputError, quote, quote_all
+from . import untyped
+from .names import check_column_count, name_key
 from .options import SPACES, TextOptions
 
 SAMPLE_LINES = 1_000
@@ -23,14 +23,14 @@ _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # in the order of preference
 _SNIFFED_LENGTH = 20_000
 _DECIDING_VOTES = 5
 _COMMENT_SIGNS = ("#", "//", "%", ";;")
-_BLANKS = frozenset(cells.BLANKS + cells.MAYBE_BLANKS)
+_BLANKS = frozenset(untyped.BLANKS + untyped.MAYBE_BLANKS)
 _is_numeric = re.compile(r"[+-]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?").fullmatch
 _FORMATTING = re.compile(r"^[^\w.,]+|[^\d.,]+$|(?<=\d)[\s'](?=\d\d\d)")
 _OTHER_SPACE = re.compile(r"\t|\xa0(?!\d\d\d(?!\d))")  # but not the one in 1 234
 _OUTER_SPACE = re.compile(r"^ +|(?<! ) +(?=[\r\n]|$)")
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[+-]?\d+,\d+(?!\S)")
-_has_point = re.compile(numbers.WITH_POINT, re.IGNORECASE).fullmatch
-_has_comma = re.compile(numbers.WITH_COMMA, re.IGNORECASE).fullmatch
+_has_point = re.compile(untyped.WITH_POINT, re.IGNORECASE).fullmatch
+_has_comma = re.compile(untyped.WITH_COMMA, re.IGNORECASE).fullmatch
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def find_layout(
     regular = [row.cells for row in body if len(row.cells) == len(names)]
     if wanted and _is_data(header, regular, wanted):
         raise InputError(
-            f"{where} seems to have no header: it begins with {cells.quote_all(header, 4)}. Pass "
+            f"{where} seems to have no header: it begins with {quote_all(header, 4)}. Pass "
             f"--no-header; its columns are then column_0 to column_{width - 1}."
         )
     if header and sum(_is_record(row, width) for row in rows[:top]) > 2:
@@ -271,7 +271,7 @@ def _decimal_marks(
     if len(proven) == 1:
         usual = proven.pop()
     else:
-        usual = numbers.DOUBTFUL if proven or delimiter == ";" else ""
+        usual = untyped.DOUBTFUL if proven or delimiter == ";" else ""
     return [mark or usual for mark in own]
 
 
@@ -297,6 +297,6 @@ def _warnings(
         return [f"{where} has one name too few in its header. Its first column is called column_0."]
     titles = [row for row in skipped if not row.is_comment]
     if titles and (not header or any(_is_record(row, len(names)) for row in titles)):
-        first = cells.quote(lines[titles[0].start].strip())
+        first = quote(lines[titles[0].start].strip())
         return [f"{where}: the lines above the table are skipped, starting with {first}."]
     return []

@@ -7,8 +7,8 @@ from itertools import accumulate, groupby
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..columns.cells import is_list, quote_all
-from ..errors import InputError
+from ..errors import InputError, quote_all
+from .arrays import is_list
 from .batches import Batch
 from .files import SourceFile
 from .parquet_types import open_metadata

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
-from ..columns.names import check_column_count, name_key
 from ..errors import InputError
 from . import formats
 from .batches import Batch
 from .files import SourceFile
+from .names import check_column_count, name_key
 from .options import TextOptions
-from .stored import text_field
+from .untyped import text_field
 
 _UNNAMED_INDEX = "__index_level_0__"  # as pandas stores any other index that has no name
 _TIME_FOLDERS = {"year", "quarter", "month", "week", "day", "hour", "minute", "date", "time"}

@@ -16,7 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..columns import cells
+from ..errors import quote
+from . import arrays
 from .layout import Layout, split_lines
 from .lines import MAX_LINE_LENGTH, Lines
 from .options import SPACES
@@ -118,7 +119,7 @@ def _split_regular(block: str, delimiter: str, width: int) -> list[pa.Array] | N
     n_blank = len(re.findall(b"(?m)^\n", content)) if b"\n\n" in b"\n" + content else 0
     if table.num_rows != content.count(b"\n") - n_blank:
         return None
-    return [cells.flat(column) for column in table.columns]
+    return [arrays.flat(column) for column in table.columns]
 
 
 def _split_loosely(line: str, delimiter: str) -> list[str] | None:
@@ -140,4 +141,4 @@ def _first_row(reader: Iterator[list[str]]) -> list[str] | None:
 
 
 def _excerpt(line: str) -> str:
-    return cells.quote(line.rstrip("\r\n"), 120)
+    return quote(line.rstrip("\r\n"), 120)

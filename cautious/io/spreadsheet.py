@@ -4,12 +4,12 @@ import codecs
 from collections.abc import Iterable
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..columns import cells
-from ..columns.numbers import read_numbers
+from . import arrays
 
 REVIEW_COLUMN = "prediction_set"  # marks a file that `cautious review` wrote
 SET_SEPARATOR = " | "
@@ -36,7 +36,7 @@ def write_csv(tables: Iterable[pa.Table], sink: IO[bytes]) -> None:
 def guard(text: pa.Array) -> pa.Array:
     """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
     guarded = pc.replace_substring_regex(text, f"^({_FORMULA_START})", r"'\1")
-    return pc.if_else(cells.matches(text, _NEGATIVE_NUMBER), text, guarded)
+    return pc.if_else(arrays.matches(text, _NEGATIVE_NUMBER), text, guarded)
 
 
 def unguard(text: pa.Array) -> pa.Array:
@@ -46,25 +46,27 @@ def unguard(text: pa.Array) -> pa.Array:
 
 
 def _writable(name: str, column: pa.ChunkedArray) -> pa.Array:
-    array = cells.flat(column)
+    array = arrays.flat(column)
     kind = array.type
     if pa.types.is_floating(kind):
         array = array.cast(pa.float64())  # the short form of a float32 reads back as another value
         if not pc.any(pc.is_inf(array)).as_py():
             return array
     elif pa.types.is_duration(kind):
-        return _writable(name, pa.array(read_numbers(array).values, from_pandas=True))
-    elif cells.is_number(kind) or kind == pa.bool_():
+        return pa.array(
+            array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), from_pandas=True
+        )
+    elif arrays.is_number(kind) or kind == pa.bool_():
         return array
-    return guard(_joined(name, array) if cells.is_list(kind) else cells.as_text(array))
+    return guard(_joined(name, array) if arrays.is_list(kind) else arrays.as_text(array))
 
 
 def _joined(name: str, lists: pa.Array) -> pa.Array:
     items = lists.values
-    is_vector = cells.is_number(items.type) and name not in _SET_COLUMNS
+    is_vector = arrays.is_number(items.type) and name not in _SET_COLUMNS
     if is_vector and pa.types.is_floating(items.type):
         items = items.cast(pa.float64())
-    text = cells.as_text(items).fill_null("nan" if is_vector else "")
+    text = arrays.as_text(items).fill_null("nan" if is_vector else "")
     offsets = pa.array(lists.offsets.to_numpy())
     regrouped = pa.ListArray.from_arrays(offsets, text, mask=lists.is_null())
     if is_vector:

@@ -7,18 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..columns.cells import flat, flat_type, quote
-from ..columns.numbers import DECIMAL_KEY
-from ..errors import InputError
+from ..errors import InputError, quote
+from .arrays import flat, flat_type
 from .batches import Batch
 from .files import SourceFile
 
 BATCH_ROWS = 32_768
-
-
-def text_field(name: str, decimal: str = ".") -> pa.Field:
-    """A column of untyped text, whose values decide what it is."""
-    return pa.field(name, pa.string(), metadata={DECIMAL_KEY: decimal})
 
 
 class StoredTable:

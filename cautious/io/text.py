@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..columns import cells
 from ..errors import InputError
+from . import arrays
 from .batches import Batch
 from .files import SourceFile
 from .layout import SAMPLE_LINES, find_layout
@@ -18,7 +18,8 @@ from .lines import Lines
 from .options import TextOptions
 from .splitting import Cells, Splitter
 from .spreadsheet import REVIEW_COLUMN, unguard
-from .stored import StoredTable, text_field
+from .stored import StoredTable
+from .untyped import text_field
 
 _REVIEW_HEADER = re.compile(rf'(^|[,;\t])"?{REVIEW_COLUMN}"?($|[,;\t\r])')
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
@@ -86,7 +87,7 @@ class TextTable(StoredTable):
     def _drop_empty_rows(self, columns: list[pa.Array], errors: dict[int, str]) -> Cells:
         empty = np.arange(len(columns[0]))
         for column in columns:
-            empty = empty[cells.flags(pc.equal(cells.trim(column.take(empty)), ""))]
+            empty = empty[arrays.flags(pc.equal(arrays.trim(column.take(empty)), ""))]
             if not len(empty):
                 return columns, errors
         self._n_empty += len(empty)
@@ -101,14 +102,14 @@ class TextTable(StoredTable):
         repeats = np.arange(n_rows if len(header) == len(columns) else 0)
         for name, column in zip(header, columns, strict=False):
             if len(repeats):
-                repeats = repeats[cells.flags(pc.equal(cells.trim(column.take(repeats)), name))]
+                repeats = repeats[arrays.flags(pc.equal(arrays.trim(column.take(repeats)), name))]
         errors = dict.fromkeys(repeats.tolist(), "the row repeats the header")
         if is_first and header and not any((c[0].as_py() or "").strip(" -=") for c in columns):
             errors[0] = "the row under the header holds only dashes"
         if is_last and n_rows > 1:
             last = [(column[-1].as_py() or "").strip() for column in columns]
             at = next((at for at, cell in enumerate(last) if cell), 0)
-            is_alone = pc.index(cells.trim(columns[at]), last[at]).as_py() == n_rows - 1
+            is_alone = pc.index(arrays.trim(columns[at]), last[at]).as_py() == n_rows - 1
             if _TOTAL.fullmatch(last[at]) and is_alone:
                 errors[n_rows - 1] = f"the last row begins with {last[at]!r}, so it holds totals"
         return errors

@@ -21,7 +21,7 @@ from ..io.files import SourceFile
 from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
 from ..io.spreadsheet import REVIEW_COLUMN
-from ..io.stored import text_field
+from ..io.untyped import text_field
 from .examples import draws_of, held_rows
 from .holding import HeldRows
 

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from cautious.columns.names import MAX_COLUMNS
 from cautious.io.lines import MAX_LINE_LENGTH
+from cautious.io.names import MAX_COLUMNS
 from cautious.training.reading import read_training
 from tests.support.files import read_for_scoring, write
 
@@ -16,7 +16,7 @@ from tests.support.files import read_for_scoring, write
 UNDER_A_CAP = """
 import resource, sys, psutil
 from cautious.errors import InputError
-from cautious.io.training import read_training
+from cautious.training.reading import read_training
 
 cap = psutil.Process().memory_info().data + 500 * 2**20
 resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
