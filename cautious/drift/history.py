@@ -11,8 +11,8 @@ import pyarrow as pa
 from ..errors import InputError
 from ..io.locations import Location
 from ..nights.gates import read_verdict
+from ..nights.measures import NightMeasures
 from ..storage.formats import read_document
-from ..storage.measures import NightMeasures
 from ..storage.night_tables import NightTables
 from ..storage.results import MANIFEST, SUCCESS, WORK
 from .night import STORED_NIGHT, Night

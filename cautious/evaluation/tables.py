@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..metrics import Measures, measures
-from ..storage.summaries import MEASURE_FIELDS
+from ..nights.summaries import MEASURE_FIELDS
 from ..training.reading import TrainingData
 from .findings import SCORES, DatasetFacts, Findings
 from .tasks import Experiment, FoldKey, FoldNote

@@ -5,11 +5,11 @@ from ..drift.night import STORED_NIGHT, Night
 from ..errors import GateError
 from ..io.locations import Location
 from ..nights.gates import Limits, Verdict, read_verdict, write_verdict
+from ..nights.summaries import Stamp
 from ..report.night import night_page
 from ..storage.manifest import read_scoring_manifest
 from ..storage.night_tables import NightTables
 from ..storage.results import GATES, PASSED, REPORT
-from ..storage.summaries import Stamp
 
 
 def draw_page(night: Night, tables: NightTables, verdict: Verdict) -> bytes:

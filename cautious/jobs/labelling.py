@@ -4,13 +4,13 @@ from ..columns.wording import count, listing, number
 from ..io.locations import Location
 from ..labels.late_scores import score_late_labels
 from ..nights.gates import read_verdict
+from ..nights.summaries import Summary
 from ..progress import Table, show, step, warn
 from ..report.overviews import score_text
 from ..storage.finished import FinishedResult
 from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
 from ..storage.results import REPORT, ResultFolder
-from ..storage.summaries import Summary
 from .gates import enforce, judge_again
 from .options.base import job
 from .options.report import ReportOptions

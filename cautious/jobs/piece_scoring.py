@@ -18,6 +18,7 @@ from ..nights.gates import Limits
 from ..nights.input.pieces import read_piece
 from ..nights.input.plan import Piece, Plan
 from ..nights.input.request import Request
+from ..nights.summaries import Stamp
 from ..nights.totals import Totals
 from ..progress import progress, say
 from ..review.attribution import attribute
@@ -31,7 +32,6 @@ from ..storage.row_tables import (
     write_predictions,
     write_relations,
 )
-from ..storage.summaries import Stamp
 
 if TYPE_CHECKING:
     from ..cluster.connection import Cluster

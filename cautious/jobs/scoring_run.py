@@ -18,6 +18,7 @@ from ..model.fitted import Model
 from ..nights.gates import Limits, write_verdict
 from ..nights.input.plan import Plan
 from ..nights.input.request import Request
+from ..nights.summaries import Stamp, Summary, summary_row
 from ..progress import say, step, warn
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
 from ..storage.manifest import (
@@ -30,7 +31,6 @@ from ..storage.models import current_model_id, list_model_ids, load_model
 from ..storage.night_tables import TABLE_FILES, NightTables
 from ..storage.results import GATES, PASSED, REPORT, ResultFolder, make_run_id
 from ..storage.row_tables import relations_warning, reserved_columns
-from ..storage.summaries import Stamp, Summary, summary_row
 from .gates import draw_page
 from .options.score import ScoreOptions
 from .piece_scoring import CSV_NAME, Assignment, Outcome, score_pieces, write_predictions_csv

@@ -18,13 +18,13 @@ from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..metrics import UNKNOWN, UNLABELLED, measures, set_utility
+from ..nights.summaries import Summary, summary_row
 from ..nights.totals import Totals
 from ..progress import progress
 from ..storage.costs import read_costs
 from ..storage.finished import FinishedResult
 from ..storage.labelled import LABELLED, LABELLED_ROWS
 from ..storage.night_tables import JOIN_NOTE, SUMMARY_FILE, LateJoin, NightTables
-from ..storage.summaries import Summary, summary_row
 from .joining import Join, join_labels, spell_labels
 from .label_files import (
     KEPT_COLUMNS,

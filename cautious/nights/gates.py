@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..io.locations import Location
 from ..storage.formats import damaged
 from ..storage.results import GATES
-from ..storage.summaries import Stamp, Summary
+from .summaries import Stamp, Summary
 
 _SCHEMA = pa.schema(
     {"gate": pa.string(), "limit": pa.float64(), "value": pa.float64(), "passed": pa.bool_()}

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ..decisions.costs import CostTable
 from ..metrics import REASONS, UNLABELLED, holds_truth
-from ..storage.summaries import count_by_class
+from .summaries import count_by_class
 
 
 class Totals(BaseModel):

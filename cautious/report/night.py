@@ -13,10 +13,10 @@ from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
 from ..nights.gates import Gate
+from ..nights.measures import ConfusionCell, NightMeasures
+from ..nights.summaries import Summary
 from ..preorder.levels import depths
-from ..storage.measures import ConfusionCell, NightMeasures
 from ..storage.night_tables import LateJoin
-from ..storage.summaries import Summary
 from .drawing import draw_preorder
 from .page import render
 

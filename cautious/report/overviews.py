@@ -14,8 +14,8 @@ from ..storage.results import REPORT
 if TYPE_CHECKING:
     from ..drift.verdict import Drift
     from ..nights.gates import Verdict
+    from ..nights.measures import NightMeasures
     from ..storage.manifest import ScoringManifest
-    from ..storage.measures import NightMeasures
 
 
 def scoring_overview(

@@ -7,9 +7,9 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from ..errors import InputError
 from ..io.locations import Location
+from ..nights.summaries import Stamp, Summary
 from .formats import damaged
 from .results import MANIFEST, read_manifest
-from .summaries import Stamp, Summary
 
 
 class ScoringChoices(BaseModel, frozen=True):

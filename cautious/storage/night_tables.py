@@ -8,10 +8,16 @@ from typing import Self, TypedDict
 import pyarrow as pa
 
 from ..io.locations import Location
+from ..nights.measures import (
+    CONFUSION_FILE,
+    MEASURES_FILE,
+    ConfusionCell,
+    NightMeasures,
+    confusion_table,
+)
+from ..nights.summaries import Stamp, Summary, by_class_table, summary_table
 from ..nights.totals import Totals
 from .labelled import LABELLED
-from .measures import CONFUSION_FILE, MEASURES_FILE, ConfusionCell, NightMeasures, confusion_table
-from .summaries import Stamp, Summary, by_class_table, summary_table
 
 SUMMARY_FILE, BY_CLASS_FILE = "summary.parquet", "by_class.parquet"
 # The summary comes last, and so marks the others as whole.

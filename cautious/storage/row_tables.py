@@ -11,9 +11,9 @@ from ..decisions.decisions import Decisions
 from ..io.locations import Location
 from ..metrics import UNLABELLED, row_utility
 from ..model.fitted import Model
+from ..nights.summaries import Stamp
 from ..preorder.relations import Relation, relations_of
 from .manifest import ScoringChoices
-from .summaries import Stamp
 
 _ALWAYS_RESERVED = (
     "row_id",

@@ -13,8 +13,8 @@ from cautious.columns import wording
 from cautious.drift.night import Night
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
+from cautious.nights.measures import ConfusionCell, NightMeasures
 from cautious.report.night import night_page
-from cautious.storage.measures import ConfusionCell, NightMeasures
 from cautious.storage.night_tables import NightTables
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import CLASSES, LENGTH, make_rows, run
