@@ -14,6 +14,7 @@ from ..model.fitted import HeldOut, Model
 from ..storage.formats import FORMAT, damaged, read_document
 from .answers import MAX_PAIRED_SIZE
 from .detection import judge_drift
+from .faults import ColumnFault
 from .samples import Rejection, SampleRow
 from .tally import Tally
 from .verdict import Drift
@@ -60,6 +61,8 @@ class Night(BaseModel):
     format: int = FORMAT
     drift: Drift
     facts: Facts
+    # The worst first. Any at all fail the gate `columns`.
+    column_faults: list[ColumnFault] = []
 
     @classmethod
     def of(
