@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from ..columns.wording import count, counted, listing
-from ..drift.history import NightRecord, history_table, in_order, missing_days, result_folders
 from ..errors import InputError
 from ..io.locations import Location
 from ..progress import Table, progress, show, step, warn
 from ..report.history import history_page
+from ..storage.history import NightRecord, history_table, in_order, missing_days, result_folders
 from ..storage.results import MANIFEST, REPORT, WORK
 from .options.base import job
 from .options.history import HistoryOptions

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..columns.wording import count
-from ..drift.history import NightRecord, missing_days
+from ..storage.history import NightRecord, missing_days
 from .page import render
 
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.25)

@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from ..columns.wording import clip_apart
 from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
-from ..drift.history import FULLY_LABELLED
 from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
@@ -16,6 +15,7 @@ from ..nights.gates import Gate
 from ..nights.measures import ConfusionCell, NightMeasures
 from ..nights.summaries import Summary
 from ..preorder.levels import depths
+from ..storage.history import FULLY_LABELLED
 from ..storage.night_tables import LateJoin
 from .drawing import draw_preorder
 from .page import render

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from cautious import jobs
-from cautious.drift.history import NightRecord
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
 from cautious.report.history import history_page
+from cautious.storage.history import NightRecord
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import LENGTH, make_rows, run
 

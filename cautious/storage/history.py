@@ -8,14 +8,14 @@ from typing import Self
 
 import pyarrow as pa
 
+from ..drift.night import STORED_NIGHT, Night
 from ..errors import InputError
 from ..io.locations import Location
 from ..nights.gates import read_verdict
 from ..nights.measures import NightMeasures
-from ..storage.formats import read_document
-from ..storage.night_tables import NightTables
-from ..storage.results import MANIFEST, SUCCESS, WORK
-from .night import STORED_NIGHT, Night
+from .formats import read_document
+from .night_tables import NightTables
+from .results import MANIFEST, SUCCESS, WORK
 
 # With labels for this share of its rows, a night's scores are taken to hold for all.
 FULLY_LABELLED = 0.95
