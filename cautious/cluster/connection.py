@@ -1,37 +1,35 @@
-"""The cluster that a job runs on: reaching it, checking it, and handing it work."""
+"""Where a job's work runs: on the cluster that was asked for, or here until one would pay."""
 
 from __future__ import annotations
 
+import os
+import site
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from importlib import metadata
-from typing import Any, Self
-
-import dask
-from dask.system import CPU_COUNT
-from dask.utils import parse_timedelta
-from distributed import Client, LocalCluster, Security
+from typing import TYPE_CHECKING, Any, Self
 
 from .._native.executor import Item, Result
 from ..errors import InputError
 from ..io.locations import Location
-from ..progress import progress, say
-from ..storage.formats import package_version
-from .capacity import Capacity, read_capacity
-from .dispatch import dispatch
-from .faults import ClusterError, ClusterSetupError, is_transient
-from .local import close_local_cluster, start_local_cluster
-from .tasks import first_unseen, version_error
+from ..progress import progress
+from .faults import ClusterError
 
-# Python may be slow to start on a busy machine; a local worker that fails is noticed at once.
-_SECONDS_FOR_LOCAL_WORKERS = 300
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from .session import Session
+
+# Local workers take about two seconds to load, which two of them win back on this much work.
+_SECONDS_WORTH_A_CLUSTER = 4.0
 
 
 class Cluster:
-    """The caller's client, an outside scheduler, or else a local cluster.
+    """The caller's client, an outside scheduler, or a number of local workers.
 
-    It connects on first use, and again after a fault, so a job with nothing to do starts nothing.
+    Given none of these, it works in the calling process without importing Dask, and moves to a
+    local cluster once the work proves long enough. It connects on first use, and again after a
+    fault, so a job with nothing to do starts nothing.
     """
 
     def __init__(
@@ -46,15 +44,14 @@ class Cluster:
         if workers is not None and workers < 1:
             raise InputError(f"--workers must be at least 1, not {workers}.")
         if workers is None and client is None:
-            scheduler = scheduler or dask.config.get("scheduler-address", None)
+            scheduler = scheduler or _configured_scheduler()
         if scheduler and "@" in scheduler:
             raise InputError("--scheduler takes an address such as tcp://HOST:8786, with no login.")
-        self._workers, self._address, self._given = workers or CPU_COUNT, scheduler, client
-        self._client: Client | None = None
-        self._local: LocalCluster | None = None
+        self._choice = workers, scheduler, client
+        self._uses_dask = any(choice is not None for choice in self._choice)
+        self._divisible_seconds = 0.0  # of work done here that workers could have shared
         self._must_see: list[Location] = []
-        self._checked = False
-        self._timeout = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._session: Session | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -63,25 +60,26 @@ class Cluster:
         self.close()
 
     def close(self) -> None:
-        client, local, self._client, self._local = self._client, self._local, None, None
-        self._checked = False
-        try:
-            if client is not None and client is not self._given:
-                with suppress(OSError):
-                    client.close(timeout=5)
-        finally:
-            if local is not None:
-                close_local_cluster(local)
+        session, self._session = self._session, None
+        if session is not None:
+            session.close()
 
-    def warm_up(self) -> None:
-        """Start any local workers now, so that they load while the driver prepares their work."""
-        if self._given is None and not self._address and self._local is None:
-            self._local = start_local_cluster(self._workers)
+    def warm_up(self, is_large: bool = False) -> None:
+        """Start local workers now, if they were asked for or the job `is_large`.
+
+        They then load while the driver prepares their work.
+        """
+        self._uses_dask |= is_large
+        if self._uses_dask:
+            self._open()
 
     def require_visible(self, *locations: Location) -> None:
         """Refuse to hand out work unless every worker finds these files."""
         self._must_see.extend(locations)
-        self._checked = False
+
+    def client(self) -> Client:
+        """The client of a cluster that has workers fit for the job."""
+        return self._open().client(self._must_see)
 
     def map(
         self,
@@ -102,134 +100,45 @@ class Cluster:
         self, function: Callable[[Any, Item], Result], shared: Any, items: Sequence[Item]
     ) -> Iterator[tuple[int, Result]]:
         """Yield `(index, function(shared, items[index]))` in any order, holding none of them."""
-        if not len(items):
+        from .._native.threads import one_thread
+
+        done = 0
+        while done < len(items) and not self._uses_dask:
+            started = time.process_time()
+            with one_thread():
+                result = function(shared, items[done])
+            seconds, left = time.process_time() - started, len(items) - done - 1
+            self._divisible_seconds += seconds if left else 0.0
+            expected = self._divisible_seconds + seconds * left
+            self._uses_dask = left > 1 and expected > _SECONDS_WORTH_A_CLUSTER
+            yield done, result
+            done += 1
+        if done == len(items):
             return
+        from .dispatch import dispatch
+
         try:
-            yield from dispatch(self.client(), self._await_workers, function, shared, items)
+            client, await_workers = self.client(), self._open().await_workers
+            yield from dispatch(client, await_workers, function, shared, items, first=done)
         except ClusterError:
             self.close()
             raise
 
-    def client(self) -> Client:
-        """The client of a cluster that has workers fit for the job."""
-        if self._client is None:
-            self._client = self._connect()
-        if not self._checked:
-            self._await_workers()
-            if self._local is None:
-                self._check_workers(self._client)
-            self._checked = True
-        return self._client
+    def _open(self) -> Session:
+        if self._session is None:
+            from .session import Session
 
-    def _connect(self) -> Client:
-        if self._given is not None:
-            return self._given
-        self.warm_up()
-        if self._local is not None:
-            return Client(
-                self._local.scheduler_address,
-                set_as_default=False,
-                security=Security(require_encryption=False),
-                direct_to_workers=True,
-            )
-        say(f"Joining the Dask scheduler at {self._address}")
-        try:
-            return Client(self._address, set_as_default=False, timeout=self._timeout)
-        except OSError as error:
-            raise ClusterError(
-                f"Cannot reach the Dask scheduler at {self._address}: {error}. Check the address, "
-                "that the scheduler runs, and for tls:// Dask's TLS settings."
-            ) from None
-        except (ValueError, TypeError, RuntimeError) as error:
-            raise ClusterSetupError(
-                f"Cannot use the Dask scheduler at {self._address}: {error}. Give an address such "
-                "as tcp://HOST:8786, or tls://HOST:8786 with Dask's TLS settings."
-            ) from None
-
-    def _await_workers(self) -> Capacity:
-        """Return the workers that can take work, after a bounded wait if there is none."""
-        is_local = self._local is not None
-        limit = _SECONDS_FOR_LOCAL_WORKERS if is_local else 2 * self._timeout
-        deadline = time.monotonic() + limit
-        # Local workers start together, and the first would otherwise get the first tasks of all.
-        wanted = self._workers if is_local and not self._checked else 1
-        assert self._client is not None
-        demand = None
-        while len((capacity := self._capacity()).threads) < wanted:
-            if time.monotonic() > deadline:
-                raise self._no_workers_error(capacity, limit)
-            if demand is None and not is_local:
-                why = ": all have paused for lack of memory" if capacity.stalled else ""
-                say(f"Waiting for workers at {self._where}{why}")
-                demand = self._client.submit(int, pure=False)  # an adaptive cluster grows for it
-            time.sleep(0.05 if is_local else 0.5)
-        return capacity
-
-    def _no_workers_error(self, capacity: Capacity, seconds: float) -> ClusterError:
-        if capacity.stalled:
-            return ClusterError(
-                f"No progress for {seconds:.0f} seconds: every Dask worker at {self._where} has "
-                "paused for lack of memory. Restart them with a higher --memory-limit, or with 0 "
-                "for none, and run again."
-            )
-        return ClusterError(
-            f"The Dask cluster at {self._where} has had no workers for {seconds:.0f} "
-            f"seconds. Start some with `dask worker {self._where}`."
-        )
-
-    def _capacity(self) -> Capacity:
-        if self._local is not None:
-            for worker in self._local.workers.values():
-                worker.restart_if_killed()
-        assert self._client is not None
-        try:
-            return read_capacity(self._client, 2 * self._timeout)
-        except OSError:
-            raise ClusterError(
-                f"Lost the Dask scheduler at {self._where}. Run again when it is back: "
-                "finished work is kept."
-            ) from None
-
-    @property
-    def _where(self) -> str:
-        scheduler = self._client and self._client.scheduler
-        return self._address or (scheduler.address if scheduler else "the given client")
-
-    def _check_workers(self, client: Client) -> None:
-        def on_workers(function: Callable[..., Any], argument: Any) -> dict[str, Any]:
-            limit = 4 * self._timeout
-            call = client._run  # unlike `run`, it can be given a time limit
-            try:
-                return client.sync(
-                    call, function, argument, on_error="return", callback_timeout=limit
-                )
-            except OSError as error:
-                raise ClusterError(f"The workers at {self._where} do not answer: {error}") from None
-
-        ours = package_version()
-        for worker, theirs in on_workers(metadata.version, "cautious").items():
-            if isinstance(theirs, metadata.PackageNotFoundError):
-                raise version_error(f"The worker at {worker}", None, ours)
-            if isinstance(theirs, str) and theirs != ours:
-                raise version_error(f"The worker at {worker}", theirs, ours)
-        try:
-            theirs = client.run_on_scheduler(metadata.version, "cautious")
-        except metadata.PackageNotFoundError:
-            theirs = None
-        if theirs != ours:
-            raise version_error(f"The scheduler at {self._where}", theirs, ours)
-        if self._must_see:
-            for worker, unseen in on_workers(first_unseen, self._must_see).items():
-                if isinstance(unseen, tuple):  # else it sees all, or is just leaving
-                    _refuse_blind_worker(worker, *unseen)
+            self._session = Session(*self._choice)
+        return self._session
 
 
-def _refuse_blind_worker(worker: str, location: Location, error: OSError | None) -> None:
-    if not location.exists():  # then the file is gone, which the job itself will report
-        return
-    kind = ClusterError if error and is_transient(error) else ClusterSetupError
-    raise kind(
-        f"The worker at {worker} cannot see {location}{f' ({error})' if error else ''}. Workers "
-        "read the input and write the result themselves: mount the same folders on all of them, "
-        "or use s3:// addresses and give them the same AWS variables."
-    )
+def _configured_scheduler() -> str | None:
+    """Dask's `scheduler-address`. Dask is slow to import, so ask it only if there may be one."""
+    variables = {"DASK_SCHEDULER_ADDRESS", "DASK_CONFIG", "DASK_ROOT_CONFIG"}
+    folders = ["~/.config/dask", *(f"{prefix}/etc/dask" for prefix in ("", *site.PREFIXES))]
+    has_files = any(os.path.isdir(os.path.expanduser(folder)) for folder in folders)
+    if not ("dask" in sys.modules or variables & os.environ.keys() or has_files):
+        return None
+    import dask
+
+    return dask.config.get("scheduler-address", None) or None

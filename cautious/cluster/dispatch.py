@@ -32,14 +32,15 @@ def dispatch(
     function: Callable[[Any, Item], Result],
     shared: Any,
     items: Sequence[Item],
+    first: int,
 ) -> Iterator[tuple[int, Result]]:
-    """Yield `(index, function(shared, items[index]))` as the results come.
+    """Yield `(index, function(shared, items[index]))` from the index `first`, as the results come.
 
     `await_workers` raises if the cluster is gone. Dask itself repeats the tasks of a lost worker,
     unless the last copy of `shared` went with it. It never moves those of a paused one.
     """
     name = "cautious-" + getattr(function, "__name__", "task").strip("_<>")
-    waiting = deque(range(len(items)))
+    waiting = deque(range(first, len(items)))
     running: dict[Future, int] = {}
     completed = as_completed(loop=client.loop)
     sent: Future | None = None

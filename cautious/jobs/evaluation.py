@@ -88,7 +88,7 @@ def _run(
     if manifest := step("look for a result", result.finished, run_id):
         say(f"{result.out} already holds this result; there is nothing to do.")
         return manifest
-    cluster.warm_up()
+    cluster.warm_up(is_large=True)
     check_text_encoder(protocol.settings)
     datasets = step("read", _read, sources, files, protocol)
     work = step("begin", result.begin, run_id, ["predictions/", *_FILES])

@@ -39,6 +39,7 @@ from .timing import TimedSteps
 
 _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
 _SUMMARIES = (*TABLE_FILES, GATES, REPORT, STORED_NIGHT)
+_LARGE_BYTES = 16 << 20  # so much input is sure to repay a local cluster
 _LIBRARIES = ("numpy", "numba", "pyarrow", "highspy", "distributed")
 
 
@@ -170,7 +171,7 @@ class ScoringRun:
         return stamp, self._folder.finished(run_id) is not None
 
     def _begin(self, stamp: Stamp, job_key: str, files: list[SourceFile]) -> Assignment:
-        self._cluster.warm_up()
+        self._cluster.warm_up(is_large=sum(file.size for file in files) > _LARGE_BYTES)
         model, choices = self._model, self._choices(self._costs)
         reserved = reserved_columns(model, choices)
         request = Request.for_model(model, choices.keep, self._options.files.text, reserved)

@@ -17,6 +17,8 @@ from ..training.reading import TrainingData, read_training
 from .options.base import job
 from .options.train import TrainingOptions, TrainOptions
 
+_LARGE_ROWS = 10_000  # so many are sure to repay a local cluster
+
 
 @job
 def train(options: TrainOptions) -> dict[str, Any]:
@@ -35,6 +37,7 @@ def train(options: TrainOptions) -> dict[str, Any]:
         check_text_encoder(settings)
         say(f"Reading {source}")
         rows = step("read", _read, source, options)
+        cluster.warm_up(is_large=len(rows.codes) > _LARGE_ROWS)
         for message in rows.warnings:
             warn(message)
         fitted = step("fit", _fit, rows, settings, training, cluster)
