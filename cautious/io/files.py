@@ -1,6 +1,5 @@
 """Find the files that a path, a folder, a glob or an S3 address stands for."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,7 +10,8 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from ..errors import InputError
-from .locations import Location
+from .access import OWNER_ONLY
+from .locations import Address, Location
 from .transaction_logs import DELTA_LOG, LOG_NAMES, refuse_log, refuse_logs_above
 
 Partitions = tuple[tuple[str, str | None], ...]
@@ -78,7 +78,7 @@ class SourceFile:
             )
 
 
-def find_files(data: str | os.PathLike[str] | Location) -> list[SourceFile]:
+def find_files(data: Address) -> list[SourceFile]:
     """The data files in the order of their paths, without side files such as `_SUCCESS`."""
     root = Location.parse(data)
     try:
@@ -116,6 +116,18 @@ def find_files(data: str | os.PathLike[str] | Location) -> list[SourceFile]:
         )
         for path, info in sorted({info.path: info for info in found}.items())
     ]
+
+
+def output_location(address: Address, *inputs: Address | None) -> Location:
+    """`address`, as a place where nothing new is more readable than the files of `inputs`."""
+    out = Location.parse(address)
+    for data in map(Location.parse, filter(None, inputs)):
+        try:
+            files = [] if data.on_s3 else find_files(data)
+        except (InputError, OSError):  # the job says what is wrong when it comes to read them
+            return replace(out, readers=OWNER_ONLY)
+        out = out.no_more_readable_than(file.location for file in files)
+    return out
 
 
 def describe_change(before: Sequence[SourceFile], after: Sequence[SourceFile]) -> str | None:

@@ -8,12 +8,13 @@ import posixpath
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError
+from .access import EVERYONE, Readers, readers_of, widest_mode
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,11 +37,13 @@ PARTIAL_SUFFIX = ".partial"
 class Location:
     """An absolute local path, or `bucket/key` on S3.
 
-    It holds no credentials: each process takes them from its own environment.
+    It holds no credentials: each process takes them from its own environment. `readers` limits
+    who may read what is created here, and passes on to every address that is made from this one.
     """
 
     path: str
     on_s3: bool = False
+    readers: Readers = field(default=EVERYONE, compare=False)
 
     @classmethod
     def parse(cls, address: str | os.PathLike[str] | Location) -> Location:
@@ -74,7 +77,7 @@ class Location:
         return S3_PREFIX + self.path if self.on_s3 else self.path
 
     def __truediv__(self, name: str) -> Location:
-        return Location(posixpath.join(self.path, name), self.on_s3)
+        return self.at(posixpath.join(self.path, name))
 
     @property
     def name(self) -> str:
@@ -86,11 +89,18 @@ class Location:
 
     @property
     def parent(self) -> Location:
-        return Location(posixpath.dirname(self.path) or self.path, self.on_s3)
+        return self.at(posixpath.dirname(self.path) or self.path)
 
     def at(self, path: str) -> Location:
         """Another path on the same file system, as in the `FileInfo` of a listing."""
-        return Location(path, self.on_s3)
+        return Location(path, self.on_s3, self.readers)
+
+    def no_more_readable_than(self, files: Iterable[Location]) -> Location:
+        """This address, as a place for what is made from `files`."""
+        if self.on_s3:
+            return self
+        readers = readers_of((file.path for file in files if not file.on_s3), self.path)
+        return replace(self, readers=self.readers | readers)
 
     def contains(self, other: Location) -> bool:
         """Whether `other` is this location or lies under it."""
@@ -153,8 +163,9 @@ class Location:
             return pq.ParquetFile(source).read(columns, use_threads=False)
 
     def make_folder(self) -> None:
-        if not self.on_s3:  # S3 has no folders
-            os.makedirs(self.path, exist_ok=True)
+        if not self.on_s3 and not os.path.isdir(self.path):  # S3 has no folders
+            self.parent.make_folder()
+            os.makedirs(self.path, widest_mode(self.readers, self.parent.path), exist_ok=True)
 
     def write_bytes(self, content: bytes | memoryview | pa.Buffer) -> None:
         """Write the whole file or leave the old one: a reader never sees a part."""
@@ -167,7 +178,7 @@ class Location:
         self.parent.make_folder()
         partial = self.partial()
         try:
-            with partial._s3_stream(self.name) if self.on_s3 else open(partial.path, "wb") as sink:
+            with partial._s3_stream(self.name) if self.on_s3 else partial._create() as sink:
                 yield sink
                 if not self.on_s3:
                     sink.flush()
@@ -183,6 +194,10 @@ class Location:
             with suppress(OSError):
                 partial.delete()
             raise
+
+    def _create(self) -> BinaryIO:
+        mode = widest_mode(self.readers, self.parent.path) & 0o666
+        return open(self.path, "wb", opener=lambda path, flags: os.open(path, flags, mode))
 
     def _s3_stream(self, final_name: str) -> pa.NativeFile:
         kind = _CONTENT_TYPES.get(posixpath.splitext(final_name)[1].lower())
@@ -235,3 +250,6 @@ class Location:
                 self.filesystem.delete_dir(self.path)
             else:
                 shutil.rmtree(self.path)
+
+
+Address = str | os.PathLike[str] | Location
