@@ -13,8 +13,8 @@ import pandas as pd
 
 from cautious.columns.encoding import encode_frame, learn_frame
 from cautious.engines.settings import Settings
+from cautious.model.attribution import attribute
 from cautious.model.fitting import fit_model
-from cautious.review.attribution import attribute
 
 from .common import print_header, print_row, timed
 

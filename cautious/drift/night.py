@@ -7,11 +7,9 @@ default.
 from collections.abc import Iterable
 from typing import Self
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
-from ..io.locations import Location
 from ..model.fitted import HeldOut, Model
-from ..storage.formats import FORMAT, damaged, read_document
 from .answers import MAX_PAIRED_SIZE
 from .detection import judge_drift
 from .faults import ColumnFault
@@ -19,10 +17,7 @@ from .samples import Rejection, SampleRow
 from .tally import Tally
 from .verdict import Drift
 
-STORED_NIGHT = "_report.json"
-
 _MAX_PAIRS = 8
-_REMEDY = "Score the input again with --overwrite."
 
 Pair = tuple[int, int, int]  # two classes and their rows
 
@@ -58,7 +53,6 @@ class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 
 class Night(BaseModel):
-    format: int = FORMAT
     drift: Drift
     facts: Facts
     # The worst first. Any at all fail the gate `columns`.
@@ -100,17 +94,6 @@ class Night(BaseModel):
             calibrated=model.settings.preset != "paper",
         )
         return cls(drift=judge_drift(model, tally, n_labelled, n_unknown_labels), facts=facts)
-
-    @classmethod
-    def read(cls, file: Location) -> Self:
-        try:
-            return cls.model_validate(read_document(file, (), _REMEDY))
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"]))
-            raise damaged(file, f"'{place}' is missing or wrong", _REMEDY) from None
-
-    def write(self, file: Location) -> None:
-        file.write_json(self.model_dump(mode="json"), compact=True)
 
     def ignoring(self, columns: Iterable[str]) -> Self:
         """With a verdict on drift that leaves out these columns, and no others."""

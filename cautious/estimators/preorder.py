@@ -17,10 +17,10 @@ from ..decisions.acceptance import check_level
 from ..decisions.costs import CostTable
 from ..errors import CautiousWarning, InputError
 from ..metrics import known_codes
+from ..model.attribution import attribute
 from ..model.fitted import Model
 from ..model.fitting import calibrated, promising
 from ..pairs.supports import quadruples_of
-from ..review.attribution import attribute
 from ..storage.models import load_model, save_model
 from .base import PairwiseEstimator
 from .validation import checked_labels

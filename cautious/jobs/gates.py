@@ -1,13 +1,14 @@
 """Judging a published night by its gates, and showing the verdict in its folder."""
 
 from ..columns.wording import listing
-from ..drift.night import STORED_NIGHT, Night
+from ..drift.night import Night
 from ..errors import GateError
 from ..io.locations import Location
 from ..nights.gates import Limits, Verdict, read_verdict, write_verdict
 from ..nights.summaries import Stamp
 from ..report.night import night_page
 from ..storage.manifest import read_scoring_manifest
+from ..storage.night_file import STORED_NIGHT, read_night
 from ..storage.night_tables import NightTables
 from ..storage.results import GATES, PASSED, REPORT
 
@@ -28,7 +29,7 @@ def judge(out: Location, limits: Limits, stamp: Stamp) -> tuple[Verdict, Night]:
     stored, tables = read_verdict(out), NightTables.read(out)
     if limits.min_accuracy is None and tables.late:
         limits = limits.model_copy(update={"min_accuracy": Limits.of(stored).min_accuracy})
-    night = Night.read(out / STORED_NIGHT).ignoring(limits.ignore_drift)
+    night = read_night(out / STORED_NIGHT).ignoring(limits.ignore_drift)
     verdict = limits.judge(tables.summary, night.drift.drifted, night.drift.columns)
     if verdict != stored:
         _record(out, verdict, night, tables, stamp)
@@ -44,7 +45,7 @@ def judge_again(out: Location, min_accuracy: float | None = None) -> tuple[Verdi
     limits, tables = Limits.of(read_verdict(out)), NightTables.read(out)
     if min_accuracy is not None:
         limits = limits.model_copy(update={"min_accuracy": min_accuracy})
-    night = Night.read(out / STORED_NIGHT).ignoring(limits.ignore_drift)
+    night = read_night(out / STORED_NIGHT).ignoring(limits.ignore_drift)
     verdict = limits.judge(tables.summary, night.drift.drifted, night.drift.columns)
     _record(out, verdict, night, tables, read_scoring_manifest(out).stamp)
     _mark(out, verdict)

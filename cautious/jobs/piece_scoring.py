@@ -13,6 +13,7 @@ from ..decisions.costs import CostTable
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
+from ..model.attribution import attribute
 from ..model.fitted import Model
 from ..nights.gates import Limits
 from ..nights.input.pieces import read_piece
@@ -21,7 +22,6 @@ from ..nights.input.request import Request
 from ..nights.summaries import Stamp
 from ..nights.totals import Totals
 from ..progress import progress, say
-from ..review.attribution import attribute
 from ..storage.manifest import ScoringChoices
 from ..storage.results import Workspace
 from ..storage.row_tables import (

@@ -10,7 +10,7 @@ from ..cluster.faults import ClusterSetupError
 from ..columns.cells import quote
 from ..columns.names import locate
 from ..decisions.costs import CostTable
-from ..drift.night import STORED_NIGHT, Night
+from ..drift.night import Night
 from ..errors import InputError
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
@@ -28,6 +28,7 @@ from ..storage.manifest import (
     read_scoring_manifest,
 )
 from ..storage.models import current_model_id, list_model_ids, load_model
+from ..storage.night_file import STORED_NIGHT, write_night
 from ..storage.night_tables import TABLE_FILES, NightTables
 from ..storage.results import GATES, PASSED, REPORT, ResultFolder, make_run_id
 from ..storage.row_tables import relations_warning, reserved_columns
@@ -210,7 +211,7 @@ class ScoringRun:
             summary, outcome.totals, assignment.request.classes, stamp, promised
         )
         tables.write(work.staged)
-        night.write(work.staged(STORED_NIGHT))
+        write_night(work.staged(STORED_NIGHT), night)
         judged = night.ignoring(self.limits.ignore_drift)
         verdict = self.limits.judge(summary, judged.drift.drifted, judged.drift.columns)
         write_verdict(work.staged(GATES), verdict, stamp)

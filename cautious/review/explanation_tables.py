@@ -7,9 +7,9 @@ import numpy as np
 
 from ..columns import cells
 from ..columns.wording import clip, counted, number
+from ..model.attribution import attribute
 from ..progress import Table
 from ..storage.row_tables import DEGREES
-from .attribution import attribute
 from .explanation import Explanation
 from .novelty import find_novelties
 from .scored_row import ScoredRow

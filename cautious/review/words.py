@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns.rows import Rows
+from ..model.attribution import log_odds
 from ..model.fitted import Model
-from .attribution import log_odds
 
 MAX_WORDS = 500
 

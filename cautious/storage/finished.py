@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from ..columns.cells import flat, quote, quote_all
 from ..columns.names import locate
-from ..drift.night import STORED_NIGHT, Night
+from ..drift.night import Night
 from ..errors import InputError
 from ..io.batches import Batch
 from ..io.files import SourceFile
@@ -25,6 +25,7 @@ from ..model.fitted import Model
 from ..nights.input.request import ORIGIN, Request
 from .manifest import read_scoring_manifest
 from .models import load_model
+from .night_file import STORED_NIGHT, read_night
 
 
 class FinishedResult:
@@ -34,7 +35,7 @@ class FinishedResult:
 
     @cached_property
     def night(self) -> Night:
-        return Night.read(self.out / STORED_NIGHT)
+        return read_night(self.out / STORED_NIGHT)
 
     @property
     def label(self) -> str | None:

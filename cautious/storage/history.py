@@ -8,12 +8,12 @@ from typing import Self
 
 import pyarrow as pa
 
-from ..drift.night import STORED_NIGHT, Night
 from ..errors import InputError
 from ..io.locations import Location
 from ..nights.gates import read_verdict
 from ..nights.measures import NightMeasures
 from .formats import read_document
+from .night_file import STORED_NIGHT, read_night
 from .night_tables import NightTables
 from .results import MANIFEST, SUCCESS, WORK
 
@@ -73,7 +73,7 @@ class NightRecord(NightMeasures, frozen=True):
         tables, verdict = NightTables.read(out), read_verdict(out)
         fields = {**tables.summary, **dict(tables.measures)}
         if verdict.ignore_drift:
-            drift = Night.read(out / STORED_NIGHT).drift.ignoring(verdict.ignore_drift)
+            drift = read_night(out / STORED_NIGHT).drift.ignoring(verdict.ignore_drift)
             fields |= {"drift": drift.drifted, "drift_columns": drift.columns}
         folder = out.path.removeprefix(root.path).strip("/") or out.name
         fields |= {

@@ -10,11 +10,11 @@ from markupsafe import Markup
 
 from cautious import jobs
 from cautious.columns import wording
-from cautious.drift.night import Night
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
 from cautious.nights.measures import ConfusionCell, NightMeasures
 from cautious.report.night import night_page
+from cautious.storage.night_file import read_night
 from cautious.storage.night_tables import NightTables
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import CLASSES, LENGTH, make_rows, run
@@ -117,7 +117,7 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
 def redrawn(out, **changes):
     """The text of a result's page, with other tables."""
     tables = NightTables.read(Location.parse(out))
-    night = Night.read(Location.parse(out / "_report.json"))
+    night = read_night(Location.parse(out / "_report.json"))
     page = night_page(night, tables.summary, tables.by_class_table.to_pylist(), **changes)
     return Markup(page).striptags()
 
@@ -148,7 +148,7 @@ def test_a_damaged_stored_night_is_named(out):
     file = out / "_report.json"
     file.write_text(file.read_text().replace('"training_rows"', '"rows"'))
     with pytest.raises(InputError, match="_report.json is damaged: 'facts.training_rows'"):
-        Night.read(Location.parse(file))
+        read_night(Location.parse(file))
 
 
 @pytest.fixture(scope="module")

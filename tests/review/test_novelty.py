@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from cautious.review.novelty import find_novelties
-
-from .formulas import FormulaModel
+from tests.support.formulas import FormulaModel
 
 USUAL = {"height": 170.0, "weight": 70.0, "age": 40.0, "site": "north"}
 

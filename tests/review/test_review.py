@@ -7,9 +7,8 @@ from cautious.columns.encoding import encode_frame
 from cautious.io.options import TextOptions
 from cautious.review.selection import Pool
 from cautious.training.reading import read_training
+from tests.support.formulas import FormulaModel
 from tests.support.report_nights import CLASSES, LENGTH, features, fit, make_rows, run
-
-from .formulas import FormulaModel
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from ..columns.cells import flags
 from ..columns.rows import Rows
 from ..columns.schema import Schema
-from ..model.fitted import Model
+from .fitted import Model
 
 N_PATHS = 8
 # The first splits are made however small the change, since effects may cancel in a stretch.

@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 from cautious.columns.rows import Rows
-from cautious.review import attribution
-from cautious.review.attribution import MAX_SPLITS, N_PATHS, attribute
+from cautious.model import attribution
+from cautious.model.attribution import MAX_SPLITS, N_PATHS, attribute
 from cautious.review.words import word_effects
 from cautious.storage.models import load_model
-
-from .formulas import FormulaModel, mentions
+from tests.support.formulas import FormulaModel, mentions
 
 FORMAT_1 = Path(__file__).parents[1] / "storage" / "format_1"
 
