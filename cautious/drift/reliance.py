@@ -28,5 +28,5 @@ def _permutation_importance(model: Model, column: int) -> float:
     values = np.asarray(sample[evenly(len(sample), _SHUFFLED_ROWS)], dtype=np.float64)
     shuffled = values.copy()
     shuffled[:, place] = np.random.default_rng(0).permutation(values[:, place])
-    before, after = (model.probabilities(Rows(each)) for each in (values, shuffled))
+    before, after = (model.fitted_probabilities(Rows(each)) for each in (values, shuffled))
     return float(np.abs(after - before).sum(axis=1).mean() / 2)

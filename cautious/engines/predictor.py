@@ -6,6 +6,7 @@ import numpy as np
 
 from ..columns.rows import Rows
 from ..decisions.decisions import Decisions
+from .ceiling import Capped
 from .settings import Settings
 
 Weights = tuple[float, float]  # epistemic and aleatoric
@@ -15,8 +16,8 @@ class Evidence(Protocol):
     """What the pairs say of one block of n rows, for M classes and P pairs."""
 
     @property
-    def probabilities(self) -> np.ndarray:
-        """(n, M)."""
+    def capped(self) -> Capped:
+        """The class probabilities, under the ceiling that epistemic doubt sets."""
 
     @property
     def margins(self) -> np.ndarray:
@@ -38,8 +39,8 @@ class Predictor(Protocol):
 
     def evidence(self, rows: Rows, settings: Settings) -> Evidence: ...
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
-        """The same as the evidence has, for less work."""
+    def fitted_probabilities(self, rows: Rows) -> np.ndarray:
+        """(n, M), before the ceiling. They equal the evidence's on all rows but novel ones."""
 
     def mean_errors(self) -> np.ndarray:
         """(P,): the mean probability that each pair gives its training rows' wrong class."""

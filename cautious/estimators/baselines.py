@@ -114,7 +114,7 @@ class NondetClassifier(_Baseline):
     def predict_proba(self, X: Any) -> np.ndarray:
         """float (n, M), by pairwise coupling."""
         values = self._values(X)
-        return self._model.probabilities(values)
+        return self._model.fitted_probabilities(values)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class."""

@@ -121,7 +121,7 @@ class PreorderClassifier(PairwiseEstimator):
         return quadruples_of(self.predict_supports(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """float (n, M), by pairwise coupling."""
+        """float (n, M). They are nearly even for a row far outside the training data."""
         return self._current().probabilities(self._values(X))
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
@@ -183,7 +183,7 @@ class PreorderClassifier(PairwiseEstimator):
         if calibration is None:
             raise NotFittedError(_NOT_CALIBRATED)
         calibration.warn_if_short(self.classes_, coverage, per_class)
-        return calibration.sets(self.predict_proba(X), coverage, per_class)
+        return self._current().conformal_sets(self._values(X), coverage, per_class)
 
     def save(
         self,

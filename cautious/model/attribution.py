@@ -63,7 +63,7 @@ class _Baselines:
         size = min(len(sample), _MAX_CANDIDATES)
         drawn = np.random.default_rng(0).choice(len(sample), size, replace=False)
         candidates = _as_rows(model.schema, sample[drawn])
-        probabilities = model.probabilities(candidates)
+        probabilities = model.fitted_probabilities(candidates)
         likeliest = probabilities.argmax(axis=1)
         self.candidates = candidates
         self.chosen = np.array(
@@ -127,7 +127,10 @@ class _Paths:
         self._turn = np.where(self._differs, orders, n_columns).argsort(axis=1).argsort(axis=1)
         self._n_turns = self._differs.sum(axis=1)
         self._first = baselines.log_odds[prediction].ravel()
-        self._last = log_odds(model.probabilities(rows), prediction)[row_of]
+        probabilities = model.probabilities(rows)
+        self._last = log_odds(probabilities, prediction)[row_of]
+        # The rows along a path are made up. Their novelty counts only if the row itself is novel.
+        self._is_novel = (probabilities != model.fitted_probabilities(rows)).any(axis=1)[row_of]
 
     def effects(self) -> np.ndarray:
         turns, scores = self._measure()
@@ -167,7 +170,11 @@ class _Paths:
         values = np.where(is_taken[:, self._owners], end.values, start.values)
         sides = zip(self._text_columns, end.texts, start.texts, strict=True)
         texts = tuple(pc.if_else(is_taken[:, column], own, other) for column, own, other in sides)
-        return log_odds(self._model.probabilities(Rows(values, texts)), self._code[paths])
+        rows, is_novel = Rows(values, texts), self._is_novel[paths]
+        probabilities = self._model.fitted_probabilities(rows)
+        if is_novel.any():
+            probabilities[is_novel] = self._model.probabilities(rows[is_novel])
+        return log_odds(probabilities, self._code[paths])
 
     def _differing_columns(self) -> np.ndarray:
         start, end = self._start, self._end

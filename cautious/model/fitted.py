@@ -74,7 +74,17 @@ class Model:
         return np.concatenate([block.margins for block in self._evidence(rows, every_pair=True)])
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        return np.concatenate([self.predictor.probabilities(block) for block in self._blocks(rows)])
+        """(n, M). Those of a novel row are as even as its epistemic degree asks."""
+        return np.concatenate([block.capped.probabilities for block in self._evidence(rows)])
+
+    def fitted_probabilities(self, rows: Rows) -> np.ndarray:
+        """(n, M): how the fit leans, however novel the row. For rows made up to probe it."""
+        return np.concatenate([self.predictor.fitted_probabilities(b) for b in self._blocks(rows)])
+
+    def conformal_sets(self, rows: Rows, coverage: float, per_class: bool) -> np.ndarray:
+        """bool (n, M), for a model with a `calibration`."""
+        blocks = self._evidence(rows)
+        return np.concatenate([self._conformal_sets(b, coverage, per_class) for b in blocks])
 
     def supports(self, rows: Rows) -> np.ndarray:
         return np.concatenate([block.supports() for block in self._evidence(rows, every_pair=True)])
@@ -88,7 +98,7 @@ class Model:
         rule = self._weights(), self.settings.prove_optimal
         blocks = self._evidence(rows)
         return np.concatenate(
-            [most_probable_member(b.sets(*rule), b.probabilities) for b in blocks]
+            [most_probable_member(b.sets(*rule), b.capped.probabilities) for b in blocks]
         )
 
     def decide(
@@ -133,12 +143,22 @@ class Model:
     def _decide(self, evidence: Evidence, detail: str, prove_optimal: bool) -> Decisions:
         decisions = evidence.decide(self._weights(), detail, prove_optimal)
         if self.calibration and self.conformal:
-            sets = self.calibration.sets(decisions.probabilities, *self.conformal)
+            sets = self._conformal_sets(evidence, *self.conformal)
             decisions = replace(decisions, conformal_sets=sets)
         if self.acceptance and self.acceptance.accuracy is not None:
             accept = self._accepts(evidence, decisions, self.acceptance.accuracy, CONFIDENCE)
             decisions = replace(decisions, accept=accept)
         return decisions
+
+    def _conformal_sets(self, evidence: Evidence, coverage: float, per_class: bool) -> np.ndarray:
+        """A novel row is unlike the calibration rows, and its even probabilities may all miss the
+        threshold. So it also gets the classes of its prediction set."""
+        assert self.calibration is not None
+        probabilities, is_novel = evidence.capped
+        sets = self.calibration.sets(probabilities, coverage, per_class)
+        if is_novel.any():
+            sets[is_novel] |= evidence.sets(self._weights(), self.settings.prove_optimal)[is_novel]
+        return sets
 
     def _accepts(
         self, evidence: Evidence, decisions: Decisions, accuracy: float, confidence: float

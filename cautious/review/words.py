@@ -30,7 +30,7 @@ def word_effects(model: Model, row: Rows, text: int, prediction: int) -> dict[st
     copies = row[[0] * len(variants)]
     texts = list(copies.texts)
     texts[text] = pa.array(variants, texts[text].type)
-    probabilities = model.probabilities(Rows(copies.values, tuple(texts)))
+    probabilities = model.fitted_probabilities(Rows(copies.values, tuple(texts)))
     scores = log_odds(probabilities, np.full(len(variants), prediction))
     falls = scores[0] - scores[1:]
     return {words[at]: float(falls[at]) for at in np.argsort(-falls, kind="stable")}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._native.executor import Executor
-from .._native.named_arrays import Arrays, prefixed, under
+from .._native.named_arrays import Arrays, NamedArrays, prefixed, under
 from ..columns.rows import Rows
 from ..columns.schema import Column
 from ..errors import InputError
@@ -52,7 +52,7 @@ MAX_STACKED_CLASSES = 12
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Ensemble(NamedArrays):
     """Fitted sources by name. Those in `stacked` feed the second stage, in that order."""
 
     sources: dict[str, Source]

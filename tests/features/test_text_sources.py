@@ -1,5 +1,6 @@
 """The two text sources: first what both promise, then what each does alone."""
 
+import os
 import pickle
 import shutil
 import sys
@@ -311,3 +312,11 @@ def test_a_real_encoder_knows_synonyms_and_scores_a_row_the_same_in_any_company(
     assert accuracies(source.scores(rows_of(new)), np.arange(3)).min() == 1
     rows = rows_of([*new, "a long story " * 100_000, None, "\u200b", "東京"])
     assert_independent_of_neighbours(source, rows, cache)
+
+
+def test_usage_reports_are_off_before_onnx_runtime_is_imported(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setattr(
+        sentence_encoder, "import_module", lambda _: os.environ.get("ORT_DISABLE_TELEMETRY")
+    )
+    assert sentence_encoder._import("onnxruntime") == "1"

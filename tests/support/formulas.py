@@ -19,6 +19,9 @@ class FormulaModel:
     def encode(self, frame):
         return encode_frame(self.schema, frame)
 
+    def fitted_probabilities(self, rows):
+        return self.probabilities(rows)
+
     def probabilities(self, rows):
         self.calls.append(len(rows))
         scores = np.asarray(self._scores(rows), dtype=float)

@@ -12,6 +12,7 @@ from ...pairs.score_supports import largest_doubts, supports_among
 from ...pairs.supports import quadruples_of
 from ...preorder import Preorders, solve
 from ...preorder.arguments import checked_weights
+from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from .sets import UNSETTLED, Rule, settle_sets
 from .tiers import Spacing, space_tiers
@@ -20,8 +21,11 @@ __all__ = ["ScoreEvidence", "ScorePairs"]
 
 # A wider margin says no more, and its square must stay finite.
 MAX_WIDTH = 1e7
+# Under this width not even a tie has an epistemic degree of one half.
+_HALF_EPISTEMIC_WIDTH = 0.9
 # Where only sets are wanted, at most this many quadruples are held at once, or one row's.
 _PAIRS_AT_ONCE = 500_000
+NEW_CEILING = Ceiling()
 
 
 class ScoreEvidence:
@@ -34,7 +38,9 @@ class ScoreEvidence:
         widths: np.ndarray,
         tolerance: float,
         by_grid: bool,
+        ceiling: Ceiling = NEW_CEILING,
     ) -> None:
+        self._ceiling = ceiling
         self._pairs, self._tolerance, self._by_grid = pairs.likelihoods, float(tolerance), by_grid
         self._log_probabilities = np.require(log_probabilities, np.float64, ["C", "W"])
         self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
@@ -44,8 +50,11 @@ class ScoreEvidence:
         space_tiers(self._log_probabilities, self._widths, spacing, self.scores, self._order)
 
     @cached_property
-    def probabilities(self) -> np.ndarray:
-        return np.exp(self._log_probabilities)
+    def capped(self) -> Capped:
+        """By the epistemic degree between each row's two best classes."""
+        rows = np.flatnonzero(self._widths > _HALF_EPISTEMIC_WIDTH)
+        epistemic = self._supports_among(rows, self._order[rows, :2]).min(axis=(1, 2))
+        return self._ceiling.apply(np.exp(self._log_probabilities), rows, epistemic)
 
     @cached_property
     def margins(self) -> np.ndarray:
@@ -69,10 +78,10 @@ class ScoreEvidence:
             whole = solve(quadruples, weights, prove_optimal)
             sets, gaps, relation = whole.sets, whole.optimality_gap, whole.relation
             reason = reasons(sets, relation)
-        prediction = most_probable_member(sets, self.probabilities)
+        prediction = most_probable_member(sets, self.capped.probabilities)
         return Decisions(
             sets,
-            self.probabilities,
+            self.capped.probabilities,
             prediction,
             reason,
             *self._doubts(prediction),
@@ -92,6 +101,7 @@ class ScoreEvidence:
         size = members.shape[1]
         supports = np.empty((len(rows), size * (size - 1) // 2, 2))
         scores, widths = self.scores[rows], self._widths[rows]
+        members = np.ascontiguousarray(members)
         supports_among(self._pairs, scores, widths, self._tolerance, members, supports)
         return supports
 

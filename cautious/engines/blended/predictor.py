@@ -1,13 +1,12 @@
 """The default model: sources, their blend, a novelty width, and pairs that see those two."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._native.executor import Executor
-from ..._native.named_arrays import Arrays, prefixed, under
+from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...metrics import set_utility
 from ...novelty.idle_columns import IdleColumns
@@ -20,6 +19,7 @@ from ...sources.source import Scores, TrainingSet
 from ...sources.user_model import EstimatorSource, GivenScoresSource
 from ...training.copies import RepeatedRows
 from ...training.folds import sample_rows
+from ..ceiling import Ceiling
 from ..predictor import Weights
 from ..settings import Settings
 from .evidence import ScoreEvidence, ScorePairs
@@ -33,13 +33,15 @@ _OWN_MODELS = GivenScoresSource.name, EstimatorSource.name
 
 
 @dataclass(frozen=True)
-class BlendedPredictor:
-    ensemble: Ensemble
-    blend: Blend
-    novelty: Novelty
-    pairs: ScorePairs
-    idle: IdleColumns | None
-    repeated: RepeatedRows | None = None
+class BlendedPredictor(NamedArrays):
+    ensemble: Ensemble = stored("sources")
+    blend: Blend = stored("blend")
+    novelty: Novelty = stored("novelty")
+    pairs: ScorePairs = stored("pairs")
+    idle: IdleColumns | None = stored("idle")
+    repeated: RepeatedRows | None = stored("repeated", None)
+    # A model of format 2 keeps its probabilities on all rows but the far ones.
+    ceiling: Ceiling = stored("ceiling", Ceiling(min_epistemic=0.8))
 
     def block_rows(self, every_pair: bool) -> int:
         n_classes = len(self.blend.biases)
@@ -56,9 +58,11 @@ class BlendedPredictor:
         if self.repeated:
             widths[self.repeated.update(rows, log_probabilities)] = self.novelty.base_width
         by_grid = settings.support_solver == "grid"
-        return ScoreEvidence(self.pairs, log_probabilities, widths, settings.tolerance, by_grid)
+        return ScoreEvidence(
+            self.pairs, log_probabilities, widths, settings.tolerance, by_grid, self.ceiling
+        )
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
+    def fitted_probabilities(self, rows: Rows) -> np.ndarray:
         log_probabilities = self.blend.log_probabilities(
             self.ensemble.scores(self._tamed(rows)), len(rows)
         )
@@ -68,28 +72,6 @@ class BlendedPredictor:
 
     def mean_errors(self) -> np.ndarray:
         return self.pairs.mean_errors()
-
-    def to_arrays(self) -> Arrays:
-        return {
-            **prefixed("sources", self.ensemble.to_arrays()),
-            **prefixed("blend", self.blend.to_arrays()),
-            **prefixed("novelty", self.novelty.to_arrays()),
-            **prefixed("pairs", self.pairs.to_arrays()),
-            **prefixed("idle", self.idle.to_arrays() if self.idle else {}),
-            **prefixed("repeated", self.repeated.to_arrays() if self.repeated else {}),
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        idle, repeated = under("idle", arrays), under("repeated", arrays)
-        return cls(
-            Ensemble.from_arrays(under("sources", arrays)),
-            Blend.from_arrays(under("blend", arrays)),
-            Novelty.from_arrays(under("novelty", arrays)),
-            ScorePairs.from_arrays(under("pairs", arrays)),
-            IdleColumns.from_arrays(idle) if idle else None,
-            RepeatedRows.from_arrays(repeated) if repeated else None,
-        )
 
     def _tamed(self, rows: Rows) -> Rows:
         return replace(rows, values=self.idle.tamed(rows.values)) if self.idle else rows
@@ -129,7 +111,7 @@ def fit_blended(training: TrainingSet, utility: str, executor: Executor) -> Blen
     novelty, rows, widths = Novelty.fit(training, held_out, leads, importances, code_columns)
     pairs = ScorePairs.fit(log_probabilities[judged], codes[judged], utility)
     predictor = BlendedPredictor(
-        ensemble, blend, novelty, pairs, IdleColumns.fit(training, importances)
+        ensemble, blend, novelty, pairs, IdleColumns.fit(training, importances), ceiling=Ceiling()
     )
     step = len(rows) * n_classes // BLEND_CELLS + 1
     weights = _best_weights(pairs, log_probabilities[rows[::step]], widths[::step], utility)
@@ -146,7 +128,9 @@ def _best_weights(
 
     def expected(weight: float) -> float:
         sets = evidence.sets((weight, weight), prove_optimal=False)
-        return (evidence.probabilities * sets).sum(axis=1) @ set_utility(sets.sum(axis=1), utility)
+        return (np.exp(log_probabilities) * sets).sum(axis=1) @ set_utility(
+            sets.sum(axis=1), utility
+        )
 
     best = max((round(factor * pairs.weights[0], 2) for factor in WEIGHT_FACTORS), key=expected)
     return best, best

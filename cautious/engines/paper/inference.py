@@ -47,11 +47,14 @@ class TopGroups:
         return Preorders(relation, sets, gaps)
 
 
-def doubts(supports: Supports, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The largest epistemic and aleatoric degrees between each prediction and another class."""
+def doubts(
+    supports: Supports, prediction: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The largest epistemic and aleatoric degrees between the `prediction` of each of these `rows`
+    and another class."""
     others = np.arange(supports.n_classes - 1)
     others = others + (others >= prediction[:, None])
-    values = supports.between(np.arange(len(prediction))[:, None], prediction[:, None], others)
+    values = supports.between(rows[:, None], prediction[:, None], others)
     return values.min(axis=2).max(axis=1), 1.0 - values.max(axis=2).min(axis=1)
 
 

@@ -14,6 +14,7 @@ from ...pairs.coupling import couple
 from ...pairs.design import Design
 from ...pairs.models import PairModels, TrainingRows
 from ...pairs.supports import Supports, quadruples_of
+from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from ..settings import Settings
 from .feature_map import FeatureMap
@@ -32,11 +33,18 @@ class DesignPredictor(NamedArrays):
     codes: np.ndarray = stored("codes")
     penalty: float = stored("penalty")
     coefficients: np.ndarray = stored("coefficients")  # (P, d)
+    # The paper's probabilities stand, but where they are sure of a row outside training's range.
+    ceiling: Ceiling = stored("ceiling", Ceiling(min_probability=0.8))
 
     @cached_property
     def pair_models(self) -> PairModels:
         design = self.features.training_design(self.values)
         return PairModels(TrainingRows(design, self.codes), self.penalty, self.coefficients)
+
+    @cached_property
+    def _range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each column in training. The code of an unseen level lies below it."""
+        return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
 
     def block_rows(self, every_pair: bool) -> int:
         widest = max(*self.coefficients.shape, self.values.shape[1])
@@ -45,9 +53,10 @@ class DesignPredictor(NamedArrays):
     def evidence(self, rows: Rows, settings: Settings) -> "DesignEvidence":
         by_grid = settings.support_solver == "grid"
         supports = Supports(self.pair_models, self._design(rows), settings.tolerance, by_grid)
-        return DesignEvidence(supports)
+        is_outside = (rows.values < self._range[0]) | (rows.values > self._range[1])
+        return DesignEvidence(supports, self.ceiling, is_outside.any(axis=1))
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
+    def fitted_probabilities(self, rows: Rows) -> np.ndarray:
         return couple(self._design(rows).margins(self.coefficients), self.features.n_classes)
 
     def mean_errors(self) -> np.ndarray:
@@ -64,12 +73,17 @@ class DesignPredictor(NamedArrays):
 
 
 class DesignEvidence:
-    def __init__(self, supports: Supports) -> None:
+    def __init__(self, supports: Supports, ceiling: Ceiling, is_outside: np.ndarray) -> None:
         self._supports, self.margins = supports, supports.margins
+        self._ceiling, self._is_outside = ceiling, is_outside
 
     @cached_property
-    def probabilities(self) -> np.ndarray:
-        return couple(self.margins, self._supports.n_classes)
+    def capped(self) -> Capped:
+        fitted = couple(self.margins, self._supports.n_classes)
+        is_sure = fitted.max(axis=1) > self._ceiling.min_probability
+        rows = np.flatnonzero(self._is_outside & is_sure)
+        epistemic = doubts(self._supports, fitted[rows].argmax(axis=1), rows)[0]
+        return self._ceiling.apply(fitted, rows, epistemic)
 
     def supports(self) -> np.ndarray:
         return self._supports.all()
@@ -80,13 +94,13 @@ class DesignEvidence:
     def decide(self, weights: Weights, detail: str, prove_optimal: bool) -> Decisions:
         solve = top_preorders if detail == "sets" else whole_preorders
         preorders = solve(self._supports, weights, prove_optimal)
-        prediction = most_probable_member(preorders.sets, self.probabilities)
+        prediction = most_probable_member(preorders.sets, self.capped.probabilities)
         return Decisions(
             preorders.sets,
-            self.probabilities,
+            self.capped.probabilities,
             prediction,
             reasons(preorders.sets, preorders.relation),
-            *doubts(self._supports, prediction),
+            *doubts(self._supports, prediction, np.arange(len(prediction))),
             preorders.optimality_gap,
             relation=None if detail == "sets" else preorders.relation,
             quadruples=quadruples_of(self.supports()) if detail == "pairs" else None,

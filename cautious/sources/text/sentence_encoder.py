@@ -1,6 +1,7 @@
 """A pretrained sentence encoder, run by ONNX Runtime: texts → vectors of length 1."""
 
 import hashlib
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -74,7 +75,7 @@ class SentenceEncoder(NamedArrays):
 class _Runtime:
     def __init__(self, encoder: SentenceEncoder) -> None:
         onnxruntime, tokenizers = _import("onnxruntime"), _import("tokenizers")
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
@@ -152,6 +153,9 @@ def _embed(encoder: SentenceEncoder, texts: list[str]) -> np.ndarray:
 
 
 def _import(module: str) -> Any:
+    # No usage reports. ONNX Runtime and the hub's client read these as they are imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         return import_module(module)
     except ImportError as error:
