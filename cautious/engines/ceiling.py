@@ -11,6 +11,9 @@ import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
 
+# The default models of formats 1 and 2 keep their probabilities up to this degree. Their widths
+# grow so steeply that a far row lies beyond it.
+FAR_EPISTEMIC = 0.8
 # So much of the fitted probabilities always stays, so that the classes keep their order.
 _LEAST_KEPT = 1e-3
 

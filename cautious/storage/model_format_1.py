@@ -7,6 +7,7 @@ from .._native.named_arrays import Arrays, under
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..decisions.conformal import Calibration
+from ..engines.ceiling import FAR_EPISTEMIC, Ceiling
 from ..engines.paper.predictor import DesignPredictor
 from ..model.fitted import Choice, HeldOut, Model
 from ..model.profile import TrainingProfile
@@ -34,6 +35,8 @@ def read(document: JsonValue, arrays: Arrays) -> Model:
     state = _State.model_validate(document)
     numbers = _numbers("features", state.features) | _numbers("penalty", state.penalty)
     predictor = DesignPredictor.from_arrays(arrays | numbers)
+    if predictor.features.novelty:
+        predictor.ceiling = Ceiling(FAR_EPISTEMIC, predictor.ceiling.min_probability)
     schema, calibration = state.columns.restored(), under("calibration", arrays)
     return Model(
         schema,

@@ -19,7 +19,7 @@ from ...sources.source import Scores, TrainingSet
 from ...sources.user_model import EstimatorSource, GivenScoresSource
 from ...training.copies import RepeatedRows
 from ...training.folds import sample_rows
-from ..ceiling import Ceiling
+from ..ceiling import FAR_EPISTEMIC, Ceiling
 from ..predictor import Weights
 from ..settings import Settings
 from .evidence import ScoreEvidence, ScorePairs
@@ -40,8 +40,7 @@ class BlendedPredictor(NamedArrays):
     pairs: ScorePairs = stored("pairs")
     idle: IdleColumns | None = stored("idle")
     repeated: RepeatedRows | None = stored("repeated", None)
-    # A model of format 2 keeps its probabilities on all rows but the far ones.
-    ceiling: Ceiling = stored("ceiling", Ceiling(min_epistemic=0.8))
+    ceiling: Ceiling = stored("ceiling", Ceiling(FAR_EPISTEMIC))
 
     def block_rows(self, every_pair: bool) -> int:
         n_classes = len(self.blend.biases)
