@@ -54,7 +54,7 @@ class DesignPredictor(NamedArrays):
         by_grid = settings.support_solver == "grid"
         supports = Supports(self.pair_models, self._design(rows), settings.tolerance, by_grid)
         is_outside = (rows.values < self._range[0]) | (rows.values > self._range[1])
-        return DesignEvidence(supports, self.ceiling, is_outside.any(axis=1))
+        return DesignEvidence(supports, self.ceiling, np.asarray(is_outside.any(axis=1)))
 
     def fitted_probabilities(self, rows: Rows) -> np.ndarray:
         return couple(self._design(rows).margins(self.coefficients), self.features.n_classes)
