@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from ..columns.wording import count, counted, listing
 from ..errors import InputError
+from ..io.files import output_location
 from ..io.locations import Location
 from ..progress import Table, progress, show, step, warn
 from ..report.history import history_page
@@ -26,7 +27,7 @@ def history(options: HistoryOptions) -> pa.Table:
 
     The options are those of `cautious history`. Returns the table.
     """
-    root, out = Location.parse(options.results), Location.parse(options.out)
+    root, out = Location.parse(options.results), output_location(options.out, options.results)
     step("check output", _refuse_other_files, out)
     nights, skipped = step("read nights", _read_nights, root)
     for cause in skipped:

@@ -9,7 +9,13 @@ from ..evaluation import tables
 from ..evaluation.findings import Findings
 from ..evaluation.plan import Protocol, named_rivals, named_sources
 from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
-from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
+from ..io.files import (
+    SourceFile,
+    describe_change,
+    find_files,
+    output_location,
+    refuse_result_in_input,
+)
 from ..io.locations import Location
 from ..labels.label_files import read_labels
 from ..progress import Table, progress, say, show, step, warn
@@ -33,7 +39,8 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     The options are those of `cautious evaluate`. In Python, `rivals` may also be a list or a dict
     of classifiers with `predict_proba`. Returns the rows of `results.parquet`.
     """
-    sources, folder = named_sources(options.data), Location.parse(options.out)
+    sources = named_sources(options.data)
+    folder = output_location(options.out, *sources.values(), options.training.labels)
     training = options.training
     folds, repeats = _DEFAULTS[training.preset]
     if training.time:  # the folds are then fixed

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import Any, TypedDict
 
 from ..errors import GateError, InputError
-from ..io.files import FILE_LIST_SUFFIX, SourceFile, find_files
+from ..io.files import FILE_LIST_SUFFIX, SourceFile, find_files, output_location
 from ..io.locations import Location
 from ..progress import say, step
 from ..storage.models import check_model_folder, current_model_id, list_model_ids
@@ -34,7 +34,8 @@ def retrain(options: RetrainOptions) -> Retraining:
     The other options are those of `cautious train`. With `no_promote` it only compares. A candidate
     that is no better is not an error: it stays in the model folder, unused.
     """
-    folder, promote = Location.parse(options.model), not options.no_promote
+    folder = output_location(options.model, options.data, options.compare_data)
+    promote = not options.no_promote
     step("check the model folder", check_model_folder, folder)
     training, held_out = step("split", _split, options)
 

@@ -5,6 +5,7 @@ import numpy as np
 from ..columns.cells import quote
 from ..columns.wording import counted
 from ..errors import InputError
+from ..io.files import output_location
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
 from ..labels.label_files import keeps_only_totals
@@ -41,6 +42,7 @@ def review(options: ReviewOptions) -> None:
             f"Only {counted(len(picked), 'row')} could be picked. Rows that have a label "
             f"already{copies} are left out."
         )
+    target = output_location(target, result.out, result.manifest.data)
     sheet = review_sheet(result, picked)
     if target.name.lower().endswith(".csv"):
         with target.writing() as sink:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..cluster.connection import Cluster
+from ..io.files import output_location
 from ..io.locations import Location
 from ..progress import say, show, step, warn
 from ..report.overviews import scoring_overview
@@ -29,6 +30,7 @@ def score(options: ScoreOptions) -> dict[str, Any]:
         if options.wait_for:
             name = options.with_day(options.wait_for)
             marker = step("wait", await_marker, data, name, options.wait_minutes)
+        out = output_location(out, data, options.costs and options.location(options.costs))
         with ResultFolder(out, options.overwrite) as folder:
             run = ScoringRun(options, cluster, folder, marker)
             manifest = run.result()
