@@ -1,7 +1,7 @@
 """Distances from query rows to anchor rows, and the two things made of them.
 
 All rows are C-ordered float64. `anchors` has been through `pad_anchors`. A distance is the sum of
-the absolute differences if `taxicab`, and else the sum of their squares.
+the absolute differences if `manhattan`, and else the sum of their squares.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ from .._native.simd import (
     splat,
     splat_at,
 )
-from .._native.vector_type import minimum, store
+from .._native.vector_type import store
 
 
 def pad_anchors(anchors: np.ndarray) -> np.ndarray:
@@ -29,36 +29,51 @@ def pad_anchors(anchors: np.ndarray) -> np.ndarray:
 
 
 @jit
-def distances(rows: np.ndarray, anchors: np.ndarray, count: int, taxicab: bool) -> np.ndarray:
+def distances(rows: np.ndarray, anchors: np.ndarray, count: int, manhattan: bool) -> np.ndarray:
     """(n, count): the distances to the first `count` anchors."""
     result = np.empty((len(rows), count))
     tile, out = np.empty((rows.shape[1], LANES)), np.empty((len(anchors), LANES))
     for first in range(0, len(rows), LANES):
         fill_tile(rows, first, tile)
-        _measure(tile, anchors, taxicab, out)
+        _measure(tile, anchors, manhattan, out)
         empty_tile(out, result, first)
     return result
 
 
 @jit
-def nearest(rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """(n, 1): the squared distance to the nearest anchor."""
-    result = np.empty((len(rows), 1))
+def find_nearest(
+    rows: np.ndarray,
+    groups: np.ndarray,
+    anchors: np.ndarray,
+    anchor_groups: np.ndarray,
+    squares: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Fill `squares` (n, k), which starts at inf, and `places` with each row's k nearest anchors
+    outside its group, nearest first."""
     tile, out = np.empty((rows.shape[1], LANES)), np.empty((len(anchors), LANES))
     for first in range(0, len(rows), LANES):
         fill_tile(rows, first, tile)
         _measure(tile, anchors, False, out)
-        least = load(out, 0)
-        for anchor in range(1, len(anchors)):
-            least = minimum(load(out, anchor * LANES), least)
-        store(out, 0, least)
-        empty_tile(out, result, first)
-    return result
+        for row in range(first, min(first + LANES, len(rows))):
+            limit = np.inf
+            for anchor in range(len(anchor_groups)):
+                square = out[anchor, row - first]
+                if square < limit and anchor_groups[anchor] != groups[row]:
+                    at = squares.shape[1] - 1
+                    while at > 0 and squares[row, at - 1] > square:
+                        squares[row, at], places[row, at] = (
+                            squares[row, at - 1],
+                            places[row, at - 1],
+                        )
+                        at -= 1
+                    squares[row, at], places[row, at] = square, anchor
+                    limit = squares[row, -1]
 
 
 @jit
 def kernel_sums(
-    rows: np.ndarray, anchors: np.ndarray, taxicab: bool, coefficients: np.ndarray
+    rows: np.ndarray, anchors: np.ndarray, manhattan: bool, coefficients: np.ndarray
 ) -> np.ndarray:
     """(n, K): exp(−distance) @ coefficients.T, for K a multiple of STRIP."""
     n_sums, count = coefficients.shape
@@ -66,7 +81,7 @@ def kernel_sums(
     tile, out = np.empty((rows.shape[1], LANES)), np.empty((len(anchors), LANES))
     for first in range(0, len(rows), LANES):
         fill_tile(rows, first, tile)
-        _measure(tile, anchors, taxicab, out)
+        _measure(tile, anchors, manhattan, out)
         for anchor in range(count):
             store(out, anchor * LANES, exp(splat(0.0) - load(out, anchor * LANES)))
         multiply(coefficients, 0, count, 1, n_sums, count, out, sums)
@@ -75,7 +90,7 @@ def kernel_sums(
 
 
 @jit(_nrt=False)
-def _measure(tile: np.ndarray, anchors: np.ndarray, taxicab: bool, out: np.ndarray) -> None:
+def _measure(tile: np.ndarray, anchors: np.ndarray, manhattan: bool, out: np.ndarray) -> None:
     size = anchors.shape[1]
     for anchor in range(0, len(anchors), STRIP):
         first = second = third = fourth = splat(0.0)
@@ -83,7 +98,7 @@ def _measure(tile: np.ndarray, anchors: np.ndarray, taxicab: bool, out: np.ndarr
             x, at = load(tile, k * LANES), anchor * size + k
             a, b = x - splat_at(anchors, at), x - splat_at(anchors, at + size)
             c, d = x - splat_at(anchors, at + 2 * size), x - splat_at(anchors, at + 3 * size)
-            if taxicab:
+            if manhattan:
                 first, second = first + absolute(a), second + absolute(b)
                 third, fourth = third + absolute(c), fourth + absolute(d)
             else:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._native.named_arrays import NamedArrays, stored
 from ..._native.simd import pad_rows
-from ...sources.distances import kernel_sums, nearest, pad_anchors
+from ...novelty.search import nearest
+from ...sources.distances import kernel_sums, pad_anchors
 
 # From `edge` to `far` the width has a gentle part, which ranks unusual rows but seldom changes
 # their sets, and a steep one (the eighth power), which by `far` outweighs any evidence.
@@ -45,8 +46,7 @@ class Novelty(NamedArrays):
     far: float = stored("far")
 
     def distances(self, scaled: np.ndarray, scaled_anchors: np.ndarray) -> np.ndarray:
-        anchors = pad_anchors(scaled_anchors * self.stretch)
-        return np.sqrt(nearest(scaled * self.stretch, anchors)[:, 0])
+        return np.sqrt(nearest(scaled * self.stretch, scaled_anchors * self.stretch)[0])
 
     def widths(self, gaps: np.ndarray, unseen: np.ndarray | int = 0) -> np.ndarray:
         """The standard deviation added to each row's margins."""
