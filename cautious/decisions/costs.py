@@ -20,6 +20,7 @@ from ..io.reading import open_table
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROUNDING = 1e-6
 _FORM = "It needs a row for each true class, and a column of numbers for each action."
 
 
@@ -71,7 +72,10 @@ class CostTable:
 def _least_expected_cost(
     probabilities: np.ndarray, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """No matrix product, whose rounding would depend on how many rows come together."""
+    """No matrix product, whose rounding would depend on how many rows come together.
+
+    Probability that a row lacks is that of unknown classes, for which each action costs its most.
+    """
     chosen, least = np.empty(len(probabilities), np.int64), np.empty(len(probabilities))
     expected = np.empty(costs.shape[1])
     for row in range(len(probabilities)):
@@ -79,6 +83,10 @@ def _least_expected_cost(
         for code in range(len(costs)):
             for action in range(len(expected)):
                 expected[action] += probabilities[row, code] * costs[code, action]
+        unknown = 1.0 - probabilities[row].sum()
+        if unknown > _ROUNDING:
+            for action in range(len(expected)):
+                expected[action] += unknown * costs[:, action].max()
         chosen[row] = expected.argmin()
         least[row] = expected[chosen[row]]
     return chosen, least

@@ -24,6 +24,7 @@ class Decisions:
     relation: np.ndarray | None = None  # bool (n, M, M)
     quadruples: np.ndarray | None = None  # (n, P, 4)
     accept: np.ndarray | None = None  # bool (n,)
+    uncorrected: np.ndarray | None = None  # (n, M): the log probabilities that a `Correction` takes
 
     @classmethod
     def concatenate(cls, blocks: list["Decisions"]) -> "Decisions":

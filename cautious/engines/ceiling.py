@@ -22,6 +22,10 @@ class Capped(NamedTuple):
     probabilities: np.ndarray  # (n, M)
     is_novel: np.ndarray  # bool (n,): the rows that the ceiling applies to
 
+    def less(self, unknown_share: float) -> "Capped":
+        """Without the share of the classes that the model lacks."""
+        return Capped((1 - unknown_share) * self.probabilities, self.is_novel)
+
 
 @dataclass(frozen=True)
 class Ceiling(NamedArrays):

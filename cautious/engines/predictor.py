@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from ..columns.rows import Rows
+from ..decisions.correction import Correction
 from ..decisions.decisions import Decisions
 from .ceiling import Capped
 from .settings import Settings
@@ -17,7 +18,7 @@ class Evidence(Protocol):
 
     @property
     def capped(self) -> Capped:
-        """The class probabilities, under the ceiling that epistemic doubt sets."""
+        """The corrected class probabilities, under the ceiling that epistemic doubt sets."""
 
     @property
     def margins(self) -> np.ndarray:
@@ -37,10 +38,10 @@ class Predictor(Protocol):
     def block_rows(self, every_pair: bool) -> int:
         """How many rows to take at once, with or without an array over all their pairs."""
 
-    def evidence(self, rows: Rows, settings: Settings) -> Evidence: ...
+    def evidence(self, rows: Rows, settings: Settings, correction: Correction) -> Evidence: ...
 
     def fitted_probabilities(self, rows: Rows) -> np.ndarray:
-        """(n, M), before the ceiling. They equal the evidence's on all rows but novel ones."""
+        """(n, M), before any correction and the ceiling."""
 
     def mean_errors(self) -> np.ndarray:
         """(P,): the mean probability that each pair gives its training rows' wrong class."""

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from ..columns.cells import flags
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..decisions.correction import NO_CORRECTION
 from .fitted import Model
 
 N_PATHS = 8
@@ -40,6 +41,8 @@ def attribute(model: Model, rows: Rows, prediction: np.ndarray) -> np.ndarray:
     the other rows.
     """
     effects = np.empty((len(rows), len(model.schema.columns)))
+    if model.correction is not NO_CORRECTION:  # It moves all rows alike, and is no column's doing.
+        model = model.corrected(NO_CORRECTION)
     widest = max(model.schema.width, len(model.classes))
     size = min(max(_BLOCK_CELLS // (N_PATHS * widest), 1), _BLOCK_ROWS)
     for start in range(0, len(rows), size):

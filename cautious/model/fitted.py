@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +13,13 @@ from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..decisions.acceptance import CONFIDENCE, Acceptance
 from ..decisions.conformal import Calibration
+from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.decisions import Decisions, most_probable_member
 from ..engines.blended.predictor import BlendedPredictor
 from ..engines.predictor import Evidence, Predictor, Weights
 from ..engines.settings import Settings
 from ..metrics import Measures
+from ..novelty.importance import column_importances
 from ..pairs.design import class_pairs
 from ..sources.text.ngram_source import NgramSource
 from .profile import TrainingProfile
@@ -54,6 +57,7 @@ class Model:
     baselines: dict[str, Measures] = field(default_factory=dict)  # on the held-out rows
     # Some accuracies, each with the share of the held-out rows that it would accept
     held_out_trade: list[tuple[float, float]] = field(default_factory=list)
+    correction: Correction = NO_CORRECTION  # of one night, and not stored with the model
 
     @property
     def pairs(self) -> np.ndarray:
@@ -63,6 +67,18 @@ class Model:
     def held_out_figures(self) -> HeldOut | None:
         """The measures on rows held out at training, at the caution in use."""
         return next((row for row in self.held_out if row["caution"] == self.settings.caution), None)
+
+    @cached_property
+    def importances(self) -> np.ndarray:
+        """For each column of the schema, its share of what the answers rest on."""
+        if self.profile.importances is not None:
+            return self.profile.importances
+        sample = Rows(np.asarray(self.profile.values, np.float64))
+        return column_importances(self.schema, sample, self.fitted_probabilities, seed=0)
+
+    def corrected(self, correction: Correction) -> Self:
+        """The same fit, with all its answers under this correction in place of any other."""
+        return replace(self, correction=correction)
 
     def with_settings(self, **changes: Any) -> Self:
         """The same fit under settings that need no refit."""
@@ -178,7 +194,7 @@ class Model:
 
     def _evidence(self, rows: Rows, every_pair: bool = False) -> Iterator[Evidence]:
         for block in self._blocks(rows, every_pair):
-            yield self.predictor.evidence(block, self.settings)
+            yield self.predictor.evidence(block, self.settings, self.correction)
 
     def _blocks(self, rows: Rows, every_pair: bool = False) -> Iterator[Rows]:
         """At least one block, so that no rows give empty arrays of the right shape."""

@@ -36,7 +36,13 @@ class Space(NamedArrays):
         numbers, categories = features[counts[features] == 0], features[counts[features] > 0]
         summary = np.array([_centre_and_scale(sample[:, at]) for at in numbers]).reshape(-1, 2)
         directions = tuple(_directions(count + 2) for count in counts[categories])
-        return cls(np.r_[numbers, categories], *summary.T.copy(), directions, farthest)
+        return cls(
+            np.r_[numbers, categories],
+            summary[:, 0].copy(),
+            summary[:, 1].copy(),
+            directions,
+            farthest,
+        )
 
     def keeping_levels(self, common: Sequence[np.ndarray]) -> Self:
         """With one direction for all levels of each category column but its `common` codes."""

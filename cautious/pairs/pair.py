@@ -29,8 +29,10 @@ class Pair:
         self._bounds, rows = survey(signed_rows(), penalty, coefficients)
         self._rows: Rows | None = rows if keep_rows else None
 
-    def supports(self, x: np.ndarray, margins: np.ndarray, tolerance: float) -> np.ndarray:
-        """Both supports (n, 2), each within `tolerance`. `margins` is x·β̂."""
+    def supports(
+        self, x: np.ndarray, margins: np.ndarray, tolerance: float, offset: float = 0.0
+    ) -> np.ndarray:
+        """Both supports (n, 2), each within `tolerance`. `margins` is offset + x·β̂."""
         q = transform(x, self._bounds.whitening)
         peaks = np.concatenate([margins, -margins])
         queries = self._search(np.concatenate([q, -q]), peaks, np.zeros(len(peaks)), tolerance)
@@ -38,13 +40,16 @@ class Pair:
         if len(unproven):
             model = self._signed_rows(), self._penalty, self._coefficients
             for n in unproven:
-                queries.values[n] = newton_support(*model, x[n] if n < len(x) else -x[n - len(x)])
+                sign = 1 if n < len(x) else -1
+                queries.values[n] = newton_support(*model, sign * x[n % len(x)], sign * offset)
         return queries.values.reshape(2, -1).T
 
-    def grid_supports(self, x: np.ndarray) -> np.ndarray:
+    def grid_supports(self, x: np.ndarray, offset: float = 0.0) -> np.ndarray:
         """Both supports (n, 2) by the paper's recipe."""
         model = self._signed_rows(), self._penalty, self._coefficients
-        found = [[grid_support(*model, row), grid_support(*model, -row)] for row in x]
+        found = [
+            [grid_support(*model, row, offset), grid_support(*model, -row, -offset)] for row in x
+        ]
         return np.array(found).reshape(-1, 2)
 
     def proves_at_most(

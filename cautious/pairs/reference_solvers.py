@@ -1,6 +1,7 @@
 """Two solvers that take one support at a time: the paper's recipe, and the fallback.
 
-Both give the support of the first class, sup min(π_H(β), tanh(x·β/2)). Pass −x for the second.
+Both give the support of the first class, sup min(π_H(β), tanh((offset + x·β)/2)). Negate x and
+the offset for the second.
 """
 
 from collections.abc import Callable
@@ -19,13 +20,15 @@ LARGEST_MARGIN = 40.0
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
-def grid_support(rows: np.ndarray, penalty: float, best: np.ndarray, x: np.ndarray) -> float:
+def grid_support(
+    rows: np.ndarray, penalty: float, best: np.ndarray, x: np.ndarray, offset: float = 0.0
+) -> float:
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
         margins = rows @ beta
         value = 0.5 * penalty * (beta @ beta) - log_expit(margins).sum()
         return value, penalty * beta - expit(-margins) @ rows
 
-    return search_grid(loss, best, x)
+    return search_grid(loss, best, x, offset)
 
 
 def search_grid(loss: Loss, best: np.ndarray, x: np.ndarray, offset: float = 0.0) -> float:
@@ -43,14 +46,16 @@ def search_grid(loss: Loss, best: np.ndarray, x: np.ndarray, offset: float = 0.0
     return support
 
 
-def newton_support(rows: np.ndarray, penalty: float, best: np.ndarray, x: np.ndarray) -> float:
-    """Full Newton steps on each plane x·β = t, inside a bracketed root search on t."""
-    peak, top = float(x @ best), log_likelihood(rows, penalty, best)
+def newton_support(
+    rows: np.ndarray, penalty: float, best: np.ndarray, x: np.ndarray, offset: float = 0.0
+) -> float:
+    """Full Newton steps on each plane offset + x·β = t, inside a bracketed root search on t."""
+    peak, top = offset + float(x @ best), log_likelihood(rows, penalty, best)
     beta = best
 
     def excess(margin: float) -> float:
         nonlocal beta
-        starts = [near + x * (margin - x @ near) / (x @ x) for near in (beta, best)]
+        starts = [near + x * (margin - offset - x @ near) / (x @ x) for near in (beta, best)]
         start = max(starts, key=lambda near: log_likelihood(rows, penalty, near))
         beta = maximise(rows, penalty, start, normal=x)
         return np.exp(log_likelihood(rows, penalty, beta) - top) - np.tanh(margin / 2)

@@ -18,20 +18,27 @@ def quadruples_of(supports: np.ndarray) -> np.ndarray:
 
 
 class Supports:
-    """The supports of the rows of `design`. A value is the same whichever way it is asked for."""
+    """The supports of the rows of `design`. A value is the same whichever way it is asked for.
+
+    The pair (i, j) has the margin x·β / temperature + biases[i] − biases[j].
+    """
 
     def __init__(
-        self, models: PairModels, design: Design, tolerance: float, by_grid: bool = False
+        self,
+        models: PairModels,
+        design: Design,
+        tolerance: float,
+        by_grid: bool = False,
+        temperature: float = 1.0,
+        biases: np.ndarray | None = None,
     ) -> None:
-        self._models, self._design, self.tolerance, self.by_grid = (
-            models,
-            design,
-            tolerance,
-            by_grid,
-        )
+        self._models, self._design, self._temperature = models, design, temperature
+        self.tolerance, self.by_grid, self.n_classes = tolerance, by_grid, design.n_classes
         self._positions = pair_positions(design.n_classes)
-        self.n_classes = design.n_classes
-        self.margins = design.margins(models.coefficients)
+        first, second = (np.zeros(self.n_classes) if biases is None else biases)[models.pairs].T
+        self._offsets = first - second
+        self.fitted_margins = design.margins(models.coefficients)
+        self.margins = self.fitted_margins / temperature + self._offsets
         self._values = np.empty((*self.margins.shape, 2))
         self._solved = np.zeros(self.margins.shape, dtype=bool)
 
@@ -76,16 +83,17 @@ class Supports:
     def _solve(self, pair: int, rows: np.ndarray) -> None:
         if not len(rows):
             return
-        model, x = self._models[pair], self._queries(pair, rows)
+        model, x, offset = self._models[pair], self._queries(pair, rows), self._offsets[pair]
         if self.by_grid:
-            self._values[rows, pair] = model.grid_supports(x)
+            self._values[rows, pair] = model.grid_supports(x, offset)
         else:
-            self._values[rows, pair] = model.supports(x, self.margins[rows, pair], self.tolerance)
+            margins = self.margins[rows, pair]
+            self._values[rows, pair] = model.supports(x, margins, self.tolerance, offset)
         self._solved[rows, pair] = True
 
     def _queries(self, pair: int, rows: np.ndarray) -> np.ndarray:
         first, second = self._models.pairs[pair]
-        return self._design.of_pair(first, second, rows)
+        return self._design.of_pair(first, second, rows) / self._temperature
 
 
 def _by_pair(pairs: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

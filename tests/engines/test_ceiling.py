@@ -1,13 +1,15 @@
 """Doubt reaches the probabilities, and all that is made of them."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cautious import PreorderClassifier
+from cautious import PreorderClassifier, jobs
 from cautious.engines.ceiling import Ceiling
+from cautious.errors import GateError
 from tests.support.business import TEAMS, clouds
 
 COSTS = pd.DataFrame(1 - np.eye(3), TEAMS, TEAMS).assign(review=0.3)
@@ -69,8 +71,29 @@ def test_ordinary_rows_keep_their_calibration(fitted):
 @pytest.mark.parametrize("name", ["format_1/tuned", "format_2/tuned", "format_2/paper"])
 def test_a_stored_model_is_not_sure_of_far_rows(name):
     model = PreorderClassifier.load(STORED / name)
-    night = pd.concat([pd.read_parquet((STORED / name).with_name("night.parquet"))] * 10)
+    night = pd.concat(
+        [pd.read_parquet((STORED / name).with_name("night.parquet"))] * 10, ignore_index=True
+    )
     night[["height", "width"]] = 500 * np.random.default_rng(0).normal(size=(len(night), 2))
     found = model.predict_frame(night).query("reason == 'epistemic'")
     assert len(found) >= 10
     assert found["probability"].max() <= 0.8
+    costs = pd.DataFrame(1 - np.eye(len(model.classes_)), model.classes_).assign(review=0.15)
+    actions = model.predict_action(night.iloc[found.index], costs)
+    assert (actions["action"] == "review").all()
+
+
+@pytest.mark.slow
+def test_a_night_of_far_rows_goes_to_a_person_under_costs(client, tmp_path):
+    folder = STORED / "format_2"
+    night = pd.read_parquet(folder / "night.parquet").dropna(subset=["height", "width"])
+    night.assign(height=1e4, width=-1e4).to_parquet(tmp_path / "night.parquet")
+    classes = PreorderClassifier.load(folder / "tuned").classes_
+    costs = pd.DataFrame(1 - np.eye(len(classes)), classes, classes).assign(review=0.3)
+    costs.to_csv(tmp_path / "costs.csv", index_label="class")
+    paths = tmp_path / "night.parquet", folder / "tuned", tmp_path / "out"
+    with suppress(GateError):
+        jobs.score(*paths, costs=tmp_path / "costs.csv", client=client)
+    found = pd.read_parquet(tmp_path / "out" / "predictions")
+    assert set(found["reason"]) == {"epistemic"} and set(found["action"]) == {"review"}
+    assert found["probability"].max() < 0.5 and np.allclose(found["expected_cost"], 0.3)

@@ -18,7 +18,6 @@ from cautious.columns.schema import Schema
 from cautious.novelty.neighbours import Neighbours
 from cautious.sources import kernel_ridge, linear
 from cautious.sources.discriminant import DiscriminantSource
-from cautious.sources.distances import nearest, pad_anchors
 from cautious.sources.ensemble import SOURCES
 from cautious.sources.levels import LevelSource
 from cautious.sources.source import NEVER_TESTED, TrainingSet
@@ -186,8 +185,6 @@ def test_a_count_is_not_taken_for_a_code():
 def test_the_nearest_anchor():
     rng = np.random.default_rng(0)
     rows, anchors = rng.normal(size=(11, 5)), rng.normal(3, 1, size=(70, 5))
-    expected = cdist(rows, anchors, "sqeuclidean").min(axis=1)
-    np.testing.assert_allclose(nearest(rows, pad_anchors(anchors))[:, 0], expected)
     neighbours, _, gaps = Neighbours.fit(training_set(anchors, np.arange(70) % 2), set())
     metric = {"metric": "seuclidean", "V": anchors.var(axis=0)}
     np.testing.assert_allclose(

@@ -4,11 +4,14 @@ import numpy as np
 from scipy.special import softmax
 
 from cautious.columns.encoding import encode_frame, learn_frame
+from cautious.decisions.correction import NO_CORRECTION
 from cautious.model.profile import TrainingProfile
 
 
 class FormulaModel:
     """`scores` takes `Rows` to the log odds of the second class, or to a score for each class."""
+
+    correction = NO_CORRECTION
 
     def __init__(self, training, scores, n_classes=2, kinds=None):
         self.schema, rows = learn_frame(training, kinds)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...decisions.correction import NO_CORRECTION, Correction
 from ...decisions.decisions import Decisions, most_probable_member, reasons
 from ...pairs.design import class_pairs
 from ...pairs.score_grid import grid_supports
@@ -39,8 +40,11 @@ class ScoreEvidence:
         tolerance: float,
         by_grid: bool,
         ceiling: Ceiling = NEW_CEILING,
+        correction: Correction = NO_CORRECTION,
     ) -> None:
-        self._ceiling = ceiling
+        self._ceiling, self._unknown_share = ceiling, correction.unknown_share
+        self._uncorrected = log_probabilities
+        log_probabilities = correction.among_known(log_probabilities)
         self._pairs, self._tolerance, self._by_grid = pairs.likelihoods, float(tolerance), by_grid
         self._log_probabilities = np.require(log_probabilities, np.float64, ["C", "W"])
         self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
@@ -54,7 +58,8 @@ class ScoreEvidence:
         """By the epistemic degree between each row's two best classes."""
         rows = np.flatnonzero(self._widths > _HALF_EPISTEMIC_WIDTH)
         epistemic = self._supports_among(rows, self._order[rows, :2]).min(axis=(1, 2))
-        return self._ceiling.apply(np.exp(self._log_probabilities), rows, epistemic)
+        capped = self._ceiling.apply(np.exp(self._log_probabilities), rows, epistemic)
+        return capped.less(self._unknown_share)
 
     @cached_property
     def margins(self) -> np.ndarray:
@@ -88,6 +93,7 @@ class ScoreEvidence:
             gaps,
             relation=relation,
             quadruples=quadruples if detail == "pairs" else None,
+            uncorrected=self._uncorrected,
         )
 
     @cached_property

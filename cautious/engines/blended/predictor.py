@@ -8,6 +8,7 @@ import numpy as np
 from ..._native.executor import Executor
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
+from ...decisions.correction import Correction
 from ...metrics import set_utility
 from ...novelty.idle_columns import IdleColumns
 from ...novelty.importance import column_importances
@@ -49,7 +50,7 @@ class BlendedPredictor(NamedArrays):
         )
         return int(np.clip(BLOCK_CELLS // widest, 1, BLOCK_ROWS))
 
-    def evidence(self, rows: Rows, settings: Settings) -> ScoreEvidence:
+    def evidence(self, rows: Rows, settings: Settings, correction: Correction) -> ScoreEvidence:
         tamed = self._tamed(rows)
         scores = self.ensemble.scores(tamed)
         log_probabilities = self.blend.log_probabilities(scores, len(rows))
@@ -58,7 +59,13 @@ class BlendedPredictor(NamedArrays):
             widths[self.repeated.update(rows, log_probabilities)] = self.novelty.base_width
         by_grid = settings.support_solver == "grid"
         return ScoreEvidence(
-            self.pairs, log_probabilities, widths, settings.tolerance, by_grid, self.ceiling
+            self.pairs,
+            log_probabilities,
+            widths,
+            settings.tolerance,
+            by_grid,
+            self.ceiling,
+            correction,
         )
 
     def fitted_probabilities(self, rows: Rows) -> np.ndarray:

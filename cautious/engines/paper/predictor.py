@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
+from ...decisions.correction import Correction
 from ...decisions.decisions import Decisions, most_probable_member, reasons
-from ...pairs.coupling import couple
+from ...pairs.coupling import CLIP, couple
 from ...pairs.design import Design
 from ...pairs.models import PairModels, TrainingRows
 from ...pairs.supports import Supports, quadruples_of
@@ -50,11 +51,16 @@ class DesignPredictor(NamedArrays):
         widest = max(*self.coefficients.shape, self.values.shape[1])
         return min(max(BLOCK_CELLS // widest, 64), BLOCK_ROWS)
 
-    def evidence(self, rows: Rows, settings: Settings) -> "DesignEvidence":
+    def evidence(self, rows: Rows, settings: Settings, correction: Correction) -> "DesignEvidence":
         by_grid = settings.support_solver == "grid"
-        supports = Supports(self.pair_models, self._design(rows), settings.tolerance, by_grid)
+        tilt = correction.temperature, correction.biases(self.features.n_classes)
+        supports = Supports(
+            self.pair_models, self._design(rows), settings.tolerance, by_grid, *tilt
+        )
         is_outside = (rows.values < self._range[0]) | (rows.values > self._range[1])
-        return DesignEvidence(supports, self.ceiling, np.asarray(is_outside.any(axis=1)))
+        return DesignEvidence(
+            supports, self.ceiling, np.asarray(is_outside.any(axis=1)), correction
+        )
 
     def fitted_probabilities(self, rows: Rows) -> np.ndarray:
         return couple(self._design(rows).margins(self.coefficients), self.features.n_classes)
@@ -73,17 +79,29 @@ class DesignPredictor(NamedArrays):
 
 
 class DesignEvidence:
-    def __init__(self, supports: Supports, ceiling: Ceiling, is_outside: np.ndarray) -> None:
+    def __init__(
+        self, supports: Supports, ceiling: Ceiling, is_outside: np.ndarray, correction: Correction
+    ) -> None:
         self._supports, self.margins = supports, supports.margins
-        self._ceiling, self._is_outside = ceiling, is_outside
+        self._ceiling, self._is_outside, self._correction = ceiling, is_outside, correction
+
+    @cached_property
+    def _coupled(self) -> np.ndarray:
+        return couple(self._supports.fitted_margins, self._supports.n_classes)
+
+    @cached_property
+    def _uncorrected(self) -> np.ndarray:
+        return np.log(np.maximum(self._coupled, CLIP**2))
 
     @cached_property
     def capped(self) -> Capped:
-        fitted = couple(self.margins, self._supports.n_classes)
+        fitted = self._coupled
+        if not self._correction.keeps_odds:
+            fitted = np.exp(self._correction.among_known(self._uncorrected))
         is_sure = fitted.max(axis=1) > self._ceiling.min_probability
         rows = np.flatnonzero(self._is_outside & is_sure)
         epistemic = doubts(self._supports, fitted[rows].argmax(axis=1), rows)[0]
-        return self._ceiling.apply(fitted, rows, epistemic)
+        return self._ceiling.apply(fitted, rows, epistemic).less(self._correction.unknown_share)
 
     def supports(self) -> np.ndarray:
         return self._supports.all()
@@ -104,4 +122,5 @@ class DesignEvidence:
             preorders.optimality_gap,
             relation=None if detail == "sets" else preorders.relation,
             quadruples=quadruples_of(self.supports()) if detail == "pairs" else None,
+            uncorrected=self._uncorrected,
         )
