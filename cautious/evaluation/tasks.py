@@ -13,7 +13,7 @@ from ..decisions.decisions import class_lists
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
 from ..metrics import holds_truth
-from ..storage.results import Workspace
+from ..storage.workspace import Workspace
 from ..training.reading import TrainingData
 from .methods import Answers, answer_fold, cut_fold
 from .plan import Protocol

@@ -59,7 +59,7 @@ def _read_nights(root: Location) -> tuple[list[NightRecord], list[str]]:
     def read(folder: Location) -> NightRecord | str | None:
         try:
             return NightRecord.read(folder, root)
-        except (InputError, FileNotFoundError, pa.ArrowInvalid) as error:
+        except (ValueError, FileNotFoundError, PermissionError) as error:
             return f"{folder} is left out. {error}"
 
     folders = [] if root.is_file() else list(result_folders(root))

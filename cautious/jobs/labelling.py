@@ -2,16 +2,16 @@
 
 from ..columns.wording import count, listing, number
 from ..io.locations import Location
-from ..labels.late_scores import score_late_labels
-from ..nights.gates import read_verdict
+from ..labels.late_scores import NewLabels
 from ..nights.summaries import Summary
+from ..nights.verdict import GateResult, Limits
 from ..progress import Table, show, step, warn
 from ..report.overviews import score_text
 from ..storage.finished import FinishedResult
 from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
 from ..storage.results import REPORT, ResultFolder
-from .gates import enforce, judge_again
+from .judging import enforce, judge_again
 from .options.base import job
 from .options.report import ReportOptions
 
@@ -23,23 +23,24 @@ def report(options: ReportOptions) -> Summary:
     The options are those of `cautious report`. Returns the summary row that the page shows.
     """
     out = step("open result", FinishedResult, options.out).out
-    with ResultFolder(out) as guard:
-        step("claim", guard.claim)
-        # Another run may have replaced the result just before the claim.
-        result = step("read result", FinishedResult, out)
-        if options.labels and options.on:
-            labels, text = Location.parse(options.labels), options.files.text
-            step("join", score_late_labels, result, labels, options.on, text, options.add)
-        verdict, tables = step("draw page", judge_again, out, min_accuracy=options.min_accuracy)
-    show(_overview(out, tables))
-    if options.labels and tables.late:
-        for note in tables.late["notes"]:
+    labels = None
+    if options.labels and options.on:
+        data = Location.parse(options.labels)
+        labels = NewLabels(data, options.on, options.files.text, options.replace)
+    asked = Limits(options.gates.given, options.gates.no_gate)
+    with ResultFolder(out) as folder:
+        step("claim", folder.claim)
+        judged = step("join and judge", judge_again, folder, asked, labels, by_report=True)
+    tables, failed = judged.tables, judged.verdict.failed
+    show(_overview(out, tables, failed))
+    if labels and tables.late:
+        for note in tables.late.notes:
             warn(note)
-    enforce(out, verdict)
+    enforce(out, [gate for gate in failed if gate.declaration.rests_on_labels])
     return tables.summary
 
 
-def _overview(out: Location, tables: NightTables) -> Table:
+def _overview(out: Location, tables: NightTables, failed: list[GateResult]) -> Table:
     summary, measures, rows = tables.summary, tables.measures, []
     if late := tables.late:
         scores = (
@@ -49,8 +50,8 @@ def _overview(out: Location, tables: NightTables) -> Table:
         )
         rows += [
             ("Rows with a label", f"{summary['n_labelled']:,} of {summary['n_rows']:,}"),
-            ("Rows with no label", count(late["n_missing"])),
-            ("Labels with no row", count(late["n_unmatched"])),
+            ("Rows with no label", count(late.n_missing)),
+            ("Labels with no row", count(late.n_unmatched)),
             ("Unknown labels", count(summary["n_unknown_labels"])),
             ("Scores", scores),
             ("Accuracy", score_text(summary["accuracy"])),
@@ -60,6 +61,6 @@ def _overview(out: Location, tables: NightTables) -> Table:
         if measures.mean_realised_cost is not None:
             rows.append(("Realised cost", f"{number(measures.mean_realised_cost)} a labelled row"))
         rows.append(("Tables", str(out / LABELLED)))
-    if failed := [gate.gate for gate in read_verdict(out).failed]:
-        rows.append(("Gates", f"failed: {listing(failed)}"))
+    if failed:
+        rows.append(("Gates", f"failed: {listing([gate.gate for gate in failed])}"))
     return Table("Report refreshed", [*rows, ("Report", str(out / REPORT))])

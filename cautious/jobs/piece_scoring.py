@@ -1,8 +1,8 @@
 """Scoring the pieces of the input. A worker reads and writes each by itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,20 +10,21 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from ..decisions.costs import CostTable
+from ..drift.faults import ColumnFault, concerned_rows
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
 from ..model.attribution import attribute
 from ..model.fitted import Model
-from ..nights.gates import Limits
-from ..nights.input.pieces import read_piece
+from ..nights.input.pieces import PieceData, read_piece
 from ..nights.input.plan import Piece, Plan
 from ..nights.input.request import Request
+from ..nights.repeats import RepeatCheck
 from ..nights.summaries import Stamp
 from ..nights.totals import Totals
+from ..nights.verdict import Limits
 from ..progress import progress, say
 from ..storage.manifest import ScoringChoices
-from ..storage.results import Workspace
 from ..storage.row_tables import (
     action_columns,
     because_column,
@@ -32,6 +33,7 @@ from ..storage.row_tables import (
     write_predictions,
     write_relations,
 )
+from ..storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from ..cluster.connection import Cluster
@@ -50,6 +52,13 @@ class Assignment:
     stamp: Stamp
     choices: ScoringChoices
     costs: CostTable | None
+    n_rows: int = 0  # of the whole input, once it is planned
+    faults: Sequence[ColumnFault] = ()  # the rows that they concern are not accepted
+
+    @property
+    def outcomes(self) -> Location:
+        """The folder of the pieces' notes."""
+        return self.work.note(f"{OUTCOMES}/withheld" if self.faults else OUTCOMES)
 
 
 class Outcome(BaseModel):
@@ -62,6 +71,7 @@ class Outcome(BaseModel):
     first_rejection: str | None
     n_unproven: int
     unreadable: set[str]  # optional features in which nonsense was taken for null
+    id_keys: list[int]  # those of `RepeatCheck`
     tally: Tally
 
     def add(self, later: Self) -> None:
@@ -72,6 +82,7 @@ class Outcome(BaseModel):
         self.first_rejection = self.first_rejection or later.first_rejection
         self.n_unproven += later.n_unproven
         self.unreadable |= later.unreadable
+        self.id_keys += later.id_keys
         self.tally = merge_tallies(self.tally, later.tally)
 
 
@@ -81,7 +92,7 @@ def score_pieces(
     """The outcome of all pieces, and how many of their rows no earlier attempt had scored."""
     digits = max(6, len(str(len(plan.pieces))))
     pieces = [(f"{index:0{digits}}", piece) for index, piece in enumerate(plan.pieces)]
-    noted = {file.name for file in assignment.work.note(OUTCOMES).files()}
+    noted = {file.name for file in assignment.outcomes.files()}
     to_do = [piece for number, piece in pieces if f"{number}.json" not in noted]
     if len(to_do) < len(pieces):
         say(f"Reusing {len(pieces) - len(to_do):,} of {len(pieces):,} pieces")
@@ -93,7 +104,7 @@ def score_pieces(
                 total = outcome
             else:
                 total.add(outcome)
-            limits.check_rejected(total.n_rejected, plan.n_rows, total.first_rejection)
+            limits.refuse_rejected(total.n_rejected, plan.n_rows, total.first_rejection)
     assert total is not None  # a plan has at least one piece
     if total.n_rows != plan.n_rows:
         raise RuntimeError(f"{plan.n_rows} rows were planned, but {total.n_rows} came of them.")
@@ -103,7 +114,7 @@ def score_pieces(
 def score_piece(assignment: Assignment, numbered: tuple[str, Piece]) -> Outcome:
     """Score a piece, unless an earlier attempt did. Its note, written last, marks it as done."""
     number, piece = numbered
-    note = assignment.work.note(f"{OUTCOMES}/{number}.json")
+    note = assignment.outcomes / f"{number}.json"
     outcome = _earlier_outcome(note, assignment.work)
     if outcome is None:
         outcome = _score(assignment, number, piece)
@@ -140,6 +151,9 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     classes, costs = assignment.request.classes, assignment.costs
     read = read_piece(piece, assignment.request)
     decisions = model.decide(read.rows, choices.detail, choices.prove_optimal or None)
+    if assignment.faults and decisions.accept is not None:
+        concerned = concerned_rows(model, assignment.faults, read.rows)
+        decisions = replace(decisions, accept=decisions.accept & ~concerned)
     optional: dict[str, pa.Array] = {}
     if costs:
         optional |= action_columns(costs, decisions.probabilities)
@@ -178,5 +192,14 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
         else None,
         n_unproven=int(np.count_nonzero(decisions.optimality_gap)),
         unreadable=set(read.unreadable),
+        id_keys=_id_keys(assignment, read),
         tally=tally_piece(model, read.rows, decisions, predictions, read.rejected, read.new_levels),
     )
+
+
+def _id_keys(assignment: Assignment, read: PieceData) -> list[int]:
+    check, request = RepeatCheck.of(assignment.model), assignment.request
+    if check is None or request.id is None:
+        return []
+    ids = read.passthrough[request.output_name(request.id)]
+    return check.keys(ids, read.rows, assignment.n_rows)

@@ -5,11 +5,11 @@ from typing import Any
 from ..cluster.connection import Cluster
 from ..io.files import output_location
 from ..io.locations import Location
+from ..nights.verdict import Limits
 from ..progress import say, show, step, warn
 from ..report.overviews import scoring_overview
-from ..storage.night_tables import NightTables
 from ..storage.results import ResultFolder
-from .gates import enforce, judge
+from .judging import enforce, judge_again
 from .options.base import job
 from .options.score import ScoreOptions
 from .scoring_run import ScoringRun
@@ -34,16 +34,15 @@ def score(options: ScoreOptions) -> dict[str, Any]:
         with ResultFolder(out, options.overwrite) as folder:
             run = ScoringRun(options, cluster, folder, marker)
             manifest = run.result()
-            limits = run.limits
-            verdict, night = step("apply gates", judge, out, limits, manifest.stamp)
-    show(scoring_overview(out, manifest, NightTables.read(out).measures, night.drift, verdict))
-    for finding in night.drift.findings[:_MAX_FINDINGS]:
+            judged = step("apply gates", judge_again, folder, run.asked_limits)
+    verdict, summary = judged.verdict, manifest.summary
+    show(scoring_overview(out, manifest, judged.tables.measures, judged.night.drift, verdict))
+    for finding in judged.night.drift.findings[:_MAX_FINDINGS]:
         warn(finding)
     if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
         say("No row has a label yet, so `cautious report --labels` will apply --min-accuracy.")
-    summary = manifest.summary
-    limits.check_size(data, summary["n_rows"] + summary["n_rejected"])
-    enforce(out, verdict, night.drift.columns)
+    Limits().after(verdict).refuse_small(str(data), summary["n_rows"] + summary["n_rejected"])
+    enforce(out, verdict.failed)
     return {**summary, **vars(manifest.stamp)}
 
 

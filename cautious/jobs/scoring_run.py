@@ -1,25 +1,30 @@
 """The steps of one scoring run: claim, plan, compute, summarise, publish."""
 
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
+
+from pydantic import TypeAdapter
 
 from ..cluster.connection import Cluster
 from ..cluster.faults import ClusterSetupError
 from ..columns.cells import quote
 from ..columns.names import locate
 from ..decisions.costs import CostTable
+from ..drift.faults import ColumnFault
 from ..drift.night import Night
 from ..errors import InputError
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
 from ..model.fitted import Model
-from ..nights.gates import Limits, write_verdict
 from ..nights.input.plan import Plan
 from ..nights.input.request import Request
+from ..nights.repeats import RepeatCheck
 from ..nights.summaries import Stamp, Summary, summary_row
+from ..nights.verdict import Limits
 from ..progress import say, step, warn
+from ..storage.amendments import PASSED
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
 from ..storage.manifest import (
     ScoringChoices,
@@ -30,17 +35,19 @@ from ..storage.manifest import (
 from ..storage.models import current_model_id, list_model_ids, load_model
 from ..storage.night_file import STORED_NIGHT, write_night
 from ..storage.night_tables import TABLE_FILES, NightTables
-from ..storage.results import GATES, PASSED, REPORT, ResultFolder, make_run_id
+from ..storage.results import GATES_FILE, REPORT, ResultFolder, make_run_id
 from ..storage.row_tables import relations_warning, reserved_columns
-from .gates import draw_page
+from ..storage.verdicts import read_verdict
+from .judging import judge, stage_verdict
 from .options.score import ScoreOptions
 from .piece_scoring import CSV_NAME, Assignment, Outcome, score_pieces, write_predictions_csv
 from .planning import make_plan
 from .timing import TimedSteps
 
 _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
-_SUMMARIES = (*TABLE_FILES, GATES, REPORT, STORED_NIGHT)
+_SUMMARIES = (*TABLE_FILES, GATES_FILE, REPORT, STORED_NIGHT)
 _LARGE_BYTES = 16 << 20  # so much input is sure to repay a local cluster
+_FAULTS = TypeAdapter(list[ColumnFault])
 _LIBRARIES = ("numpy", "numba", "pyarrow", "highspy", "distributed")
 
 
@@ -65,14 +72,11 @@ class ScoringRun:
         assignment = timed("load model", self._begin, stamp, job_key, files)
         try:
             plan = timed("plan", self._plan, assignment, files)
-            outcome, n_computed = timed(
-                "compute", score_pieces, self._cluster, assignment, plan, self.limits
-            )
-            null_warnings = plan.null_warnings(outcome.unreadable)
-            for message in null_warnings:
-                warn(message)
-            warnings = plan.warnings + null_warnings
-            summary, night = timed("summarise", self._summarise, assignment, outcome, warnings)
+            assignment = replace(assignment, n_rows=plan.n_rows)
+            outcome, night, n_computed = timed("compute", self._compute, assignment, plan)
+            check = RepeatCheck.of(assignment.model)
+            incomplete = plan.incomplete + (check.signs(outcome.id_keys) if check else [])
+            summary = timed("summarise", self._summarise, assignment, outcome, night, incomplete)
             step("recheck input", self._refuse_changed_input, files)
         except InputError as error:
             # The remedy may be another model, so this run must not be resumed with its own.
@@ -93,7 +97,8 @@ class ScoringRun:
             drift_findings=night.drift.findings,
             n_pieces=len(plan.pieces),
             n_unproven=outcome.n_unproven,
-            warnings=warnings,
+            warnings=night.facts.warnings,
+            incomplete=incomplete,
             inputs=[file.to_json() for file in files],
         )
         names = [*outcome.files, *self._single_files()]
@@ -101,9 +106,8 @@ class ScoringRun:
         return ScoringManifest.model_validate(published)
 
     @cached_property
-    def limits(self) -> Limits:
+    def asked_limits(self) -> Limits:
         """With the columns to ignore as the model spells them."""
-        given = {name: getattr(self._options, name) for name in Limits.model_fields}
         ignored = []
         if names := self._options.ignore_drift:
             columns = [column.name for column in self._model.schema.columns]
@@ -112,7 +116,12 @@ class ScoringRun:
                     warn(f"--ignore-drift {quote(name)} names no column that the model uses.")
                 else:
                     ignored.append(columns[at])
-        return Limits.model_validate(given | {"ignore_drift": ignored})
+        return Limits(self._options.gates.given, self._options.gates.no_gate, tuple(ignored))
+
+    @cached_property
+    def _limits(self) -> Limits:
+        """A result that replaces another has that one's gates too."""
+        return self.asked_limits.after(read_verdict(self._out), is_same_result=False)
 
     @cached_property
     def _model(self) -> Model:
@@ -184,7 +193,7 @@ class ScoringRun:
 
     def _plan(self, assignment: Assignment, files: list[SourceFile]) -> Plan:
         plan = make_plan(self._cluster, assignment, files)
-        self.limits.check_size(self._data, plan.n_rows)
+        self._limits.refuse_small(str(self._data), plan.n_rows)
         for message in plan.warnings:
             warn(message)
         n_classes = len(assignment.model.classes)
@@ -192,19 +201,37 @@ class ScoringRun:
             warn(too_large)
         return plan
 
-    def _summarise(
-        self, assignment: Assignment, outcome: Outcome, warnings: list[str]
-    ) -> tuple[Summary, Night]:
-        model, work, stamp = assignment.model, assignment.work, assignment.stamp
+    def _compute(self, assignment: Assignment, plan: Plan) -> tuple[Outcome, Night, int]:
+        """Also gives the number of rows that no earlier attempt had scored.
+
+        Only the whole night shows a faulty column. It is then scored again, to accept fewer rows.
+        """
+        noted = assignment.work.note("faults.json")
+        if noted.exists():
+            assignment = replace(assignment, faults=_FAULTS.validate_json(noted.read_bytes()))
+        outcome, n_computed = score_pieces(self._cluster, assignment, plan, self._limits)
+        null_warnings = plan.null_warnings(outcome.unreadable)
         counts = summary_row(outcome.totals.counts, outcome.n_rejected)
         night = Night.of(
-            model,
+            assignment.model,
             outcome.tally,
             n_labelled=counts["n_labelled"],
             n_unknown_labels=counts["n_unknown_labels"],
             source=str(self._data),
-            warnings=warnings,
+            warnings=plan.warnings + null_warnings,
         )
+        if night.column_faults and outcome.totals.n_accepted and not assignment.faults:
+            noted.write_bytes(_FAULTS.dump_json(night.column_faults))
+            return self._compute(assignment, plan)
+        for message in null_warnings:
+            warn(message)
+        return outcome, night, n_computed
+
+    def _summarise(
+        self, assignment: Assignment, outcome: Outcome, night: Night, incomplete: list[str]
+    ) -> Summary:
+        model, work, stamp = assignment.model, assignment.work, assignment.stamp
+        counts = summary_row(outcome.totals.counts, outcome.n_rejected)
         summary = Summary(**counts, drift=night.drift.drifted, drift_columns=night.drift.columns)
         promised = model.acceptance.accuracy if model.acceptance else None
         tables = NightTables.of(
@@ -212,13 +239,10 @@ class ScoringRun:
         )
         tables.write(work.staged)
         write_night(work.staged(STORED_NIGHT), night)
-        judged = night.ignoring(self.limits.ignore_drift)
-        verdict = self.limits.judge(summary, judged.drift.drifted, judged.drift.columns)
-        write_verdict(work.staged(GATES), verdict, stamp)
-        work.staged(REPORT).write_bytes(draw_page(judged, tables, verdict))
+        stage_verdict(work, judge(night, tables, incomplete, self._limits), stamp)
         if assignment.costs:
             write_costs(work.staged(COSTS_FILE), assignment.costs)
         if self._options.csv:
             parts = sorted(name for name in outcome.files if name.startswith("predictions/"))
             self._cluster.map(write_predictions_csv, work, [parts], f"Writing {CSV_NAME}")
-        return summary, night
+        return summary

@@ -1,10 +1,10 @@
 """Read labels that came later: from the user's tables, or from the results that keep them."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ..columns import cells
 from ..columns.names import require
@@ -17,8 +17,8 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
 from ..storage.finished import FinishedResult
-from ..storage.labelled import LABELLED, LABELLED_ROWS
-from ..storage.night_tables import SUMMARY_FILE
+from ..storage.formats import reading_parquet
+from ..storage.labelled import LABELLED_ROWS, has_late_labels
 from ..storage.results import MANIFEST
 
 KEPT_COLUMNS = ["row_id", "label", "u65", "u80"]
@@ -93,24 +93,28 @@ class RowCursor:
         passed, self._ahead = self._ahead.slice(0, end), self._ahead.slice(end)
         return passed.take(pc.index_in(row_ids, passed["row_id"].combine_chunks()))
 
+    def skip_all(self) -> None:
+        deque(self._batches, maxlen=0)
+
 
 def kept_labels(result: FinishedResult) -> RowCursor:
     """The `row_id` and `label` of each row of a result that got a late label."""
     file = result.out / LABELLED_ROWS
     schema = pa.schema({"row_id": pa.int64(), "label": result.classes.type})
+    remedy = f"Join the labels again with `cautious report {result.out} --labels`."
 
     def batches() -> Iterator[pa.RecordBatch]:
         if file.exists():
-            with file.open() as source:
-                yield from pq.ParquetFile(source).iter_batches(columns=schema.names)
+            with reading_parquet(file, remedy) as stored:
+                for batch in stored.iter_batches(columns=schema.names, use_threads=False):
+                    yield batch.cast(schema)
 
     return RowCursor(batches(), schema)
 
 
 def keeps_only_totals(result: FinishedResult) -> bool:
     """Whether late labels were joined by a version that did not keep them for each row."""
-    has_totals = (result.out / LABELLED / SUMMARY_FILE).exists()
-    return has_totals and not (result.out / LABELLED_ROWS).exists()
+    return has_late_labels(result.out) and not (result.out / LABELLED_ROWS).exists()
 
 
 def _results_in(data: Location) -> list[Location]:

@@ -1,9 +1,7 @@
-"""Score a finished night against late labels, and keep those in its folder `labelled/`."""
+"""Score a finished night against all its labels, and stage its folder `labelled/`."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -23,11 +21,14 @@ from ..nights.totals import Totals
 from ..progress import progress
 from ..storage.costs import read_costs
 from ..storage.finished import FinishedResult
-from ..storage.labelled import LABELLED, LABELLED_ROWS
-from ..storage.night_tables import JOIN_NOTE, SUMMARY_FILE, LateJoin, NightTables
+from ..storage.formats import DamagedError
+from ..storage.labelled import LABELLED, LABELLED_ROWS, has_late_labels, stage_copy
+from ..storage.night_tables import LateJoin, NightTables
+from ..storage.workspace import Workspace
 from .joining import Join, join_labels, spell_labels
 from .label_files import (
     KEPT_COLUMNS,
+    RowCursor,
     join_keys,
     keeps_only_totals,
     kept_labels,
@@ -36,40 +37,76 @@ from .label_files import (
 )
 
 
-def score_late_labels(
-    result: FinishedResult, data: Location, on: str, text: TextOptions, add: bool
-) -> None:
-    """With `add`, a row that gets no label keeps the one from an earlier join.
+@dataclass(frozen=True)
+class NewLabels:
+    """What `report --labels` was given."""
 
-    Bad labels are refused before anything is written.
-    """
-    if add and keeps_only_totals(result):
+    data: Location
+    on: str
+    text: TextOptions
+    replace: bool
+
+
+def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) -> NightTables:
+    """Join the labels, and give the tables that result. Whatever they displace is kept."""
+    if keeps_only_totals(result) and not new.replace:
         raise InputError(
             f"The earlier labels of {result.out} were not kept row by row, so none can be added to "
-            "them. Join all the labels so far, without --add."
+            "them. Join all the labels so far, with --replace."
         )
-    key, label = result.key_column(on), result.label or "label"
+    key, label = result.key_column(new.on), result.label or "label"
     key_type = result.schema.field(key).type
-    labels = spell_labels(read_labels(data, on, label, text), key_type, result.classes)
-    if not (add and (result.out / LABELLED_ROWS).exists()):
-        labels = _refusing_only_unknown(labels, result.classes, data)
-    with join_labels(_keyed_rows(result, key), labels, data, on) as join:
+    labels = spell_labels(read_labels(new.data, new.on, label, new.text), key_type, result.classes)
+    has_earlier = has_late_labels(result.out)
+    displaced = has_earlier and ("The earlier labels were replaced" if new.replace else "")
+    if has_earlier and not new.replace and not _is_readable(kept_labels(result)):
+        displaced = f"{result.out / LABELLED_ROWS} was damaged, so the earlier labels do not count"
+    earlier = None if displaced or not has_earlier else kept_labels(result)
+    if earlier is None:
+        labels = _refusing_only_unknown(labels, result.classes, new.data)
+    with join_labels(_keyed_rows(result, key), labels, new.data, new.on) as join:
         if not join.n_matched:
-            raise no_match_error(data, on, label, join.n_unmatched, f"in {result.out}")
-        totals, changes = _write_rows(result, join, add)
+            raise no_match_error(new.data, new.on, label, join.n_unmatched, f"in {result.out}")
+        totals, n_changed = _stage_rows(result, join.labels, earlier, work)
+    notes = list(_join_notes(join, new.on))
+    if n_changed:
+        displaced = f"{counted(n_changed, 'row')} got another label than in an earlier join"
+    if displaced:
+        folder = stage_copy(result.out, result.manifest.run_id, work)
+        notes.append(f"{displaced}. The folder as it was is now {folder}.")
+    late = LateJoin(source=str(new.data), on=new.on, n_unmatched=join.n_unmatched, notes=notes)
+    return _stage_tables(result, totals, late, work)
+
+
+def stage_kept_labels(result: FinishedResult, late: LateJoin, work: Workspace) -> NightTables:
+    """Make the tables anew from the labels of earlier joins."""
+    totals, _ = _stage_rows(result, kept_labels(result), None, work)
+    return _stage_tables(result, totals, late, work)
+
+
+def _stage_tables(
+    result: FinishedResult, totals: Totals, late: LateJoin, work: Workspace
+) -> NightTables:
     scored = result.manifest.summary
     summary: Summary = {**scored, **summary_row(totals.counts, scored["n_rejected"])}
-    note: LateJoin = {
-        "source": str(data),
-        "on": on,
+    promised = NightTables.read(result.out, late=False).measures.promised_accuracy
+    changes = {
         "n_missing": summary["n_rows"] - summary["n_labelled"],
-        "n_unmatched": join.n_unmatched,
-        "notes": [*_bias_note(totals), *_join_notes(join, on), *_change_notes(changes, add)],
+        "notes": [*_bias_note(totals), *late.notes],
+        "counts_own_labels": True,
     }
-    promised = NightTables.read(result.out).measures.promised_accuracy
     tables = NightTables.of(summary, totals, result.classes, result.manifest.stamp, promised)
-    noted = tables.summary_table.replace_schema_metadata({JOIN_NOTE: json.dumps(note)})
-    replace(tables, summary_table=noted).write(lambda name: result.out / LABELLED / name)
+    tables = tables.with_late(late.model_copy(update=changes))
+    tables.write(lambda name: work.staged(f"{LABELLED}/{name}"))
+    return tables
+
+
+def _is_readable(kept: RowCursor) -> bool:
+    try:
+        kept.skip_all()
+    except DamagedError:
+        return False
+    return True
 
 
 def _refusing_only_unknown(
@@ -92,44 +129,56 @@ def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:
         yield pa.table({"row_id": table["row_id"], "key": keys})
 
 
-def _write_rows(result: FinishedResult, join: Join, add: bool) -> tuple[Totals, Counter[str]]:
-    """Returns the night's totals, and how many earlier labels were `absent` or `changed`."""
-    classes, costs, kept = result.classes, read_costs(result.out), kept_labels(result)
+def _stage_rows(
+    result: FinishedResult, newest: RowCursor, earlier: RowCursor | None, work: Workspace
+) -> tuple[Totals, int]:
+    """The night's totals, and how many `earlier` labels the `newest` correct.
+
+    A late label wins over an earlier one, and either over the one that came with the row.
+    """
+    classes, costs = result.classes, read_costs(result.out)
     types = pa.int64(), classes.type, pa.float64(), pa.float64()
     schema = pa.schema(zip(KEPT_COLUMNS, types, strict=True))
     totals = Totals.of(result.schema.empty_table(), np.empty(0, np.int64), classes, costs)
-    changes: Counter[str] = Counter()
+    own_label = [
+        name for name in result.passthrough_columns if name not in result.identifying_columns
+    ]
+    n_changed = 0
     with (
-        (result.out / LABELLED_ROWS).writing() as sink,
+        work.staged(LABELLED_ROWS).writing() as sink,
         pq.ParquetWriter(sink, schema) as writer,
         progress("Joining labels", result.n_rows) as advance,
     ):
-        for table in result.read("predictions", ["row_id", *result.answer_columns]):
-            labels, truth = _typed(join.labels.beside(table["row_id"]), classes)
-            earlier_labels, earlier = _typed(kept.beside(table["row_id"]), classes)
-            absent = (earlier != UNLABELLED) & (truth == UNLABELLED)
-            changed = (earlier != UNLABELLED) & ~absent & (truth != earlier)
-            changes.update(absent=int(absent.sum()), changed=int(changed.sum()))
-            if add:
-                labels = pc.if_else(absent, earlier_labels, labels)
-                truth = np.where(absent, earlier, truth)
-            totals.add(Totals.of(table, truth, classes, costs))
+        for table in result.read("predictions", ["row_id", *own_label, *result.answer_columns]):
+            labels, truth = _typed(newest.beside(table["row_id"]), classes)
+            if earlier:
+                earlier_labels, before = _typed(earlier.beside(table["row_id"]), classes)
+                labels = pc.if_else(truth == UNLABELLED, earlier_labels, labels)
+                truth = np.where(truth == UNLABELLED, before, truth)
+                n_changed += int(((before != UNLABELLED) & (truth != before)).sum())
             rows = pa.table([table["row_id"], labels, *_utilities(table, labels)], schema=schema)
-            if (labelled := truth != UNLABELLED).any():
-                writer.write_table(rows.filter(labelled))
+            if (is_late := truth != UNLABELLED).any():
+                writer.write_table(rows.filter(is_late))
+            if own_label:
+                own = _codes(table[own_label[0]], table["u65"], classes)
+                truth = np.where(is_late, truth, own)
+            totals.add(Totals.of(table, truth, classes, costs))
             advance(len(table))
-        # A summary must never stand beside the rows of another join.
-        (result.out / LABELLED / SUMMARY_FILE).delete()
-    return totals, changes
+    return totals, n_changed
 
 
 def _typed(found: pa.Table, classes: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The labels in the type of the classes, or null if they do not fit it, and their codes."""
-    codes = class_codes(found["label"], classes)
+    codes = _codes(found["label"], found["row_id"], classes)
     known = classes.take(pa.array(codes, mask=codes < 0))
-    labels = pc.coalesce(known, convert(found["label"], classes.type)[0])
-    absent = np.where(cells.flags(cells.flat(found["row_id"]).is_valid()), UNKNOWN, UNLABELLED)
-    return labels, np.where(codes >= 0, codes, absent)
+    return pc.coalesce(known, convert(found["label"], classes.type)[0]), codes
+
+
+def _codes(labels: pa.ChunkedArray, witness: pa.ChunkedArray, classes: pa.Array) -> np.ndarray:
+    """A label that does not fit the classes' type is null, so `witness` tells the rows with one."""
+    codes = class_codes(labels, classes)
+    absent = np.where(cells.flags(cells.flat(witness).is_valid()), UNKNOWN, UNLABELLED)
+    return np.where(codes >= 0, codes, absent)
 
 
 def _utilities(predictions: pa.Table, labels: pa.Array) -> list[np.ndarray]:
@@ -163,14 +212,4 @@ def _join_notes(join: Join, on: str) -> Iterator[str]:
         yield (
             f"{counted(join.n_shared, 'value')} of {cells.quote(on)} named several scored rows, "
             "and each of those rows got the label."
-        )
-
-
-def _change_notes(changes: Counter[str], add: bool) -> Iterator[str]:
-    if changes["changed"]:
-        yield f"{counted(changes['changed'], 'row')} got another label than in the earlier join."
-    if changes["absent"] and not add:
-        yield (
-            f"This join replaced the earlier one, so {counted(changes['absent'], 'row')} lost a "
-            "label. To have both, join the earlier labels again with --add."
         )

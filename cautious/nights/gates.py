@@ -1,143 +1,156 @@
-"""The gates of a night: their limits, and the verdict that `gates.parquet` records."""
+"""The gates that a night must pass. Each is declared here, once.
 
-import json
-from typing import Literal, Self
+From `GATES` come the options of `score` and `report`, the rows of `gates.parquet` and the messages.
+`--help` reads this module, so it imports nothing heavy.
+"""
 
-import pyarrow as pa
-from pydantic import BaseModel
+from __future__ import annotations
 
-from ..columns.wording import counted, percent
-from ..errors import InputError
-from ..io.locations import Location
-from ..storage.formats import damaged
-from ..storage.results import GATES
-from .summaries import Stamp, Summary
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-_SCHEMA = pa.schema(
-    {"gate": pa.string(), "limit": pa.float64(), "value": pa.float64(), "passed": pa.bool_()}
-)
-_IGNORED_KEY = b"cautious.ignore_drift"
+from ..columns.wording import clip, counted, listing, percent
 
-GateName = Literal["max_rejected", "min_rows", "min_single_share", "fail_on_drift", "min_accuracy"]
+if TYPE_CHECKING:
+    from .measures import NightMeasures
+    from .summaries import Summary
 
 
-class Gate(BaseModel, frozen=True):
-    """A row of `gates.parquet`. A gate has its option's name.
+@dataclass(frozen=True)
+class Figures:
+    """What gates know of a night. Labels count, whether they came with it or later."""
 
-    A `value` of None could not be measured, as the accuracy of a night with no labels; it passes.
-    That of `fail_on_drift` is the number of columns that moved, or 1 if only whole rows did.
-    """
+    summary: Summary  # its drift is what remains without the columns to ignore
+    measures: NightMeasures
+    incomplete: Sequence[str] | None  # signs that the input is not whole; None if none were sought
+    column_faults: Sequence[str]
 
-    gate: GateName
-    limit: float
+    @property
+    def n_input_rows(self) -> int:
+        return self.summary["n_rows"] + self.summary["n_rejected"]
+
+
+class Finding(NamedTuple):
+    """A `value` of None could not be measured. `failure` is a clause with no cell's value in it."""
+
     value: float | None
-    passed: bool
-
-    @property
-    def failure(self) -> str:
-        """What is wrong if the gate fails, as a clause."""
-        share, limit = percent(self.value, 2), f"--{self.gate.replace('_', '-')} {self.limit:.12g}"
-        return {
-            "max_rejected": f"more rows were rejected than {limit}",
-            "min_rows": f"the input has fewer rows than {limit}",
-            "min_single_share": f"{share} of the rows got a single class, less than {limit}",
-            "fail_on_drift": "the input has drifted",
-            "min_accuracy": f"{share} of the labelled rows are right, less than {limit}",
-        }[self.gate]
+    failure: str | None = None
 
 
-class Verdict(BaseModel, frozen=True):
-    """The gates that were asked for, and the columns whose drift does not count."""
+@dataclass(frozen=True)
+class Gate:
+    """`check` takes the night's figures and the limit. A gate with no limit in force is off."""
 
-    gates: tuple[Gate, ...] = ()
-    ignore_drift: tuple[str, ...] = ()
-
-    @property
-    def failed(self) -> list[Gate]:
-        return [gate for gate in self.gates if not gate.passed]
-
-    @property
-    def passed(self) -> bool:
-        """Not for a result whose gates were never recorded, since it may have failed one."""
-        return bool(self.gates) and not self.failed
+    name: str  # as in `gates.parquet`, and that of its option if it has one
+    check: Callable[[Figures, float], Finding]
+    remedy: str  # what an operator should do when it fails
+    default: float | None = None
+    option: Literal["share", "count", "switch"] | None = None  # a switch sets the limit 0
+    help: str = ""
+    rests_on_labels: bool = False  # then `report` takes its option, and exits with 3 for it
 
 
-class Limits(BaseModel, frozen=True):
-    """The options that set gates. Each default sets none."""
-
-    max_rejected: float | None = None
-    min_rows: int = 0
-    min_single_share: float | None = None
-    fail_on_drift: bool = False
-    min_accuracy: float | None = None
-    ignore_drift: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, verdict: Verdict) -> Self:
-        """Those that gave this verdict."""
-        limits = {g.gate: True if g.gate == "fail_on_drift" else g.limit for g in verdict.gates}
-        return cls.model_validate({**limits, "ignore_drift": verdict.ignore_drift})
-
-    def judge(self, summary: Summary, drifted: bool, drifted_columns: list[str]) -> Verdict:
-        """The drift is that which remains without the columns to ignore."""
-        n_rows = summary["n_rows"] + summary["n_rejected"]
-        rejected_share = summary["n_rejected"] / max(n_rows, 1)
-        n_changes = max(len(drifted_columns), int(drifted))
-        gates = [
-            _at_most("max_rejected", self.max_rejected, rejected_share),
-            _at_least("min_rows", self.min_rows or None, n_rows),
-            _at_least("min_single_share", self.min_single_share, summary["single_share"]),
-            _at_most("fail_on_drift", 0 if self.fail_on_drift else None, n_changes),
-            _at_least("min_accuracy", self.min_accuracy, summary["accuracy"]),
-        ]
-        return Verdict(gates=tuple(filter(None, gates)), ignore_drift=self.ignore_drift)
-
-    def check_size(self, data: Location, n_rows: int) -> None:
-        if n_rows < self.min_rows:
-            raise InputError(
-                f"{data} has {counted(n_rows, 'row')}, fewer than --min-rows {self.min_rows}. "
-                "Check that the input is complete."
-            )
-
-    def check_rejected(self, n_rejected: int, n_rows: int, example: str | None) -> None:
-        if self.max_rejected is not None and n_rejected / max(n_rows, 1) > self.max_rejected:
-            raise InputError(
-                f"At least {n_rejected:,} of {counted(n_rows, 'row')} cannot be scored, more than "
-                f"--max-rejected {self.max_rejected:g}, so nothing was published. The first is "
-                f"{str(example).rstrip('.')}. Mend the input, or raise --max-rejected to get such "
-                "rows in rejected/."
-            )
+def _max_rejected(night: Figures, limit: float) -> Finding:
+    share = night.summary["n_rejected"] / max(night.n_input_rows, 1)
+    failure = f"{percent(share, 2)} of the rows were rejected, more than --max-rejected {limit:g}"
+    return Finding(share, failure if share > limit else None)
 
 
-def _at_most(name: GateName, limit: float | None, value: float) -> Gate | None:
-    if limit is None:
-        return None
-    return Gate(gate=name, limit=limit, value=value, passed=value <= limit)
+def _min_rows(night: Figures, limit: float) -> Finding:
+    failure = (
+        f"the input has {counted(night.n_input_rows, 'row')}, fewer than --min-rows {limit:.0f}"
+    )
+    return Finding(night.n_input_rows, failure if night.n_input_rows < limit else None)
 
 
-def _at_least(name: GateName, limit: float | None, value: float | None) -> Gate | None:
-    if limit is None:
-        return None
-    return Gate(gate=name, limit=limit, value=value, passed=value is None or value >= limit)
+def _complete(night: Figures, _: float) -> Finding:
+    if night.incomplete is None:
+        return Finding(None)
+    return _none_of(night.incomplete, "the input is not whole")
 
 
-def write_verdict(file: Location, verdict: Verdict, stamp: Stamp) -> None:
-    table = pa.Table.from_pylist([gate.model_dump() for gate in verdict.gates], _SCHEMA)
-    stamps = stamp.columns(len(table))
-    for name in ("run_id", "day"):
-        table = table.append_column(name, stamps[name])
-    ignored = {_IGNORED_KEY: json.dumps(verdict.ignore_drift)}
-    file.write_table(table.replace_schema_metadata(ignored))
+def _columns(night: Figures, _: float) -> Finding:
+    return _none_of(night.column_faults, "the answers rest on columns that cannot be trusted")
 
 
-def read_verdict(out: Location) -> Verdict:
-    """It has no gates if the result is from before they were recorded."""
-    if not (out / GATES).exists():
-        return Verdict()
-    try:
-        table = (out / GATES).read_table()
-        ignored = json.loads((table.schema.metadata or {}).get(_IGNORED_KEY, "[]"))
-        return Verdict.model_validate({"gates": table.to_pylist(), "ignore_drift": ignored})
-    except ValueError:  # Arrow's and pydantic's too
-        remedy = "Move it away, and run `cautious score` again to apply the gates."
-        raise damaged(out / GATES, "it is no table of gates", remedy) from None
+def _min_single_share(night: Figures, limit: float) -> Finding:
+    share = night.summary["single_share"]
+    return _at_least(share, limit, "of the rows got a single class", "--min-single-share")
+
+
+def _fail_on_drift(night: Figures, _: float) -> Finding:
+    if not night.summary["drift"]:
+        return Finding(0)
+    moved = [clip(column) for column in night.summary["drift_columns"]]
+    return Finding(len(moved) or 1, "the input has drifted" + f" in {listing(moved)}" * bool(moved))
+
+
+def _min_accuracy(night: Figures, limit: float) -> Finding:
+    accuracy = night.summary["accuracy"]
+    return _at_least(accuracy, limit, "of the labelled rows are right", "--min-accuracy")
+
+
+def _at_least(share: float | None, limit: float, of_what: str, flag: str) -> Finding:
+    if share is None or share >= limit:
+        return Finding(share)
+    return Finding(share, f"{percent(share, 2)} {of_what}, less than {flag} {limit:.12g}")
+
+
+def _none_of(signs: Sequence[str], meaning: str) -> Finding:
+    return Finding(len(signs), f"{meaning}: {listing(signs, 4)}" if signs else None)
+
+
+GATES = [
+    Gate(
+        "max_rejected",
+        _max_rejected,
+        "Read the causes in rejected/, mend the input, and score it again with --overwrite.",
+        default=0.05,
+        option="share",
+        help="Fail if more of the rows cannot be scored.",
+    ),
+    Gate(
+        "min_rows",
+        _min_rows,
+        "Check the job that delivers the input.",
+        default=1,
+        option="count",
+        help="Refuse an input with fewer rows.",
+    ),
+    Gate(
+        "complete",
+        _complete,
+        "Have the input delivered again, whole and once, and score it with --overwrite.",
+        default=0,
+    ),
+    Gate(
+        "columns",
+        _columns,
+        "Mend those columns and score again with --overwrite. If they have changed for good, "
+        "train again.",
+        default=0,
+    ),
+    Gate(
+        "min_single_share",
+        _min_single_share,
+        "See whether the input has changed, and whether your people can take the extra rows.",
+        option="share",
+        help="Exit with 3 if fewer rows get a single class.",
+    ),
+    Gate(
+        "fail_on_drift",
+        _fail_on_drift,
+        "Ask the input's owner what changed. If it is meant, train again or give --ignore-drift.",
+        option="switch",
+        help="Exit with 3 if the input has drifted.",
+    ),
+    Gate(
+        "min_accuracy",
+        _min_accuracy,
+        "Have people check this night's answers, and train again on recent labels.",
+        option="share",
+        help="Exit with 3 if a smaller share of the predictions is right.",
+        rests_on_labels=True,
+    ),
+]

@@ -49,6 +49,10 @@ class Totals(BaseModel):
     def counts(self) -> np.ndarray:
         return np.array(self.by_class)
 
+    @property
+    def n_accepted(self) -> float:
+        return self.sums.get("accepted_share", (0, 0))[0]
+
 
 def _terms(
     predictions: pa.Table,

@@ -1,6 +1,6 @@
 """The morning report: the page of one night."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +11,11 @@ from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
 from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
-from ..nights.gates import Gate
-from ..nights.measures import ConfusionCell, NightMeasures
-from ..nights.summaries import Summary
+from ..nights.measures import ConfusionCell
+from ..nights.verdict import Verdict
 from ..preorder.levels import depths
 from ..storage.history import FULLY_LABELLED
-from ..storage.night_tables import LateJoin
+from ..storage.night_tables import NightTables
 from .drawing import draw_preorder
 from .page import render
 
@@ -43,17 +42,10 @@ class _Confusion(NamedTuple):
     mistakes: list[tuple[int, int, int]]  # the commonest, as label, prediction and rows
 
 
-def night_page(
-    night: Night,
-    summary: Summary,
-    by_class: Sequence[Mapping[str, object]],
-    late: LateJoin | None = None,
-    gates: Sequence[Gate] = (),
-    measures: NightMeasures | None = None,
-    confusion: Sequence[ConfusionCell] = (),
-) -> str:
-    """From the rows of the result's tables, which with late labels are those of `labelled/`."""
-    facts, measures = night.facts, measures or NightMeasures()
+def night_page(night: Night, tables: NightTables, verdict: Verdict) -> str:
+    """With late labels, the tables are those of `labelled/`."""
+    facts, summary, measures = night.facts, tables.summary, tables.measures
+    by_class, confusion = tables.by_class_table.to_pylist(), tables.confusion
     held_out_accuracy = facts.held_out["single_accuracy"] if facts.held_out else None
     estimates = held_out_accuracy, measures.predicted_single_accuracy if facts.calibrated else None
     return render(
@@ -62,11 +54,11 @@ def night_page(
         names=clip_apart(facts.classes, _LETTERS_LISTED),
         summary=summary,
         measures=measures,
-        late=late,
+        late=tables.late,
         fully_labelled=summary["n_labelled"] >= FULLY_LABELLED * summary["n_rows"],
         held_out_accuracy=held_out_accuracy,
         expected_accuracy=min((each for each in estimates if each is not None), default=None),
-        failed_gates=[gate for gate in gates if not gate.passed],
+        failed_gates=verdict.failed,
         drift=night.drift,
         changes=night.drift.counted_changes[:_MAX_CHANGES],
         reasons=dict(zip(REASONS, facts.reasons, strict=True)),

@@ -13,8 +13,8 @@ from ..storage.results import REPORT
 
 if TYPE_CHECKING:
     from ..drift.verdict import Drift
-    from ..nights.gates import Verdict
     from ..nights.measures import NightMeasures
+    from ..nights.verdict import Verdict
     from ..storage.manifest import ScoringManifest
 
 

@@ -1,8 +1,13 @@
-"""Reading the JSON files of our folders, with clear errors for newer and damaged ones."""
+"""Reading the files of our folders, with clear errors for newer and damaged ones."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..errors import InputError
 from ..io.locations import Location
@@ -15,8 +20,25 @@ def package_version() -> str:
     return version("cautious")
 
 
-def damaged(file: Location, cause: str, remedy: str) -> InputError:
-    return InputError(f"{file} is damaged: {cause}. {remedy}")
+class DamagedError(InputError):
+    """A file of ours is missing, or is not as we wrote it."""
+
+
+def damaged(file: Location, cause: str, remedy: str) -> DamagedError:
+    return DamagedError(f"{file} is damaged: {cause}. {remedy}")
+
+
+@contextmanager
+def reading_parquet(file: Location, remedy: str) -> Iterator[pq.ParquetFile]:
+    """Open one of our tables. Whatever the block then finds wrong with it is reported as damage."""
+    try:
+        content = file.read_bytes()  # first, so that a failing disk is never taken for damage
+    except FileNotFoundError:
+        raise DamagedError(f"{file} is missing. {remedy}") from None
+    try:
+        yield pq.ParquetFile(pa.BufferReader(content))
+    except (pa.ArrowException, OSError, LookupError, TypeError, ValueError):
+        raise damaged(file, "it is not the table that was written", remedy) from None
 
 
 def read_document(

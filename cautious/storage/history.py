@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..io.locations import Location
-from ..nights.gates import read_verdict
+from ..nights.gates import GATES
 from ..nights.measures import NightMeasures
 from .formats import read_document
+from .manifest import parse_scoring_manifest
 from .night_file import STORED_NIGHT, read_night
 from .night_tables import NightTables
 from .results import MANIFEST, SUCCESS, WORK
+from .verdicts import read_verdict
 
 # With labels for this share of its rows, a night's scores are taken to hold for all.
 FULLY_LABELLED = 0.95
@@ -67,9 +69,10 @@ class NightRecord(NightMeasures, frozen=True):
         """None for the result of another job. The tables of rows need not be there any more."""
         if not (out / SUCCESS).exists():
             raise InputError("It holds no finished result.")
-        manifest = read_document(out / MANIFEST, (), "Score the night again.")
-        if manifest.get("job") != "score":
+        document = read_document(out / MANIFEST, (), "Score the night again.")
+        if document.get("job") != "score":
             return None
+        manifest = parse_scoring_manifest(out, document)
         tables, verdict = NightTables.read(out), read_verdict(out)
         fields = {**tables.summary, **dict(tables.measures)}
         if verdict.ignore_drift:
@@ -81,7 +84,7 @@ class NightRecord(NightMeasures, frozen=True):
             "folder": folder,
             "passed": not verdict.failed if verdict.gates else None,
             "failed_gates": [gate.gate for gate in verdict.failed],
-            "began": manifest["timings"]["began"],
+            "began": manifest.timings.began,
         }
         return cls.model_validate(fields)
 
@@ -91,7 +94,8 @@ class NightRecord(NightMeasures, frozen=True):
 
     @property
     def failed_flags(self) -> list[str]:
-        return ["--" + gate.replace("_", "-") for gate in self.failed_gates]
+        flags = {gate.name: "--" + gate.name.replace("_", "-") for gate in GATES if gate.option}
+        return [flags.get(gate, gate) for gate in self.failed_gates]
 
     @property
     def is_fully_labelled(self) -> bool:

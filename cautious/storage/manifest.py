@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..io.locations import Location
 from ..nights.summaries import Stamp, Summary
 from .formats import damaged
-from .results import MANIFEST, read_manifest
+from .results import MANIFEST, Document, read_manifest
 
 
 class ScoringChoices(BaseModel, frozen=True):
@@ -55,6 +55,7 @@ class ScoringDetails(BaseModel):
     n_pieces: int
     n_unproven: int
     warnings: list[str]
+    incomplete: list[str] | None = None  # for the gate `complete`
     inputs: list[dict[str, JsonValue]]  # each is `SourceFile.to_json`
 
     def stored(self) -> dict[str, JsonValue]:
@@ -75,6 +76,10 @@ def read_scoring_manifest(out: Location) -> ScoringManifest:
     document = read_manifest(out)
     if document.get("job") != "score":
         raise InputError(f"{out} is no result of `cautious score`. Give the --out of one.")
+    return parse_scoring_manifest(out, document)
+
+
+def parse_scoring_manifest(out: Location, document: Document) -> ScoringManifest:
     try:
         return ScoringManifest.model_validate(document)
     except ValidationError as error:

@@ -1,13 +1,14 @@
 """The small tables of a scored night, which its page and `history` show."""
 
-import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self, TypedDict
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pyarrow as pa
+from pydantic import BaseModel, TypeAdapter
 
 from ..io.locations import Location
+from ..metrics import MEASURES
 from ..nights.measures import (
     CONFUSION_FILE,
     MEASURES_FILE,
@@ -17,22 +18,24 @@ from ..nights.measures import (
 )
 from ..nights.summaries import Stamp, Summary, by_class_table, summary_table
 from ..nights.totals import Totals
-from .labelled import LABELLED
+from .formats import reading_parquet
+from .labelled import LABELLED, has_late_labels
 
 SUMMARY_FILE, BY_CLASS_FILE = "summary.parquet", "by_class.parquet"
-# The summary comes last, and so marks the others as whole.
 TABLE_FILES = (BY_CLASS_FILE, MEASURES_FILE, CONFUSION_FILE, SUMMARY_FILE)
-JOIN_NOTE = b"cautious.join"  # the key of a `LateJoin`, in the metadata of labelled/summary.parquet
+_JOIN_NOTE = b"cautious.join"  # the key of a `LateJoin` in the metadata of labelled/summary.parquet
+_SUMMARY = TypeAdapter(Summary).validate_python
 
 
-class LateJoin(TypedDict):
-    """How late labels were joined."""
+class LateJoin(BaseModel):
+    """How the latest late labels were joined."""
 
-    source: str
-    on: str
-    n_missing: int
-    n_unmatched: int
-    notes: list[str]
+    source: str = ""
+    on: str = ""
+    n_missing: int = 0
+    n_unmatched: int = 0
+    notes: list[str] = []
+    counts_own_labels: bool = False  # earlier releases left out those that came with the night
 
 
 @dataclass(frozen=True)
@@ -61,27 +64,36 @@ class NightTables:
         )
 
     @classmethod
-    def read(cls, out: Location) -> Self:
-        """Those of the late labels if there are any, else those that `score` wrote."""
-        folder = out / LABELLED if (out / LABELLED / SUMMARY_FILE).exists() else out
+    def read(cls, out: Location, late: bool = True) -> Self:
+        """Those that count the late labels if there are any, else those that `score` wrote."""
+        folder, remedy = out, "Score the night again with --overwrite."
+        if late and has_late_labels(out):
+            folder, remedy = out / LABELLED, f"`cautious report {out}` makes it anew."
 
-        def newest(name: str) -> pa.Table | None:
-            files = (file for file in (folder / name, out / name) if file.exists())
-            return next((file.read_table() for file in files), None)
+        def table(name: str, check: Callable[[pa.Table], object]) -> pa.Table:
+            with reading_parquet(folder / name, remedy) as stored:
+                check(content := stored.read(use_threads=False))
+            return content
+
+        def if_written(name: str, check: Callable[[pa.Table], object]) -> pa.Table | None:
+            return table(name, check) if (out / name).exists() or (folder / name).exists() else None
 
         return cls(
-            (folder / SUMMARY_FILE).read_table(),
-            (folder / BY_CLASS_FILE).read_table(),
-            newest(MEASURES_FILE),
-            newest(CONFUSION_FILE),
+            table(SUMMARY_FILE, lambda rows: (_SUMMARY(rows.to_pylist()[0]), _late(rows))),
+            table(BY_CLASS_FILE, lambda rows: rows.select(["label", "n_predicted", *MEASURES])),
+            if_written(MEASURES_FILE, NightMeasures.from_table),
+            if_written(CONFUSION_FILE, _cells),
         )
 
     def write(self, place: Callable[[str], Location]) -> None:
         """`place` gives the location for each file's name."""
         tables = self.by_class_table, self.measures_table, self.confusion_table, self.summary_table
-        place(SUMMARY_FILE).delete()
         for name, table in zip(TABLE_FILES, tables, strict=True):
             place(name).write_table(table)
+
+    def with_late(self, late: LateJoin) -> Self:
+        noted = self.summary_table.replace_schema_metadata({_JOIN_NOTE: late.model_dump_json()})
+        return replace(self, summary_table=noted)
 
     @property
     def summary(self) -> Summary:
@@ -90,8 +102,7 @@ class NightTables:
 
     @property
     def late(self) -> LateJoin | None:
-        note = (self.summary_table.schema.metadata or {}).get(JOIN_NOTE)
-        return json.loads(note) if note else None
+        return _late(self.summary_table)
 
     @property
     def measures(self) -> NightMeasures:
@@ -101,6 +112,13 @@ class NightTables:
 
     @property
     def confusion(self) -> list[ConfusionCell]:
-        if self.confusion_table is None:
-            return []
-        return [ConfusionCell(**row) for row in self.confusion_table.to_pylist()]
+        return [] if self.confusion_table is None else _cells(self.confusion_table)
+
+
+def _late(summary: pa.Table) -> LateJoin | None:
+    note = (summary.schema.metadata or {}).get(_JOIN_NOTE)
+    return LateJoin.model_validate_json(note) if note else None
+
+
+def _cells(confusion: pa.Table) -> list[ConfusionCell]:
+    return [ConfusionCell(**row) for row in confusion.to_pylist()]

@@ -4,6 +4,7 @@
     _cautious_work/run.json         which run is under way
     _cautious_work/<run_id>/        its notes, and its files until they are published
     _cautious_work/publish.json     what a publication under way deletes and moves
+    _cautious_work/amendment*       a change to the published result; see `amendments`
 
 The manifest lists every file of a result. Besides these, only the record of its gates is ever
 deleted or replaced. Its late labels are set aside.
@@ -19,23 +20,23 @@ import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from ..errors import CautiousWarning, InputError
 from ..io.locations import Location
+from .amendments import PASSED, Amendment
 from .formats import FORMAT, damaged, package_version, read_document
 from .labelled import describe_moves, plan_moves
 from .lock import Lock
+from .workspace import Workspace
 
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
 WORK = "_cautious_work"
-PASSED = "_PASSED"
 # A rerun or `cautious report` rewrites these two after publication.
-REPORT, GATES = "report.html", "gates.parquet"
+REPORT, GATES_FILE = "report.html", "gates.parquet"
 _MANIFEST_REMEDY = "Move the folder away or give another --out, and run the job again."
 
 # A manifest has `format`, `cautious`, `run_id` and `files`. Its job gives and reads the rest.
@@ -74,32 +75,10 @@ def read_manifest(out: Location) -> Document:
     manifest = _read_any_manifest(out)
     sizes = _file_sizes(out, manifest["files"])
     for name, size in manifest["files"].items():
-        if name not in (REPORT, GATES) and sizes.get(name) != size:
+        if name not in (REPORT, GATES_FILE) and sizes.get(name) != size:
             cause = "its size has changed" if name in sizes else "it is missing"
             raise damaged(out / name, cause, "Run the job again with --overwrite.")
     return manifest
-
-
-@dataclass(frozen=True)
-class Workspace:
-    """Where one run keeps its unfinished work. Workers get a copy."""
-
-    folder: Location
-
-    def staged(self, name: str) -> Location:
-        """Where to write the file to be published as `name`, such as `predictions/a.parquet`.
-
-        The folder is flat, so that no glob for `predictions/*` finds unfinished work.
-        """
-        return self.folder / "files" / name.replace("/", "__")
-
-    def note(self, name: str) -> Location:
-        """A place for something that a rerun needs, and the result does not."""
-        return self.folder / "notes" / name
-
-    def staged_sizes(self) -> dict[str, int]:
-        entries = (self.folder / "files").entries()
-        return {info.base_name.replace("__", "/"): info.size for info in entries if info.is_file}
 
 
 class ResultFolder:
@@ -113,6 +92,7 @@ class ResultFolder:
         self._work = out / WORK
         self._journal, self._run = self._work / "publish.json", self._work / "run.json"
         self._lock = Lock(self._work / "claims", out)
+        self.amendment = Amendment(out, self._work, self._lock)
         self._claimed = False
         self._new_folders: list[Location] = []
 
@@ -130,7 +110,7 @@ class ResultFolder:
         return self._lock.claim
 
     def claim(self) -> dict[str, str]:
-        """Lock the folder and finish any interrupted publication.
+        """Lock the folder and finish any interrupted publication or amendment.
 
         Returns what the last run gave `begin` to remember, if that run did not reach its end.
         """
@@ -143,6 +123,7 @@ class ResultFolder:
                 folder = folder.parent
             self._lock.acquire()
             self._claimed = True
+        self.amendment.finish()
         run = self._read_run()
         if self._journal.exists():
             self._replay()
@@ -273,7 +254,7 @@ class ResultFolder:
     def _our_files(self) -> set[str]:
         if not (self.out / MANIFEST).exists():
             return set()
-        return {*_read_any_manifest(self.out)["files"], GATES, PASSED}
+        return {*_read_any_manifest(self.out)["files"], GATES_FILE, PASSED}
 
     def _refuse_foreign_files(self, names: Iterable[str]) -> None:
         """Refuse to replace somebody's file, or to let one pass as part of our tables."""

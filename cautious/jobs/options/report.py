@@ -6,12 +6,11 @@ from pydantic import model_validator
 
 from ...errors import InputError
 from .base import Flag, Options
+from .gates import ReportGates
 from .shared import (
-    SHARE,
     Address,
     FileOptions,
     OptionalText,
-    Share,
     Switch,
     optional_path_flag,
     path_flag,
@@ -35,17 +34,18 @@ class ReportOptions(Options):
     on: Annotated[
         OptionalText, Flag("COL", "The id, a kept column or row_id, to join the labels on.")
     ] = None
-    add: Annotated[
-        Switch, Flag(None, "Keep the labels of earlier joins, for rows that get no new one.")
+    add: Annotated[Switch, Flag(None, "Add to the earlier labels. This is the default.")] = False
+    replace: Annotated[
+        Switch, Flag(None, "Count only these labels, and move the earlier to replaced_labels/.")
     ] = False
-    min_accuracy: Annotated[
-        Share | None, Flag("X", "Exit with 3 if fewer predictions are right.", expects=SHARE)
-    ] = None
+    gates: ReportGates
     files: FileOptions
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_late_labels(self.labels, self.on)
-        if self.add and not self.labels:
-            raise InputError("--add needs the labels to add: give --labels and --on.")
+        if self.add and self.replace:
+            raise InputError("Give --add or --replace, not both.")
+        if (self.add or self.replace) and not self.labels:
+            raise InputError("--add and --replace need labels: give --labels and --on.")
         return self

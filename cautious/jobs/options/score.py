@@ -1,7 +1,6 @@
 """The options of `score`."""
 
 import datetime
-import math
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
@@ -9,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 from ...errors import InputError
 from ...io.locations import Location
 from .base import Flag, Options
+from .gates import PANEL, ScoreGates
 from .shared import (
-    SHARE,
     ClusterOptions,
     Data,
     FileOptions,
@@ -19,7 +18,6 @@ from .shared import (
     OptionalText,
     Out,
     Overwrite,
-    Share,
     Switch,
     names_flag,
     optional_path_flag,
@@ -27,7 +25,7 @@ from .shared import (
 from .train import Caution
 
 PLACEHOLDER = "{day}"
-_SCORING, _NIGHTLY, _GATES = "Scoring", "Nightly runs", "Gates"
+_SCORING, _NIGHTLY = "Scoring", "Nightly runs"
 
 
 def _as_day(day: Any) -> Any:
@@ -43,11 +41,6 @@ def _without_secret(marker: str | None) -> str | None:
     if marker and "://" in marker:
         Location.parse(marker)
     return marker
-
-
-def _rounded_up(count: Any) -> Any:
-    """A caller may give a share of yesterday's rows."""
-    return math.ceil(count) if isinstance(count, float) and math.isfinite(count) else count
 
 
 class ScoreOptions(Options):
@@ -73,9 +66,6 @@ class ScoreOptions(Options):
     csv: Annotated[
         Switch, Flag(None, "Also write predictions.csv, for a spreadsheet.", _SCORING)
     ] = False
-    max_rejected: Annotated[
-        Share, Flag("SHARE", "Fail if more of the rows cannot be scored.", _GATES, SHARE)
-    ] = 0.05
     overwrite: Overwrite = False
     day: Annotated[
         datetime.date | None,
@@ -97,18 +87,6 @@ class ScoreOptions(Options):
     wait_minutes: Annotated[
         float, Field(ge=0), Flag("X", "The time limit of --wait-for.", _NIGHTLY, "0 or more")
     ] = 120
-    min_rows: Annotated[
-        int,
-        Field(ge=0),
-        BeforeValidator(_rounded_up),
-        Flag("N", "Refuse an input with fewer rows.", _GATES, "0 or more"),
-    ] = 0
-    min_single_share: Annotated[
-        Share | None, Flag("X", "Exit with 3 if fewer rows get a single class.", _GATES, SHARE)
-    ] = None
-    fail_on_drift: Annotated[
-        Switch, Flag(None, "Exit with 3 if the input has drifted.", _GATES)
-    ] = False
     files: FileOptions
     caution: Annotated[
         Caution | None,
@@ -130,11 +108,8 @@ class ScoreOptions(Options):
             "a whole number from 1",
         ),
     ] = None
-    ignore_drift: Annotated[Names, names_flag("Let this column drift.", _GATES)] = None  # type: ignore[assignment]
-    min_accuracy: Annotated[
-        Share | None,
-        Flag("X", "Exit with 3 if fewer of the labelled rows are right.", _GATES, SHARE),
-    ] = None
+    gates: ScoreGates
+    ignore_drift: Annotated[Names, names_flag("Let this column drift.", PANEL)] = None  # type: ignore[assignment]
     cluster: ClusterOptions
 
     def with_day(self, address: str) -> str:
