@@ -110,17 +110,59 @@ def test_it_keeps_out_of_a_folder_that_another_run_holds(out, monkeypatch):
         assert "Another run" in run("report", out, status=1)
 
 
-def test_a_second_join_replaces_the_first_and_says_so_unless_it_adds(scored, out):
+def test_a_second_join_adds_and_what_it_displaces_is_kept(scored, out):
     labels = scored.rows[["tag", "kind"]]
-    join(out, labels[100:250])
+    join(out, labels[100:200])
+    assert "replaced_labels" not in join(out, labels[200:250])
     whole = kept(out), pd.read_parquet(out / "labelled" / "summary.parquet")
-    assert "50 rows lost a label" in join(out, labels[150:250])
+    assert len(whole[0]) == 150
+    assert "were replaced" in join(out, labels[150:250], "tag", "--replace")
     assert len(kept(out)) == 100
-    assert "lost" not in join(out, labels[100:150].assign(kind="newcomer"), "tag", "--add")
+    [replaced] = out.glob("replaced_labels/*/rows")
+    pd.testing.assert_frame_equal(pd.read_parquet(replaced), whole[0])
+    join(out, labels[100:150].assign(kind="newcomer"), "tag", "--add")
     assert (kept(out).label == "newcomer").sum() == 50
-    assert "50 rows got another label" in join(out, labels[100:200], "tag", "--add")
+    assert "50 rows got another label" in join(out, labels[100:200])
+    assert len(list(out.glob("replaced_labels/*"))) == 2
     pd.testing.assert_frame_equal(kept(out), whole[0])
     pd.testing.assert_frame_equal(pd.read_parquet(out / "labelled" / "summary.parquet"), whole[1])
+
+
+@pytest.mark.parametrize("name", ["summary", "by_class", "measures", "confusion"])
+def test_a_damaged_table_is_made_anew_from_the_kept_labels(scored, out, name):
+    join(out, scored.rows[["tag", "kind"]][:50])
+    file = out / "labelled" / f"{name}.parquet"
+    before = pd.read_parquet(file)
+    file.write_bytes(file.read_bytes()[:100])
+    run("report", out)
+    pd.testing.assert_frame_equal(pd.read_parquet(file), before)
+
+
+def test_damaged_labels_are_named_and_block_no_new_join(scored, out, tmp_path):
+    labels = scored.rows[["tag", "kind"]]
+    join(out, labels[:50])
+    file = out / "labelled" / "rows" / "part-000000.parquet"
+    file.write_bytes(b"torn")
+    compare = ["--model", scored.model, "--candidate", FinishedResult(out).manifest.model_id]
+    for command in (
+        ["report", out],
+        ["review", out, "--budget", 5, "--to", tmp_path / "review.csv"],
+        ["compare", scored.night, *compare, "--labels", out, "--on", "tag"],
+    ):
+        assert f"{file}isdamaged" in "".join(run(*command, status=2).split())
+    assert "was damaged" in join(out, labels[50:80])
+    assert len(kept(out)) == 30
+    assert [f.read_bytes() for f in out.glob("replaced_labels/*/rows/*")] == [b"torn"]
+
+
+def test_one_damaged_night_does_not_stop_history(scored, out, tmp_path):
+    join(out, scored.rows[["tag", "kind"]][:50])
+    for night in ("2026-03-01", "2026-03-02"):
+        shutil.copytree(out, tmp_path / "nights" / night)
+    (tmp_path / "nights/2026-03-01/labelled/summary.parquet").write_bytes(b"torn")
+    with pytest.warns(UserWarning, match="2026-03-01/labelled/summary.parquet is damaged"):
+        table = jobs.history(tmp_path / "nights", tmp_path / "history")
+    assert table.to_pandas().set_index("folder").n_labelled["2026-03-02"] == 49
 
 
 def test_min_accuracy_withdraws_the_pass_until_better_labels_restore_it(scored, out):
@@ -153,7 +195,7 @@ def test_a_result_of_format_1_takes_labels_in_batches(tmp_path):
     labels = labels.rename(columns={"prediction": label})
     join(out, labels[:3], "row_id")
     shutil.rmtree(out / "labelled" / "rows")  # as that format's own join left it
-    assert "without --add" in join(out, labels[3:], "row_id", "--add", status=2)
-    join(out, labels[:3], "row_id")
+    assert "with --replace" in join(out, labels[3:], "row_id", status=2)
+    join(out, labels[:3], "row_id", "--replace")
     join(out, labels[3:], "row_id", "--add", "--min-accuracy", 1)
     assert kept(out).label.tolist() == labels[label].tolist()
