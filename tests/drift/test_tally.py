@@ -12,8 +12,12 @@ from cautious.drift.night import Night
 from cautious.drift.reference import MAX_POINTS, reference_of
 from cautious.drift.samples import keep_rejections, pick_rejections
 from cautious.drift.tally import Tally, merge_tallies
-from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED, count_outcomes, measures
+from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED
+from cautious.nights.summaries import Stamp, summary_row
+from cautious.nights.totals import Totals
+from cautious.nights.verdict import Verdict
 from cautious.report.night import night_page
+from cautious.storage.night_tables import NightTables
 from tests.support.report_nights import LENGTH, fit, make_rows, tally, tally_of
 
 
@@ -94,10 +98,11 @@ def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(m
     for sample in stored.facts.samples:
         assert sets[sample.row_id, sample.classes].all()
         assert (sample.relation is None) == (sample.reason == "mixed")
-    summary = measures(count_outcomes(np.full(n_rows, UNLABELLED), first, sets, reason))
-    page = night_page(
-        stored, {**summary, "n_rejected": 0, "day": None, "model_id": "", "run_id": ""}, []
-    )
+    classes, stamp = pa.array(wide.classes), Stamp("", "", None)
+    table = pa.table(decisions.columns(classes))
+    totals = Totals.of(table, np.full(n_rows, UNLABELLED), classes, None)
+    summary = {**summary_row(totals.counts, 0), "drift": False, "drift_columns": []}
+    page = night_page(stored, NightTables.of(summary, totals, classes, stamp, None), Verdict())
     assert len(page) < 300_000
 
 

@@ -51,8 +51,8 @@ FIRST_RELEASE = {
     | TRAINING,
     "score": dict.fromkeys(["data", "model", "out"], REQUIRED)
     | {"model_id": None, "keep": None, "detail": "preorder", "prove_optimal": False, "csv": False}
-    | {"max_rejected": 0.05, "overwrite": False, "day": None, "wait_for": None}
-    | {"wait_minutes": 120, "min_rows": 0, "min_single_share": None, "fail_on_drift": False},
+    | {"max_rejected": None, "overwrite": False, "day": None, "wait_for": None}
+    | {"wait_minutes": 120, "min_rows": None, "min_single_share": None, "fail_on_drift": False},
 }
 
 

@@ -13,7 +13,6 @@ from cautious.errors import CautiousWarning, GateError, InputError
 from cautious.io.locations import Location
 from tests.support.job_nights import make_rows, read, snapshot
 
-
 STORED = Path(__file__).parents[1] / "storage"
 
 
@@ -45,7 +44,7 @@ def test_each_gate_is_recorded_and_a_rerun_changes_the_verdict(score, out):
         "min_accuracy": (0.2, summary["accuracy"], True),
     }
     table = read(out, "gates.parquet")
-    assert table.column_names [:6] == ["gate", "limit", "value", "passed", "run_id", "day"]
+    assert table.column_names[:6] == ["gate", "limit", "value", "passed", "run_id", "day"]
     assert set(table["run_id"].to_pylist()) == {summary["run_id"]}
 
     with pytest.raises(GateError, match="--min-accuracy 0.999"):

@@ -2,6 +2,7 @@
 
 import json
 import string
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from cautious.columns import wording
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
 from cautious.nights.measures import ConfusionCell, NightMeasures
+from cautious.nights.verdict import Verdict
 from cautious.report.night import night_page
+from cautious.storage.finished import FinishedResult
 from cautious.storage.night_file import read_night
 from cautious.storage.night_tables import NightTables
 from tests.support.browser import DESKTOP, PHONE
@@ -114,12 +117,12 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
     assert page.locator(INJECTED).count() == 0
 
 
-def redrawn(out, **changes):
-    """The text of a result's page, with other tables."""
-    tables = NightTables.read(Location.parse(out))
-    night = read_night(Location.parse(out / "_report.json"))
-    page = night_page(night, tables.summary, tables.by_class_table.to_pylist(), **changes)
-    return Markup(page).striptags()
+def redrawn(out, measures):
+    """The text of a result's page, with other measures."""
+    result = FinishedResult(out)
+    table = measures.table(result.manifest.stamp)
+    tables = replace(NightTables.read(result.out), measures_table=table)
+    return Markup(night_page(result.night, tables, Verdict())).striptags()
 
 
 @pytest.mark.parametrize(
