@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..drift.night import Night
-from ..errors import GateError
+from ..errors import GateError, InputError
 from ..io.locations import Location
 from ..labels.label_files import kept_labels
 from ..labels.late_scores import NewLabels, stage_kept_labels, stage_new_labels
@@ -58,7 +58,11 @@ def judge_again(
     """
     work = folder.amendment.begin()
     result, recorded = FinishedResult(folder.out), read_verdict(folder.out)
-    tables = stage_new_labels(result, labels, work) if labels else _sound_tables(result, work)
+    try:
+        tables = stage_new_labels(result, labels, work) if labels else _sound_tables(result, work)
+    except InputError:
+        folder.amendment.finish()  # drops what was staged
+        raise
     judged = judge(result.night, tables, result.manifest.incomplete, asked.after(recorded))
     if by_report and not recorded.gates and not asked.given:
         # Only `score` knows the gates of such an old result, and it may have failed one.

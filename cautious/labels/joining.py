@@ -33,6 +33,8 @@ class Join:
     n_repeats: int
     # Keys with a label that more than one row has.
     n_shared: int
+    # Each label that a row got, once.
+    distinct: pa.Array
 
 
 def spell_labels(
@@ -103,7 +105,9 @@ def _join(database: duckdb.DuckDBPyConnection) -> Join:
         "  coalesce(sum(n_rows), 0), count(*), count(*) FILTER (n_rows > 1) "
         "FROM (SELECT count(*) AS n_rows FROM matches GROUP BY position)"
     ).fetchall()
+    distinct = database.sql("SELECT DISTINCT label FROM matches ORDER BY label").to_arrow_table()
     matches = database.sql("SELECT row_id, label FROM matches ORDER BY row_id")
     reader = matches.to_arrow_reader(_BATCH_ROWS)
     n_unmatched = n_given - n_repeats - n_used
-    return Join(RowCursor(reader, reader.schema), n_matched, n_unmatched, n_repeats, n_shared)
+    counts = n_matched, n_unmatched, n_repeats, n_shared
+    return Join(RowCursor(reader, reader.schema), *counts, cells.flat(distinct["label"]))

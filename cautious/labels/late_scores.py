@@ -62,12 +62,13 @@ def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) ->
     if has_earlier and not new.replace and not _is_readable(kept_labels(result)):
         displaced = f"{result.out / LABELLED_ROWS} was damaged, so the earlier labels do not count"
     earlier = None if displaced or not has_earlier else kept_labels(result)
-    if earlier is None:
-        labels = _refusing_only_unknown(labels, result.classes, new.data)
     with join_labels(_keyed_rows(result, key), labels, new.data, new.on) as join:
         if not join.n_matched:
             raise no_match_error(new.data, new.on, label, join.n_unmatched, f"in {result.out}")
         totals, n_changed = _stage_rows(result, join.labels, earlier, work)
+    # A batch of a new class may be added. But it is likelier that such labels are misspelt.
+    if (n_changed or not earlier) and (class_codes(join.distinct, result.classes) < 0).all():
+        raise unknown_labels_error(str(new.data), join.distinct[:3].to_pylist(), result.classes)
     notes = list(_join_notes(join, new.on))
     if n_changed:
         displaced = f"{counted(n_changed, 'row')} got another label than in an earlier join"
@@ -107,20 +108,6 @@ def _is_readable(kept: RowCursor) -> bool:
     except DamagedError:
         return False
     return True
-
-
-def _refusing_only_unknown(
-    labels: Iterator[pa.Table], classes: pa.Array, data: Location
-) -> Iterator[pa.Table]:
-    """Labels that are all unknown are spelt otherwise than in training, and would all score 0."""
-    has_known = False
-    examples: list[str] = []
-    for table in labels:
-        has_known = has_known or bool((class_codes(table["label"], classes) >= 0).any())
-        examples = examples or table["label"].unique()[:3].to_pylist()
-        yield table
-    if examples and not has_known:
-        raise unknown_labels_error(str(data), examples, classes)
 
 
 def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:

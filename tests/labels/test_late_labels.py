@@ -143,11 +143,11 @@ def test_damaged_labels_are_named_and_block_no_new_join(scored, out, tmp_path):
     join(out, labels[:50])
     file = out / "labelled" / "rows" / "part-000000.parquet"
     file.write_bytes(b"torn")
-    compare = ["--model", scored.model, "--candidate", FinishedResult(out).manifest.model_id]
+    train = ["--label", "kind", "--model", tmp_path / "model"]
     for command in (
         ["report", out],
         ["review", out, "--budget", 5, "--to", tmp_path / "review.csv"],
-        ["compare", scored.night, *compare, "--labels", out, "--on", "tag"],
+        ["train", scored.night, *train, "--labels", out, "--on", "tag"],
     ):
         assert f"{file}isdamaged" in "".join(run(*command, status=2).split())
     assert "was damaged" in join(out, labels[50:80])
