@@ -65,7 +65,7 @@ def _min_rows(night: Figures, limit: float) -> Finding:
 
 
 def _complete(night: Figures, _: float) -> Finding:
-    if night.incomplete is None:
+    if night.incomplete is None or not night.n_input_rows:  # an empty night is for `min_rows`
         return Finding(None)
     return _none_of(night.incomplete, "the input is not whole")
 

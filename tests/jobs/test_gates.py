@@ -87,7 +87,7 @@ def test_an_input_with_no_rows_does_not_pass(score, tmp_path, out, content):
 
 def test_a_file_that_was_delivered_twice_does_not_pass(score, small, out):
     shutil.copy(small / "rows.parquet", small / "rows (1).parquet")
-    with pytest.raises(GateError, match="50% of the rows repeat an earlier row's id.*complete"):
+    with pytest.raises(GateError, match="50.0% of the rows repeat an earlier row's id.*complete"):
         score()
     assert not gates(out)["complete"][2]
     score(no_gate=["complete"])
