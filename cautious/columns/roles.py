@@ -1,5 +1,7 @@
 """What scoring must know of the training input, beyond its features."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 
@@ -12,3 +14,5 @@ class Roles(TypedDict):
     id: str | None
     id_type: str | None
     signatures: list[tuple[int, int, int, str]]  # of the training files
+    # Of all the training rows with an id, the share that repeat an earlier row's; from format 3
+    repeated_id_share: NotRequired[float | None]
