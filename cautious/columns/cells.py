@@ -1,6 +1,6 @@
 """Bring the many Arrow types, and the many spellings of one value, down to a few."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -114,3 +114,12 @@ def look_up(
         again = pc.index_in(cells, unique, skip_nulls=True).fill_null(-1).to_numpy()
         found = np.where(found >= 0, found, again)
     return found
+
+
+def near_twins(names: Sequence[str]) -> list[list[str]]:
+    """The groups of names that differ only in letter case, spaces or the like."""
+    groups = defaultdict(list)
+    keys = loose_key(pa.array(names, pa.string())).to_pylist()
+    for name, key in zip(names, keys, strict=True):
+        groups["".join(key.split())].append(name)
+    return [group for group in groups.values() if len(group) > 1]

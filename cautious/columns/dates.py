@@ -1,4 +1,4 @@
-"""Dates and times as calendar parts. The date itself is never a feature: every night's is new."""
+"""Moments out of columns of any type: dates and times, their text, and serial numbers."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -7,20 +7,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import cells, numbers, patterns
+from . import cells, numbers
 
 DateOrder = Literal["", "day first", "month first"]
-PARTS = ("month", "day", "weekday", "hour")
 DATE_ADVICE = (
     "A date such as 01/02/2026 cannot be read unless training showed whether the day or the month "
     "comes first. Write dates as 2026-02-01."
 )
 
-_DAY = 86_400
+DAY = 86_400
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _YEAR_LAST = r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(?:\d\d|\d{4})(?:\D.*)?"
 _TIME_ONLY = r"\d\d?:\d\d.*"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"(?:[012]?\d|3[01])"
+_YEAR = r"(?:19|20)\d\d"
+_DATE = "|".join(
+    [
+        rf"\d{{4}}[-/.]{_DAY}[-/.]{_DAY}",
+        rf"{_DAY}[-/.] ?{_DAY}[-/.] ?(?:\d\d|\d{{4}})",
+        rf"{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH},?[-/ ]?(?:\d\d|\d{{4}})",
+        rf"{_MONTH}[- ](?:{_DAY}(?:st|nd|rd|th)?,? )?(?:\d\d|\d{{4}})",
+        rf"{_DAY}-{_MONTH}",
+        rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
+        rf"{_YEAR}年{_DAY}月{_DAY}日",
+    ]
+)
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:[a-z]{1,4}|[+-]\d\d(?::?\d\d)?))*"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+MOMENT = rf"{_WEEKDAY}(?:{_DATE})(?:(?:t|,? ){_TIME})?|\d{{8}}t\d{{6}}z?|\d\d?:\d\d:\d\d(?:\.\d+)?"
 
 
 class Moments(NamedTuple):
@@ -43,7 +59,7 @@ def read_moments(column: pa.Array, order: DateOrder = "", decimal: str | None = 
     values, index = cells.distinct(array)
     text = cells.tidy(values)
     seconds = _from_numbers(numbers.read_numbers(values, decimal).values)
-    if (spelt := patterns.is_date_text(text)).any():
+    if (spelt := cells.matches(text, MOMENT)).any():
         seconds[spelt] = _from_text(text.filter(spelt), order)
     return Moments(seconds[index], (np.isnan(seconds) & ~cells.is_blank(text))[index])
 
@@ -51,9 +67,8 @@ def read_moments(column: pa.Array, order: DateOrder = "", decimal: str | None = 
 def read_times(column: pa.Array, order: DateOrder, decimal: str | None) -> np.ndarray:
     """Numbers that put the rows in order of time, from dates or plain numbers. NaN becomes -inf."""
     times = read_moments(column, order, decimal).seconds
-    if not pa.types.is_temporal(
-        column.type
-    ):  # A counter may pass through the range of serial dates.
+    if not pa.types.is_temporal(column.type):
+        # A counter may pass through the range of serial dates.
         counts = numbers.read_numbers(column, decimal).values
         times = np.where(np.isnan(counts), times, counts)
     return np.where(np.isnan(times), -np.inf, times)
@@ -74,44 +89,11 @@ def learn_order(text: pa.Array) -> DateOrder:
     return "day first" if not day_first and pc.all(pc.equal(mark, ".")).as_py() else ""
 
 
-def covered_parts(seconds: np.ndarray) -> tuple[str, ...]:
-    """The parts whose cycle these moments go through. A later night would be new in the others."""
-    seconds = seconds[np.isfinite(seconds)]
-    if len(seconds) < patterns.MIN_ROWS:
-        return ()
-    month, day, weekday, hour = calendar_parts(seconds, PARTS).T
-    # Stand-ins such as 9999-12-31 must not stretch the span.
-    first, last = np.quantile(seconds // _DAY, [0.02, 0.98], method="nearest")
-    is_clock = first == last == 0
-    covered = {
-        "month": last - first >= 330 and len(np.unique(month)) == 12,
-        # Within one month, the day is the date itself.
-        "day": last - first >= 55 and len(np.unique(day)) >= 28,
-        "weekday": last - first >= 6 and len(np.unique(weekday)) >= 5 and np.ptp(day) > 3,
-        "hour": (last > first or is_clock) and np.ptp(hour) > 0,
-    }
-    return tuple(part for part in PARTS if covered[part])
-
-
-def calendar_parts(seconds: np.ndarray, parts: tuple[str, ...]) -> np.ndarray:
-    """(n, parts). Months and days count from 1, Monday is 0, and the hour has a fraction."""
-    missing = ~np.isfinite(seconds)
-    days, within = np.divmod(np.where(missing, 0, seconds).astype(np.int64), _DAY)
-    months = days.astype("datetime64[D]").astype("datetime64[M]")
-    every = {
-        "month": months.astype(np.int64) % 12 + 1,
-        "day": days - months.astype("datetime64[D]").astype(np.int64) + 1,
-        "weekday": (days + 3) % 7,
-        "hour": within // 60 / 60,
-    }
-    return np.column_stack([np.where(missing, np.nan, every[part]) for part in parts])
-
-
 def _from_numbers(values: np.ndarray) -> np.ndarray:
     """20261201, a spreadsheet's serial days, or seconds to nanoseconds since 1970."""
     seconds = np.full(len(values), np.nan)
     serial = (values >= 10_000) & (values < 100_000)
-    seconds[serial] = np.round((values[serial] - _SPREADSHEET_EPOCH) * _DAY)
+    seconds[serial] = np.round((values[serial] - _SPREADSHEET_EPOCH) * DAY)
     packed = (values >= 19_000_101) & (values <= 21_001_231)
     digits = pa.array(values[packed].astype(np.int64)).cast(pa.string())
     dates = pc.strptime(digits, "%Y%m%d", "s", error_is_null=True)

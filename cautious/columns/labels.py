@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from ..errors import InputError
 from ..metrics import UNKNOWN, UNLABELLED
-from . import cells, numbers, passthrough, patterns
-from .kinds import near_twins
+from . import cells, numbers, passthrough
+from .kinds.sample import MIN_ROWS
 
 # Other spellings of "no value", such as NA and None, can be the names of classes.
 _NEVER_A_CLASS = ("", "#n/a", "<na>", "\\n")
@@ -100,7 +100,7 @@ def _refuse_continuous(classes: pa.Array, n_rows: int, name: str, where: str) ->
     if not len(classes) or read.bad.any():
         return
     is_fraction = ~np.isfinite(read.values) | (read.values != np.floor(read.values))
-    many = len(classes) > max(patterns.MIN_ROWS, n_rows / 2)
+    many = len(classes) > max(MIN_ROWS, n_rows / 2)
     if many or (pa.types.is_floating(classes.type) and is_fraction.any()):
         shown = classes.filter(is_fraction) if is_fraction.any() else classes
         raise InputError(
@@ -127,7 +127,7 @@ def _warnings(written: pa.Array, classes: pa.Array, name: str) -> list[str]:
     warnings += [
         f"The labels {cells.quote_all(twins)} in {label} differ only in case, spaces or the like. "
         "They count as different classes; spell them alike if they are one."
-        for twins in near_twins(names)[:5]
+        for twins in cells.near_twins(names)[:5]
     ]
     if blanks := classes.filter(cells.is_blank(classes, cells.NULLS)).to_pylist():
         warnings.append(

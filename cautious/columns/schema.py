@@ -18,7 +18,11 @@ UNSEEN = -1  # the code of a category that training did not meet
 @dataclass(frozen=True)
 class Column:
     """One feature. A vector fills `width` matrix columns, a date one for each of its calendar
-    `parts`, and every other kind one. That of a text holds its length."""
+    `parts`, and every other kind one. That of a text holds its length.
+
+    Models store these fields under these names. A field that is added must have as its default
+    the way in which earlier models read the column.
+    """
 
     name: str
     kind: Kind = "number"

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from ..columns import cells
 from ..columns.names import require
-from ..columns.numbers import DECIMAL_KEY
 from ..columns.passthrough import convert, own_type
 from ..columns.wording import counted
 from ..errors import InputError
@@ -16,6 +15,7 @@ from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
+from ..io.untyped import DECIMAL_KEY
 from ..storage.finished import FinishedResult
 from ..storage.formats import reading_parquet
 from ..storage.labelled import LABELLED_ROWS, has_late_labels

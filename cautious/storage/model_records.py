@@ -6,67 +6,25 @@ import numpy as np
 from pydantic import BaseModel
 
 from .._native.named_arrays import Arrays
-from ..columns.dates import DateOrder
-from ..columns.schema import Column, Kind, Schema
+from ..columns.schema import Column, Schema
 from ..engines.settings import Settings
 
 
-class ColumnRecord(BaseModel):
-    name: str
-    kind: Kind
-    categories: tuple[str, ...]
-    width: int
-    unit: str
-    parts: tuple[str, ...] = ()
-    date_order: DateOrder = ""
-    has_words: bool = False
-    optional: bool = False
-
-    @classmethod
-    def of(cls, column: Column) -> Self:
-        return cls(
-            name=column.name,
-            kind=column.kind,
-            categories=column.categories,
-            width=column.width,
-            unit=column.unit,
-            parts=column.parts,
-            date_order=column.date_order,
-            has_words=column.has_words,
-            optional=column.optional,
-        )
-
-    def column(self) -> Column:
-        return Column(
-            self.name,
-            self.kind,
-            self.categories,
-            self.width,
-            self.unit,
-            self.parts,
-            self.date_order,
-            self.has_words,
-            self.optional,
-        )
-
-
 class SchemaRecord(BaseModel):
-    columns: list[ColumnRecord]
+    columns: tuple[Column, ...]
     named: bool
     frame_names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
         return cls(
-            columns=[ColumnRecord.of(c) for c in schema.columns],
+            columns=schema.columns,
             named=schema.named,
             frame_names=schema.frame_names,
         )
 
     def restored(self) -> Schema:
-        return Schema(
-            tuple(record.column() for record in self.columns), self.named, self.frame_names
-        )
+        return Schema(self.columns, self.named, self.frame_names)
 
 
 class SettingsRecord(BaseModel):

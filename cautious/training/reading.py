@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns import cells, dates, numbers, passthrough
+from ..columns.chunks import Chunk
 from ..columns.encoding import encode
-from ..columns.guessing import Part
 from ..columns.kinds import is_date, learn_schema
 from ..columns.labels import learn_labels
 from ..columns.names import name_key
@@ -180,12 +180,12 @@ def _learn_features(
             rows_with[name] = rows_with.get(name, 0) + file.n_rows
     n_rows = sum(file.n_rows for file in files)
     extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
-    parts: dict[str, list[Part]] = {name: [] for name in rows_with if name not in extra}
+    parts: dict[str, list[Chunk]] = {name: [] for name in rows_with if name not in extra}
     for table in held.tables:
         for field, column in zip(table.schema, table.columns, strict=True):
             if field.name in parts:
                 is_category = field.name in gathered.categorical
-                parts[field.name].append(Part(column, numbers.decimal_mark(field), is_category))
+                parts[field.name].append(Chunk(column, numbers.decimal_mark(field), is_category))
     if time in parts and not is_date(time, parts[time]):
         del parts[time]  # A count of time would be new every night.
     schema, warnings = learn_schema(parts, where, "leave it out with --drop", reading.kinds, texts)

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from cautious.columns import dates
 from cautious.columns.encoding import encode, encode_frame, learn_frame
+from cautious.columns.kinds import date
 from cautious.columns.schema import Column, Schema
 
 RNG = np.random.default_rng(0)
@@ -90,13 +90,13 @@ def test_every_spelling_of_a_date_gives_the_same_calendar_parts(spelt):
         (3, ("hour",)),
         (20, ("weekday", "hour")),
         (200, ("day", "weekday", "hour")),
-        (400, dates.PARTS),
+        (400, date.PARTS),
     ],
 )
 def test_only_the_cycles_that_training_covers_are_used(days, parts):
     stand_in = pd.Timestamp("2200-12-31").timestamp()
     seconds = pd.Timestamp("2026-03-01").timestamp() + RNG.random(1000) * days * 86_400
-    assert dates.covered_parts(np.append(seconds, stand_in)) == parts
+    assert date.covered_parts(np.append(seconds, stand_in)) == parts
 
 
 def test_a_date_that_reads_two_ways_is_never_guessed():

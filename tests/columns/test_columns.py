@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+from cautious.columns.chunks import Chunk
 from cautious.columns.encoding import encode, encode_frame, learn_frame
-from cautious.columns.guessing import Part
 from cautious.columns.kinds import learn_schema
 from cautious.columns.names import locate, require
 from cautious.columns.schema import UNSEEN, Column, Schema
@@ -23,7 +23,7 @@ NAN = np.nan
 
 
 def learn(name, cells):
-    columns = {"other": [Part(pa.array(RNG.random(N)))], name: [Part(pa.array(cells))]}
+    columns = {"other": [Chunk(pa.array(RNG.random(N)))], name: [Chunk(pa.array(cells))]}
     schema, warnings = learn_schema(columns, "t", "drop it")
     return schema.columns[1:], " ".join(warnings)
 

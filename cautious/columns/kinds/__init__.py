@@ -1,24 +1,64 @@
-"""Learn a schema: guess each column's kind or take the user's word, and warn of what is
-doubtful."""
+"""The dispatcher over the kinds of column. Each kind has a module here, with `guess`, which
+knows it by its training cells, and `read`, which turns cells into values."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from ..errors import InputError
-from ..io.names import MAX_COLUMNS
-from . import cells, numbers, patterns
-from .guessing import COUNTER, ID, Part, force, judge
-from .names import require
-from .schema import Column, Schema
+from ...errors import InputError
+from ...io.names import MAX_COLUMNS
+from .. import cells, numbers
+from ..chunks import Chunk, Parsed
+from ..names import require
+from ..schema import Column, Schema
+from . import boolean, category, date, number, text, vector
+from .sample import NO_VALUES, Sample, Verdict
 
-FORCED_KINDS = ("number", "category", "text", "date")
+# The first that gives a verdict decides.
+_GUESSES = (
+    number.guess_durations,
+    date.guess,
+    vector.guess,
+    boolean.guess,
+    number.guess,
+    text.guess,
+    category.guess,
+)
+_FORCED = {
+    "number": number.learn,
+    "category": category.learn,
+    "text": text.learn,
+    "date": date.learn,
+}
+_READERS = {
+    "number": number.read,
+    "boolean": boolean.read,
+    "category": category.read,
+    "vector": vector.read,
+    "text": text.read,
+    "date": date.read,
+}
+FORCED_KINDS = tuple(_FORCED)
+
+
+def read_column(column: Column, chunk: Chunk) -> Parsed:
+    return _READERS[column.kind](column, chunk)
+
+
+def judge(sample: Sample, kind: str | None = None) -> Verdict:
+    """The column as a feature of the given kind or else of a guessed one, or why it is none."""
+    if not sample.chunks:
+        return NO_VALUES
+    if kind is not None:
+        return _FORCED[kind](sample)
+    if nested := [t for t in sample.types if pa.types.is_nested(t) and not cells.is_list(t)]:
+        return f"has the nested type {cells.quote(nested[0])}"
+    return next(verdict for guess in _GUESSES if (verdict := guess(sample)) is not None)
 
 
 def learn_schema(
-    columns: Mapping[str, Sequence[Part]],
+    columns: Mapping[str, Sequence[Chunk]],
     where: str,
     how_to_drop: str,
     kinds: Mapping[str, str] | None = None,
@@ -30,15 +70,12 @@ def learn_schema(
     a column becomes text or a date only where `kinds` says so.
     """
     forced = _forced_kinds(list(columns), kinds or {}, where)
-    verdicts = {
-        name: force(name, parts, forced[name]) if name in forced else judge(name, parts)
-        for name, parts in columns.items()
-    }
+    verdicts = {n: judge(Sample(n, chunks), forced.get(n)) for n, chunks in columns.items()}
     if not texts:
         verdicts |= {n: _without_text(v) for n, v in verdicts.items() if n not in forced}
     if not any(isinstance(verdict, Column) for verdict in verdicts.values()):
         # With nothing else to learn from, evenly spread whole numbers are meant as a feature.
-        verdicts |= {name: Column(name) for name in verdicts if verdicts[name] == COUNTER}
+        verdicts |= {name: Column(name) for name in verdicts if verdicts[name] == number.COUNTER}
     features = [verdict for verdict in verdicts.values() if isinstance(verdict, Column)]
     reasons = {name: verdict for name, verdict in verdicts.items() if isinstance(verdict, str)}
     if not features:
@@ -58,19 +95,10 @@ def learn_schema(
     ]
 
 
-def is_date(name: str, parts: Sequence[Part]) -> bool:
+def is_date(name: str, chunks: Sequence[Chunk]) -> bool:
     """Whether the column holds dates that have calendar parts to learn from."""
-    verdict = judge(name, parts)
+    verdict = judge(Sample(name, chunks))
     return isinstance(verdict, Column) and verdict.kind == "date"
-
-
-def near_twins(names: Sequence[str]) -> list[list[str]]:
-    """The groups of names that differ only in letter case, spaces or the like."""
-    groups = defaultdict(list)
-    keys = cells.loose_key(pa.array(names, pa.string())).to_pylist()
-    for name, key in zip(names, keys, strict=True):
-        groups["".join(key.split())].append(name)
-    return [group for group in groups.values() if len(group) > 1]
 
 
 def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:
@@ -84,14 +112,14 @@ def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:
 
 def _category_notes(column: Column) -> list[str]:
     name, notes = cells.quote(column.name), []
-    if not column.has_words and (twins := near_twins(column.categories)):
+    if not column.has_words and (twins := cells.near_twins(column.categories)):
         notes.append(
             f"Column {name} has categories that differ only in case, spaces or the like, such as "
             f"{cells.quote_all(twins[0])}. They stay apart; spell them alike if they are one."
         )
-    text = column.levels
-    is_word = numbers.read_numbers(text).bad
-    words = text.filter(is_word & ~patterns.is_code(text)).to_pylist()
+    levels = column.levels
+    is_word = numbers.read_numbers(levels).bad
+    words = levels.filter(is_word & ~cells.matches(levels, number.LETTERED_CODE)).to_pylist()
     if words and is_word.mean() < 0.5:
         notes.append(
             f"Column {name} is read as categories, since it has {cells.quote_all(words, 3)} "
@@ -113,10 +141,12 @@ def _forced_kinds(names: list[str], kinds: Mapping[str, str], where: str) -> dic
     return {names[at]: kind for at, kind in zip(positions, kinds.values(), strict=True)}
 
 
-def _without_text(verdict: Column | str) -> Column | str:
+def _without_text(verdict: Verdict) -> Verdict:
     if isinstance(verdict, str):
         return verdict
     if not verdict.optional:
         return replace(verdict, has_words=False)
-    held = {"text": "looks like free text", "date": "holds dates or times"}.get(verdict.kind, ID)
+    held = {"text": "looks like free text", "date": "holds dates or times"}.get(
+        verdict.kind, category.ID
+    )
     return f"{held}, which only the default preset can use"

@@ -1,0 +1,42 @@
+"""What goes into the reader of a column, and what comes out."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from ..io.arrays import flat_type
+from ..io.untyped import DECIMAL_KEY
+
+
+class Chunk(NamedTuple):
+    """Some rows of a column. `decimal` is a CSV file's mark; `categorical` is a stored type."""
+
+    array: pa.Array | pa.ChunkedArray
+    decimal: str | None = None
+    categorical: bool = False
+
+    @classmethod
+    def of(cls, table: pa.Table, column: int | str, categorical: bool = False) -> Self:
+        return cls(table.column(column), decimal_mark(table.field(column)), categorical)
+
+
+class Parsed(NamedTuple):
+    """`values` is (n,) or (n, width), with NaN where a cell is missing or `bad`. An `ambiguous`
+    cell can be read in two ways, and is also `bad`. `text` is for the text sources."""
+
+    values: np.ndarray
+    bad: np.ndarray
+    ambiguous: np.ndarray
+    text: pa.Array | None = None
+
+    @classmethod
+    def of(cls, values: np.ndarray, bad: np.ndarray | None = None) -> Self:
+        none = np.zeros(len(values), dtype=bool)
+        return cls(values, none if bad is None else bad, none)
+
+
+def decimal_mark(field: pa.Field) -> str | None:
+    """The decimal mark of a CSV column, or None if the column has a type of its own."""
+    mark = (field.metadata or {}).get(DECIMAL_KEY)
+    return None if mark is None or flat_type(field.type) != pa.string() else mark.decode()

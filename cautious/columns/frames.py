@@ -1,0 +1,37 @@
+"""A pandas DataFrame as an Arrow table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InputError, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def frame_table(frame: "pd.DataFrame", positions: Sequence[int]) -> pa.Table:
+    every = [series for _, series in frame.items()]
+    arrays = [_series_array(every[position]) for position in positions]
+    return pa.table(arrays, names=[str(every[position].name) for position in positions])
+
+
+def _series_array(series: "pd.Series") -> pa.Array:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
+        return pa.array(series.to_numpy(), from_pandas=True)  # spares Arrow a look at the Series
+    if hasattr(series.array, "__arrow_array__") and series.dtype.name in ("str", "string"):
+        return series.array.__arrow_array__()
+    if series.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {quote(series.name)} of X.")
+    if series.dtype.name.startswith("period"):
+        series = series.dt.to_timestamp()
+    if hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
+    if series.dtype == "category" and series.cat.categories.dtype.name.startswith("interval"):
+        series = series.cat.rename_categories(str)  # the bins of `pandas.cut`
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # objects of mixed types
+        return pa.array(series.astype("string"), from_pandas=True)

@@ -1,0 +1,94 @@
+"""The training cells of one column, and the counts that every kind's guess rests on.
+
+A guess rests on the values and not on their stored type, so that a table gives the same schema as
+Parquet, as CSV and as a DataFrame.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import cells, numbers
+from ..chunks import Chunk
+from ..schema import Column
+
+MIN_ROWS = 20  # fewer values may all differ by chance
+NO_VALUES = "has no values"
+
+# A feature, or the reason why the column is none.
+Verdict = Column | str
+
+
+class Tally(NamedTuple):
+    """Different cells in sorted order, their numbers of rows, and which of them are no numbers."""
+
+    keys: pa.Array
+    counts: np.ndarray
+    is_word: np.ndarray
+
+    def only(self, chosen: np.ndarray) -> "Tally":
+        return Tally(self.keys.filter(chosen), self.counts[chosen], self.is_word[chosen])
+
+    def share(self, chosen: np.ndarray) -> float:
+        return self.counts[chosen].sum() / max(self.counts.sum(), 1)
+
+
+class Sample:
+    def __init__(self, name: str, chunks: Sequence[Chunk]) -> None:
+        self.name = name
+        self.chunks = [chunk for chunk in chunks if chunk.array.null_count < len(chunk.array)]
+        self.types = {cells.flat_type(chunk.array.type) for chunk in self.chunks}
+        self.is_categorical = any(chunk.categorical for chunk in self.chunks)
+        self.name_words = [w.lower() for w in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+    @cached_property
+    def is_plain_numbers(self) -> bool:
+        """Whether all cells are bare numbers, which spares the sorting that `tally` does."""
+        return not self.is_categorical and all(numbers.are_plain(*c[:2]) for c in self.chunks)
+
+    @cached_property
+    def tally(self) -> Tally:
+        tables = []
+        for chunk in self.chunks:
+            values, index = cells.distinct(chunk.array)
+            read = numbers.read_numbers(cells.as_text(values), chunk.decimal)
+            key = cells.category_key(values, chunk.decimal).fill_null("")
+            count = np.bincount(index, minlength=len(values))
+            tables.append(
+                pa.table({"key": key, "count": count, "word": read.bad & ~read.ambiguous})
+            )
+        totals = pa.concat_tables(tables).group_by("key", use_threads=False)
+        totals = totals.aggregate([("count", "sum"), ("word", "all")]).sort_by("key")
+        counts, is_word = totals["count_sum"].to_numpy(), totals["word_all"].to_numpy()
+        return Tally(cells.flat(totals["key"]), counts, is_word)
+
+    @cached_property
+    def filled(self) -> Tally:
+        """The cells that spell "no value" in no way."""
+        return self.tally.only(~cells.is_blank(self.tally.keys))
+
+    @cached_property
+    def levels(self) -> Tally:
+        """The cells that are values if the column is a category."""
+        keys = self.tally.keys
+        blank, is_na = cells.is_blank(keys, cells.BLANKS), cells.flags(pc.equal(keys, "NA"))
+        # NA is how R writes a missing value. Among codes such as EU and AS, it is one more code.
+        is_code = cells.flags(pc.match_substring_regex(keys, "^[A-Z]{2,5}$")) & ~blank & ~is_na
+        return self.tally.only(~blank & (~is_na | is_code.any()))
+
+    def share(self, pattern: str) -> float:
+        """The share of the filled cells that match a pattern which no bare number matches."""
+        if self.is_plain_numbers:
+            return 0.0
+        return self.filled.share(cells.matches(self.filled.keys, pattern))
+
+    def numbers(self, unit: str = "") -> np.ndarray:
+        """The cells that are finite numbers."""
+        read = [numbers.read_numbers(c.array, c.decimal, unit).values for c in self.chunks]
+        values = np.concatenate(read)
+        return values[np.isfinite(values)]
