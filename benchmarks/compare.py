@@ -20,6 +20,7 @@ from cautious.evaluation.comparison import PairedTally
 from cautious.labels.labelled_input import LabelledBatch
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
+from cautious.training.training_set import TrainingSet
 
 from .common import print_header, print_row
 
@@ -39,7 +40,7 @@ def fit(table: pd.DataFrame, labels: np.ndarray, preset: str, seed: int) -> Mode
     schema, rows = learn_frame(table)
     classes, codes = np.unique(labels, return_inverse=True)
     settings = Settings(preset=preset, random_state=seed)
-    return fit_model(schema, rows, classes, codes, settings, validate=False)
+    return fit_model(TrainingSet(schema, rows, classes, codes), settings, validate=False)
 
 
 def promoted_share(

@@ -25,6 +25,7 @@ from cautious.drift.verdict import Drift
 from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
+from cautious.training.training_set import TrainingSet
 
 from .common import Figure, folder_parser, load, timed
 
@@ -126,7 +127,9 @@ def measure_uci(folder: Path, preset: str) -> None:
                 )
                 classes, codes = np.unique(labels[training], return_inverse=True)
                 schema = Schema.of_array(values.shape[1])
-                model = fit_model(schema, Rows(values[training]), classes, codes, Settings(preset))
+                model = fit_model(
+                    TrainingSet(schema, Rows(values[training]), classes, codes), Settings(preset)
+                )
                 usual = Scored.by(model, Rows(values[rest[:POOL_ROWS]]))
                 new = Scored.by(model, Rows(values[labels == hidden]))
                 for size in NIGHT_ROWS:

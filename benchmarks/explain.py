@@ -15,6 +15,7 @@ from cautious.columns.encoding import encode_frame, learn_frame
 from cautious.engines.settings import Settings
 from cautious.model.attribution import attribute
 from cautious.model.fitting import fit_model
+from cautious.training.training_set import TrainingSet
 
 from .common import print_header, print_row, timed
 
@@ -98,7 +99,9 @@ def measure(name: str, n_rows: int, preset: str) -> tuple[float, float]:
     table, labels, causes = planted_table(name, n_rows + EXPLAINED_ROWS)
     schema, training = learn_frame(table[:n_rows])
     classes, codes = np.unique(labels[:n_rows], return_inverse=True)
-    model = fit_model(schema, training, classes, codes, Settings(preset), validate=False)
+    model = fit_model(
+        TrainingSet(schema, training, classes, codes), Settings(preset), validate=False
+    )
     rows = encode_frame(schema, table[n_rows:])
     prediction = model.predictions(rows)
     attribute(model, rows[:1], prediction[:1])  # chooses the baselines, once for each model

@@ -18,6 +18,7 @@ from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
 from cautious.review.selection import Pool
+from cautious.training.training_set import TrainingSet
 
 from .common import folder_parser, load
 
@@ -47,7 +48,9 @@ def losses(values: np.ndarray, labels: np.ndarray, seed: int) -> dict[str, float
     def fit(rows: np.ndarray) -> Model:
         classes, codes = np.unique(labels[rows], return_inverse=True)
         schema, settings = Schema.of_array(values.shape[1]), Settings(random_state=seed)
-        return fit_model(schema, Rows(values[rows]), classes, codes, settings, validate=False)
+        return fit_model(
+            TrainingSet(schema, Rows(values[rows]), classes, codes), settings, validate=False
+        )
 
     def loss(model: Model) -> float:
         return 1 - u65(labels[test], model.sets(Rows(values[test])), model.classes)

@@ -16,6 +16,7 @@ from ..errors import CautiousWarning
 from ..model.fitted import Model
 from ..model.fitting import fit_model
 from ..training.leakage import leak_warnings
+from ..training.training_set import TrainingSet
 from .validation import encode_features, group_codes, learn_features, learn_labels
 
 
@@ -43,7 +44,8 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
             schema, values.values, codes, "drop it from X", settings.scores
         ):
             warnings.warn(message, CautiousWarning, stacklevel=2)
-        self._adopt(fit_model(schema, values, classes, codes, settings, groups, validate=False))
+        training = TrainingSet(schema, values, classes, codes, groups)
+        self._adopt(fit_model(training, settings, validate=False))
         self._label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         self._learn_from(values, codes)
         return self

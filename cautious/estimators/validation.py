@@ -98,10 +98,10 @@ def _of_one_type(labels: np.ndarray) -> np.ndarray:
     return labels
 
 
-def group_codes(groups: Any, rows: Rows) -> np.ndarray | None:
+def group_codes(groups: Any, rows: Rows) -> np.ndarray:
     """A row with no group is a group of its own."""
     if groups is None:
-        return None
+        return np.arange(len(rows))
     if np.shape(groups) != (len(rows),):
         raise InputError(
             f"groups must hold one value for each of the {len(rows):,} rows, "

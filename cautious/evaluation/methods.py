@@ -13,9 +13,9 @@ from ..errors import InputError
 from ..estimators.baselines import nondet_sets, vote_strengths, vote_winners
 from ..metrics import CONFIDENT, class_codes, count_outcomes, expected_utility_sets
 from ..model.fitted import Model
-from ..model.fitting import fit_model
-from ..training.examples import Examples
+from ..model.fitting import Promises, fit_model
 from ..training.reading import TrainingData
+from ..training.training_set import TrainingSet
 from .plan import Protocol
 
 _CAUTIONS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
@@ -38,7 +38,7 @@ class Answers(NamedTuple):
 class Fold:
     """The training rows have their own classes. The truth is UNKNOWN for any other."""
 
-    training: Examples
+    training: TrainingSet
     queries: Rows
     truth: np.ndarray
 
@@ -57,7 +57,8 @@ class FoldAnswers:
 
 def cut_fold(rows: TrainingData, tested: np.ndarray, trained: np.ndarray | None = None) -> Fold:
     """By default, all the rows that are not tested train."""
-    return Fold(*rows.examples.split(~tested if trained is None else trained, tested))
+    training, queries = rows.split(~tested if trained is None else trained, tested)
+    return Fold(training, queries.rows, queries.codes)
 
 
 def answer_fold(
@@ -65,20 +66,8 @@ def answer_fold(
 ) -> FoldAnswers:
     if len(fold.classes) == 1:
         return _only_class_answers(fold, protocol, with_curve)
-    training = fold.training
-    model = fit_model(
-        training.schema,
-        training.rows,
-        training.classes,
-        training.codes,
-        protocol.settings,
-        training.groups,
-        protocol.conformal,
-        protocol.per_class,
-        validate=False,
-        accept_accuracy=protocol.accept_accuracy,
-        times=training.times,
-    )
+    promises = Promises(protocol.conformal, protocol.per_class, protocol.accept_accuracy)
+    model = fit_model(fold.training, protocol.settings, promises, validate=False)
     decisions = model.decide(fold.queries, "sets")
     probabilities = decisions.probabilities
     winners = vote_winners(

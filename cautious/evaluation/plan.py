@@ -99,12 +99,12 @@ class Protocol:
             check_class_count(rows.classes)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        n_units = len(rows.codes) if rows.groups is None else len(np.unique(rows.groups))
+        n_units = len(np.unique(rows.groups))
         if self.settings.preset != "paper":
-            n_units = int(units_of(rows.examples).max()) + 1
+            n_units = int(units_of(rows).max()) + 1
         n_units -= self.time is not None  # The first fold needs a past.
         if n_units < self.folds:
-            units = "labelled rows" if rows.groups is None else f"groups in column '{self.group}'"
+            units = "labelled rows" if self.group is None else f"groups in column '{self.group}'"
             remedy = f"Give --folds {n_units} or fewer." if n_units > 1 else "Leave out --group."
             raise InputError(
                 f"{source}: {self.folds} folds need at least as many {units}, and it has "
@@ -118,11 +118,8 @@ class Protocol:
         With times, the later half of the rows is cut into folds, and each trains on its past.
         """
         # The paper's own folds part copies, and its published scores need that.
-        units = rows.groups if self.settings.preset == "paper" else units_of(rows.examples)
-        if units is not None and units.max() + 1 == len(units) and rows.groups is None:
-            units = None
+        units = rows.groups if self.settings.preset == "paper" else units_of(rows)
         if rows.times is not None:
-            units = np.arange(len(rows.codes)) if units is None else units
             ages = np.argsort(latest_first(units, rows.times))[units]
             folds = self.folds - 1 - ages * min(2 * self.folds, ages.max() + 1) // (ages.max() + 1)
             return folds == fold, folds < fold
@@ -130,7 +127,8 @@ class Protocol:
             np.random.SeedSequence([self.settings.random_state, repeat]).generate_state(1)[0]
         )
         strata = rows.codes if self.stratified else np.zeros_like(rows.codes)
-        tested = assign_folds(strata, units, self.folds, seed) == fold
+        is_plain = self.group is None and units.max() + 1 == len(units)
+        tested = assign_folds(strata, None if is_plain else units, self.folds, seed) == fold
         return tested, ~tested
 
 

@@ -8,7 +8,7 @@ from ..engines.settings import Settings
 from ..io.locations import Location
 from ..labels.late_labels import LateLabels
 from ..model.fitted import Model
-from ..model.fitting import fit_model
+from ..model.fitting import Promises, fit_model
 from ..progress import say, show, step, warn
 from ..report.training_overviews import model_overviews, training_overview
 from ..sources.text.encoder import check_encoder
@@ -93,18 +93,5 @@ def _read(source: Location, options: TrainOptions) -> TrainingData:
 def _fit(
     rows: TrainingData, settings: Settings, training: TrainingOptions, cluster: Cluster
 ) -> Model:
-    return fit_model(
-        rows.schema,
-        rows.rows,
-        rows.classes,
-        rows.codes,
-        settings,
-        groups=rows.groups,
-        conformal=training.conformal,
-        per_class=training.per_class,
-        validate=not training.no_held_out,
-        executor=cluster.map,
-        accept_accuracy=training.accept_accuracy,
-        times=rows.times,
-        remainder=rows.remainder,
-    )
+    promises = Promises(training.conformal, training.per_class, training.accept_accuracy)
+    return fit_model(rows, settings, promises, cluster.map, validate=not training.no_held_out)

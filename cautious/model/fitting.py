@@ -2,20 +2,21 @@
 
 import warnings
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._native.executor import Executor, in_process
 from .._native.threads import one_thread
 from ..columns.rows import Rows
-from ..columns.schema import Schema
 from ..decisions.acceptance import Acceptance, check_level, rows_to_promise
 from ..decisions.conformal import Calibration, rows_needed
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
-from ..training.examples import Examples, Remainder, held_rows
 from ..training.folds import in_one_group
+from ..training.sampling import held_rows
 from ..training.splitting import calibration_rows, held_part
+from ..training.training_set import TrainingSet
 from .fitted import Model
 from .held_out import add_held_out_figures
 from .presets import fit_default, fit_paper
@@ -24,51 +25,38 @@ from .profile import TrainingProfile
 MAX_CLASSES = 1_000
 
 
-def fit_model(
-    schema: Schema,
-    rows: Rows,
-    classes: np.ndarray,
-    codes: np.ndarray,
-    settings: Settings,
-    groups: np.ndarray | None = None,
-    conformal: float | None = None,
-    per_class: bool = False,
-    validate: bool = True,
-    executor: Executor = in_process,
-    *,
-    accept_accuracy: float | None = None,
-    times: np.ndarray | None = None,
-    remainder: Remainder | None = None,
-) -> Model:
-    """Fit on `rows`, whose classes are `classes[codes]`, and on the `remainder` of a large table.
+class Promises(NamedTuple):
+    """What rows kept out of the fit are to calibrate."""
 
-    `conformal` is a coverage to calibrate for, and `accept_accuracy` an accuracy to promise, both
-    on rows kept out of the fit. `validate` adds the held-out figures, which cost further fits.
-    """
-    check_class_count(classes)
-    if groups is not None:
-        groups = np.unique(groups, return_inverse=True)[1].astype(np.int32)
-    examples = Examples(
-        schema, rows, classes, np.asarray(codes, np.int32), groups, times, remainder
-    )
-    if (
-        settings.preset != "paper"
-        and remainder is None
-        and len(rows) > 1.1 * held_rows(schema.width)
-    ):
-        examples = held_part(examples, held_rows(schema.width))
-    training, calibrating = _split(examples, conformal, accept_accuracy, settings.random_state)
-    if training.groups is not None:
-        _warn_of_confined_classes(classes, training.codes, training.groups)
-    kept_out = None if calibrating is None else examples.rows[calibrating]
-    model = fit_examples(training, settings, executor, kept_out)
+    conformal: float | None = None  # the coverage of the conformal sets
+    per_class: bool = False
+    accept_accuracy: float | None = None
+
+
+NO_PROMISES = Promises()
+
+
+def fit_model(
+    table: TrainingSet,
+    settings: Settings,
+    promises: Promises = NO_PROMISES,
+    executor: Executor = in_process,
+    validate: bool = True,
+) -> Model:
+    """A model of these rows. `validate` adds the held-out figures, which cost further fits."""
+    check_class_count(table.classes)
+    table = replace(table, codes=np.asarray(table.codes, np.int32), seed=settings.random_state)
+    size = held_rows(table.schema.width)
+    if settings.preset != "paper" and table.remainder is None and len(table.codes) > 1.1 * size:
+        table = held_part(table, size)
+    training, calibrating = _split(table, promises)
+    _warn_of_confined_classes(table.classes, training.codes, training.groups)
+    model = fit_once(training, settings, executor, calibrating.rows if calibrating else None)
     if validate:
-        model = add_held_out_figures(model, training, fit_examples, executor)
+        model = add_held_out_figures(model, training, fit_once, executor)
     if calibrating is None:
         return model
-    queries = examples.as_queries(calibrating, training)
-    model = calibrated(model, queries, examples.codes[calibrating])
-    return promising(model, conformal, per_class, accept_accuracy)
+    return promising(calibrated(model, calibrating.rows, calibrating.codes), *promises)
 
 
 def calibrated(model: Model, rows: Rows, codes: np.ndarray) -> Model:
@@ -111,10 +99,9 @@ def check_class_count(classes: np.ndarray) -> None:
         )
 
 
-def _split(
-    examples: Examples, coverage: float | None, accuracy: float | None, seed: int
-) -> tuple[Examples, np.ndarray | None]:
-    """The rows to fit on, and the positions of any to calibrate on."""
+def _split(table: TrainingSet, promises: Promises) -> tuple[TrainingSet, TrainingSet | None]:
+    """The rows to fit on, and any to calibrate on."""
+    coverage, _, accuracy = promises
     needed = []
     if coverage is not None:
         check_level(coverage, "coverage")
@@ -123,9 +110,9 @@ def _split(
         check_level(accuracy, "accuracy")
         needed.append(4 * rows_to_promise(accuracy))  # with room for a few errors
     if not needed:
-        return examples, None
-    out = calibration_rows(examples, max(needed), seed)
-    return examples.take(~out, examples.remainder), np.flatnonzero(out)
+        return table, None
+    out = calibration_rows(table, max(needed), table.seed)
+    return table.split(~out, out)
 
 
 def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np.ndarray) -> None:
@@ -139,19 +126,20 @@ def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np
         warnings.warn(message, CautiousWarning, stacklevel=4)
 
 
-def fit_examples(
-    examples: Examples, settings: Settings, executor: Executor, kept_out: Rows | None = None
+def fit_once(
+    training: TrainingSet, settings: Settings, executor: Executor, kept_out: Rows | None = None
 ) -> Model:
     """One plain fit, with no calibration and no held-out figures."""
     with one_thread():
         if settings.preset == "paper":
-            fit = fit_paper(examples, executor)
+            fit = fit_paper(training, executor)
         else:
-            fit = fit_default(examples, settings, executor, kept_out)
+            fit = fit_default(training, settings, executor, kept_out)
+    groups = training.groups.astype(np.int32) if training.is_grouped else None
     profile = replace(
-        TrainingProfile.learn(examples.schema, examples.rows, examples.codes, examples.groups),
+        TrainingProfile.learn(training.schema, training.rows, training.codes, groups),
         importances=fit.importances,
-        n_further_rows=examples.remainder.n_rows if examples.remainder else 0,
+        n_further_rows=training.remainder.n_rows if training.remainder else 0,
     )
     parts = fit.predictor, fit.weights, fit.choice, profile
-    return Model(examples.schema, examples.classes, settings, *parts)
+    return Model(training.schema, training.classes, settings, *parts)

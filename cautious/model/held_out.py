@@ -13,11 +13,10 @@ from ..decisions.acceptance import Acceptance
 from ..decisions.decisions import Decisions
 from ..engines.settings import Settings
 from ..metrics import count_outcomes, expected_utility_sets, measures
-from ..sources.source import NEVER_TESTED
 from ..sources.trees.boosting import plain_probabilities
-from ..training.examples import Examples
-from ..training.folds import sample_rows
+from ..training.folds import NEVER_TESTED, sample_rows
 from ..training.splitting import folds_of, units_of
+from ..training.training_set import TrainingSet
 from .fitted import HeldOut, Model
 
 FOLDS = 5
@@ -27,11 +26,11 @@ ENOUGH_TEST_ROWS = 2_000
 MAX_TEST_ROWS, MAX_TRAINING_ROWS = 5_000, 100_000
 BOOSTED, COMMONEST = "plain boosted trees", "the commonest class"
 
-Fit = Callable[[Examples, Settings, Executor], Model]
+Fit = Callable[[TrainingSet, Settings, Executor], Model]
 
 
 class _Trial(NamedTuple):
-    examples: Examples
+    table: TrainingSet
     folds: np.ndarray
     settings: Settings
     fit: Fit
@@ -48,14 +47,14 @@ class _Outcome(NamedTuple):
     acceptance: Acceptance
 
 
-def add_held_out_figures(model: Model, examples: Examples, fit: Fit, executor: Executor) -> Model:
+def add_held_out_figures(model: Model, table: TrainingSet, fit: Fit, executor: Executor) -> Model:
     """The model with its held-out figures, if it has rows enough to hold some out."""
     seed = model.settings.random_state + 1
-    folds = folds_of(examples.codes, units_of(examples), examples.times, FOLDS, seed)
+    folds = folds_of(table.codes, units_of(table), table.times, FOLDS, seed)
     covered = np.cumsum(np.bincount(folds[folds != NEVER_TESTED]))
     tested = range(min(int(np.searchsorted(covered, ENOUGH_TEST_ROWS)) + 1, len(covered)))
     settings = replace(model.settings, support_solver="auto", prove_optimal=False)
-    trial = _Trial(replace(examples, remainder=None), folds, settings, fit)
+    trial = _Trial(replace(table, remainder=None), folds, settings, fit)
     # One task would leave the other workers idle, and an encoder's vectors are cached here.
     if len(tested) == 1 or settings.text_encoder:
         found = [_test_fold(trial, fold, partial(_retitled, executor)) for fold in tested]
@@ -84,12 +83,13 @@ def _retitled(executor: Executor, function: Any, shared: Any, items: Any, title:
 
 
 def _test_fold(trial: _Trial, fold: int, executor: Executor = in_process) -> _Outcome | None:
-    examples, settings, seed = trial.examples, trial.settings, trial.settings.random_state
+    table, settings, seed = trial.table, trial.settings, trial.settings.random_state
     train = np.flatnonzero(trial.folds != fold)
-    train = train[sample_rows(examples.codes[train], MAX_TRAINING_ROWS, seed)]
+    train = train[sample_rows(table.codes[train], MAX_TRAINING_ROWS, seed)]
     test = np.random.default_rng(seed).permutation(np.flatnonzero(trial.folds == fold))
     test = test[:MAX_TEST_ROWS]
-    training, queries, truth = examples.split(train, test)
+    training, tested = table.split(train, test)
+    queries, truth = tested.rows, tested.codes
     if len(training.classes) < 2:
         return None
     found = trial.fit(training, settings, executor).decide_by_caution(queries, trial.cautions)
@@ -103,7 +103,7 @@ def _test_fold(trial: _Trial, fold: int, executor: Executor = in_process) -> _Ou
 
 
 def _baselines(
-    training: Examples, queries: Rows, truth: np.ndarray, settings: Settings
+    training: TrainingSet, queries: Rows, truth: np.ndarray, settings: Settings
 ) -> dict[str, np.ndarray]:
     """The counts of what a user has without us. The boosted trees give their own best sets."""
     commonest = np.full(len(truth), np.bincount(training.codes).argmax())
@@ -112,7 +112,7 @@ def _baselines(
     if settings.preset == "paper":
         return counts
     folds = folds_of(training.codes, units_of(training), training.times, 8, settings.random_state)
-    probabilities = plain_probabilities(training, folds == 0, queries, settings.random_state)
+    probabilities = plain_probabilities(replace(training, folds=folds), queries)
     if probabilities is not None:
         sets = expected_utility_sets(probabilities, settings.utility)
         counts[BOOSTED] = count_outcomes(truth, probabilities.argmax(axis=1), sets, None)

@@ -18,11 +18,10 @@ from ..engines.predictor import Predictor, Weights
 from ..engines.settings import Settings
 from ..errors import InputError
 from ..pairs.models import TrainingRows, fit_pairs
-from ..sources.source import TrainingSet
 from ..training.copies import RepeatedRows, copy_groups, joined_groups
-from ..training.examples import Examples
 from ..training.folds import in_one_group, sample_rows
 from ..training.splitting import folds_of
+from ..training.training_set import GivenModels, TrainingSet
 from .fitted import Choice
 
 FOLDS, FOLDS_IF_LARGE, LARGE = 5, 4, 10_000
@@ -39,15 +38,15 @@ class Fit(NamedTuple):
     importances: np.ndarray | None = None
 
 
-def fit_paper(examples: Examples, executor: Executor) -> Fit:
-    values, codes, n_classes = examples.rows.values, examples.codes, len(examples.classes)
+def fit_paper(table: TrainingSet, executor: Executor) -> Fit:
+    values, codes, n_classes = table.rows.values, table.codes, len(table.classes)
     if n_classes > MAX_PAPER_CLASSES:
         raise InputError(
             f"The labels hold {n_classes:,} classes, and the limit is {MAX_PAPER_CLASSES} under "
             "the "
             "paper's preset, where every pair has a model of its own. Use the default preset."
         )
-    scaling = Scaling.min_max(values, examples.schema.category_counts)
+    scaling = Scaling.min_max(values, table.schema.category_counts)
     widest = min(WIDEST_PAPER, math.isqrt(PAPER_CELLS // math.comb(n_classes, 2)))
     if scaling.width > widest:
         raise InputError(
@@ -61,41 +60,36 @@ def fit_paper(examples: Examples, executor: Executor) -> Fit:
 
 
 def fit_default(
-    examples: Examples, settings: Settings, executor: Executor, kept_out: Rows | None = None
+    table: TrainingSet, settings: Settings, executor: Executor, kept_out: Rows | None = None
 ) -> Fit:
-    """`kept_out` are rows that the remainder must have no copy of, besides the examples."""
-    n_classes = len(examples.classes)
-    copies = copy_groups(examples.schema, examples.rows)
-    once = np.sort(np.unique(copies * n_classes + examples.codes, return_index=True)[1])
-    once = once[sample_rows(examples.codes[once], SCORE_CELLS // n_classes, settings.random_state)]
-    distinct = examples if len(once) == len(copies) else examples.take(once)
+    """`kept_out` are rows that the remainder must have no copy of, besides the table."""
+    n_classes = len(table.classes)
+    copies = copy_groups(table.schema, table.rows)
+    once = np.sort(np.unique(copies * n_classes + table.codes, return_index=True)[1])
+    once = once[sample_rows(table.codes[once], SCORE_CELLS // n_classes, settings.random_state)]
+    distinct = table if len(once) == len(copies) else table.take(once)
     codes, groups = distinct.codes.astype(np.int64), distinct.groups
-    if groups is not None:
-        # Held out whole, such a class would teach the blend that a low score speaks for it.
-        freed = in_one_group(codes, groups)[codes]
-        groups = np.where(freed, groups.max() + 1 + np.arange(len(codes)), groups)
+    # Held out whole, such a class would teach the blend that a low score speaks for it.
+    freed = in_one_group(codes, groups)[codes] & distinct.is_grouped
+    groups = np.where(freed, groups.max() + 1 + np.arange(len(codes)), groups)
     units = joined_groups(copies[once], groups)
     n_folds, seed = FOLDS if len(codes) <= LARGE else FOLDS_IF_LARGE, settings.random_state
-    held = [examples.rows, *([kept_out] if kept_out else [])] if examples.remainder else []
-    training = TrainingSet(
-        examples.schema,
-        distinct.rows,
-        codes,
-        n_classes,
-        folds_of(codes, units, distinct.times, n_folds, seed),
-        units,
-        seed,
-        settings.text_encoder,
-        settings.estimator,
-        examples.classes,
-        None if settings.scores is None else _score_positions(examples, settings.scores),
-        examples.remainder,
-        np.unique(np.concatenate([rows.fingerprints() for rows in held] or [_NO_PRINTS])),
+    held = [table.rows, *([kept_out] if kept_out else [])] if table.remainder else []
+    positions = None if settings.scores is None else _score_positions(table, settings.scores)
+    training = replace(
+        distinct,
+        codes=codes,
+        groups=units,
+        weights=distinct.weights / distinct.weights.mean(),
+        folds=folds_of(codes, units, distinct.times, n_folds, seed),
+        seed=seed,
+        given=GivenModels(settings.text_encoder, settings.estimator, positions),
+        kept_out=np.unique(np.concatenate([rows.fingerprints() for rows in held] or [_NO_PRINTS])),
     )
     predictor, weights, importances, held_out = fit_blended(training, settings.utility, executor)
     tested = training.tested
     repeated = RepeatedRows.learn(
-        examples.rows, examples.codes, copies, held_out[tested], copies[once][tested]
+        table.rows, table.codes, copies, held_out[tested], copies[once][tested]
     )
     sources = ", ".join(predictor.ensemble.sources)
     choice = _choice(sources, predictor.pairs.penalty, f"a blend of {sources}")
@@ -105,9 +99,9 @@ def fit_default(
 _NO_PRINTS = np.empty(0, np.uint64)
 
 
-def _score_positions(examples: Examples, prefix: str) -> np.ndarray:
-    columns = examples.schema.columns
-    wanted = [f"{prefix}{label}" for label in examples.classes.tolist()]
+def _score_positions(table: TrainingSet, prefix: str) -> np.ndarray:
+    columns = table.schema.columns
+    wanted = [f"{prefix}{label}" for label in table.classes.tolist()]
     remedy = (
         f"Scores need a column of numbers for each class, named {cells.quote(prefix)} and the "
         "class."
@@ -115,8 +109,8 @@ def _score_positions(examples: Examples, prefix: str) -> np.ndarray:
     found = require([column.name for column in columns], wanted, "The input", remedy)
     if others := [columns[at].name for at in found if columns[at].kind != "number"]:
         raise InputError(f"The scores in {cells.quote_all(others)} are no numbers. {remedy}")
-    positions = np.array([examples.schema.slices[at].start for at in found])
-    if (examples.rows.values[:, positions] < 0).any():
+    positions = np.array([table.schema.slices[at].start for at in found])
+    if (table.rows.values[:, positions] < 0).any():
         raise InputError(
             f"Some scores in the columns that start with {cells.quote(prefix)} are negative. They "
             "must be probabilities, not margins or logarithms."

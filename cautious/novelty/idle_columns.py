@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from ..sources.source import TrainingSet
 from ..sources.standardising import without_sentinels
+from ..training.training_set import TrainingSet
 
 # A column is idle with less than this part of an even share of the importance, unless it varies
 # with the class: then others merely stand in for it, and a wild value there is still a sign.
@@ -34,9 +34,9 @@ class IdleColumns(NamedArrays):
         is_idle = is_number & (importances[schema.owners] < IDLE_SHARE / len(importances))
         for at in np.flatnonzero(is_idle):
             is_idle[at] = not _varies_with_class(values[:, at], training.codes)
-        if training.score_positions is not None:
-            is_idle[training.score_positions] = False
-        if not is_idle.any() or training.estimator is not None:
+        if training.given.score_positions is not None:
+            is_idle[training.given.score_positions] = False
+        if not is_idle.any() or training.given.estimator is not None:
             return None
         summary = np.tile([[-np.inf], [np.inf], [np.nan]], schema.width)
         for at in np.flatnonzero(is_number):

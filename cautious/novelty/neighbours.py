@@ -7,9 +7,9 @@ import numpy as np
 
 from .._native.jit import jit
 from .._native.named_arrays import NamedArrays, stored
-from ..sources.source import TrainingSet
 from ..sources.standardising import content_order, without_sentinels
 from ..training.folds import sample_rows
+from ..training.training_set import TrainingSet
 
 # Anchors × columns, which is the work for each row
 ANCHOR_CELLS, MIN_ANCHORS, MAX_ANCHORS = 160_000, 400, 5_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
 from ..sources.levels import MIN_LEVELS, keys_of
-from ..sources.source import TrainingSet
+from ..training.training_set import TrainingSet
 
 # A kind of cell that this share of the training rows have is no surprise at all.
 ORDINARY_SHARE = 0.01

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._native.named_arrays import NamedArrays, stored
-from ..sources.source import Scores, TrainingSet
+from ..sources.source import Scores
+from ..training.training_set import TrainingSet
 from .neighbours import Gaps, Neighbours
 from .surprises import Surprises
 

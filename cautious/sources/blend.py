@@ -9,6 +9,7 @@ import scipy
 from scipy.special import chdtri
 
 from .._native.named_arrays import NamedArrays, stored
+from ..training.training_set import TrainingSet
 from .source import Scores
 
 # Each opinion is first calibrated alone. The penalty then shares the say among those that agree.
@@ -30,22 +31,24 @@ class Blend(NamedArrays):
     biases: np.ndarray = stored("biases")
 
     @classmethod
-    def fit(cls, scores: Mapping[str, np.ndarray], codes: np.ndarray, n_classes: int) -> Self:
-        """From each source's held-out scores (n, M, k). It leaves out those that add nothing."""
+    def fit(cls, scores: Mapping[str, np.ndarray], labels: TrainingSet) -> Self:
+        """From each source's held-out scores (n, M, k) of these rows. It leaves out the sources
+        that add nothing."""
+        codes, n_classes = labels.codes, labels.n_classes
         owners = np.array([name for name, own in scores.items() for _ in range(own.shape[2])], str)
         opinions = [_centred(own[:, :, k]) for own in scores.values() for k in range(own.shape[2])]
-        factors = np.array([_temperature(opinion, codes) for opinion in opinions])
+        factors = np.array([_temperature(opinion, labels) for opinion in opinions])
         inputs = np.empty((len(opinions), n_classes, len(codes)), np.float32)
         for row, opinion, factor in zip(inputs, opinions, factors, strict=True):
             row[:] = opinion * factor
         used = np.ones(len(owners), dtype=bool)
         start = np.append(used / max(len(used), 1), np.zeros(n_classes))
-        loss, fit = _minimise(inputs, codes, used, start)
+        loss, fit = _minimise(inputs, labels, used, start)
         for name in sorted(scores, key=lambda name: fit[: len(owners)][owners == name].sum()):
             rest = used & (owners != name)
             if not rest.any():
                 break
-            trial = _minimise(inputs, codes, rest, fit)
+            trial = _minimise(inputs, labels, rest, fit)
             if trial[0] - loss < max(MIN_GAIN, MIN_SHARE_GAINED * loss):
                 used, (loss, fit) = rest, trial
         names = tuple(name for name in scores if name in owners[used])
@@ -57,12 +60,11 @@ class Blend(NamedArrays):
         """A source's first opinion, as it is."""
         return cls((name,), (np.eye(n_opinions)[0],), np.zeros(n_classes))
 
-    def log_likelihoods(self, scores: Mapping[str, np.ndarray], codes: np.ndarray) -> np.ndarray:
-        """Of each row's class."""
-        every = self.log_probabilities(
-            {name: Scores(own) for name, own in scores.items()}, len(codes)
-        )
-        return every[np.arange(len(codes)), codes]
+    def log_likelihoods(self, scores: Mapping[str, np.ndarray], labels: TrainingSet) -> np.ndarray:
+        """Of each row's class, times the row's weight."""
+        codes = labels.codes
+        every = self.log_probabilities({n: Scores(own) for n, own in scores.items()}, len(codes))
+        return _evidence_weights(labels) * every[np.arange(len(codes)), codes]
 
     def log_probabilities(self, scores: Mapping[str, Scores], n_rows: int) -> np.ndarray:
         """(n, M). No sum goes through BLAS, which would round a row by its position."""
@@ -75,26 +77,31 @@ class Blend(NamedArrays):
 
 
 def choose_blend(
-    scores: Mapping[str, np.ndarray], codes: np.ndarray, n_classes: int, own_models: Iterable[str]
+    scores: Mapping[str, np.ndarray], labels: TrainingSet, own_models: Iterable[str]
 ) -> Blend:
     """The fitted blend, unless one of the user's own models does as well but for chance."""
-    blend = Blend.fit(scores, codes, n_classes)
+    blend, n_classes = Blend.fit(scores, labels), labels.n_classes
     n_parameters = n_classes - 1 + sum(map(np.count_nonzero, blend.weights))
-    to_beat = blend.log_likelihoods(scores, codes).sum() - chdtri(n_parameters, SIGNIFICANCE) / 2
+    to_beat = blend.log_likelihoods(scores, labels).sum() - chdtri(n_parameters, SIGNIFICANCE) / 2
     for name in own_models:
         if name in scores:
             alone = Blend.of_one(name, scores[name].shape[2], n_classes)
-            if alone.log_likelihoods(scores, codes).sum() >= to_beat:
+            if alone.log_likelihoods(scores, labels).sum() >= to_beat:
                 return alone
     return blend
 
 
-def is_informative(scores: np.ndarray, codes: np.ndarray) -> bool:
+def is_informative(scores: np.ndarray, labels: TrainingSet) -> bool:
     """Whether held-out scores (n, M, k) say more than the shares of the classes do."""
-    blend = Blend.fit({"": scores}, codes, scores.shape[1])
-    own = blend.log_likelihoods({"": scores}, codes)
-    gains = own - np.log(np.bincount(codes)[codes] / len(codes))
+    codes, weights = labels.codes, _evidence_weights(labels)
+    own = Blend.fit({"": scores}, labels).log_likelihoods({"": scores}, labels)
+    gains = own - weights * np.log(np.bincount(codes, weights)[codes] / weights.sum())
     return bool(gains.sum() > STANDARD_ERRORS * gains.std() * np.sqrt(len(codes)))
+
+
+def _evidence_weights(labels: TrainingSet) -> np.ndarray:
+    """The rows' weights, scaled to sum to their effective number, as penalties and tests assume."""
+    return labels.weights * (labels.weights.sum() / np.square(labels.weights).sum())
 
 
 def _centred(opinion: np.ndarray) -> np.ndarray:
@@ -103,24 +110,25 @@ def _centred(opinion: np.ndarray) -> np.ndarray:
     return centred - centred.mean(axis=0)
 
 
-def _temperature(opinion: np.ndarray, codes: np.ndarray) -> float:
+def _temperature(opinion: np.ndarray, labels: TrainingSet) -> float:
     """The factor that calibrates an opinion (M, n) by itself."""
     unit = 1 / (float(np.ptp(opinion, axis=0).mean()) or 1.0)
     start = np.append(1.0, np.zeros(len(opinion)))
     inputs = opinion[None] * np.float32(unit)
-    return unit * _minimise(inputs, codes, np.array([True]), start, TEMPERATURE_PENALTY)[1][0]
+    return unit * _minimise(inputs, labels, np.array([True]), start, TEMPERATURE_PENALTY)[1][0]
 
 
 def _minimise(
     inputs: np.ndarray,
-    codes: np.ndarray,
+    labels: TrainingSet,
     used: np.ndarray,
     start: np.ndarray,
     penalty: float = WEIGHT_PENALTY,
 ) -> tuple[float, np.ndarray]:
     """The least penalised loss of `inputs` (k, M, n), and the weights and biases that give it."""
     n_opinions, n_classes, n_rows = inputs.shape
-    flat, truth = inputs.reshape(n_opinions, n_classes * n_rows), (codes, np.arange(n_rows))
+    flat, truth = inputs.reshape(n_opinions, n_classes * n_rows), (labels.codes, np.arange(n_rows))
+    counts = _evidence_weights(labels).astype(np.float32)
     penalties = np.repeat([penalty, BIAS_PENALTY], [n_opinions, n_classes])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -130,8 +138,9 @@ def _minimise(
         errors /= errors.sum(axis=0)
         own = errors[truth]
         errors[truth] -= 1
-        errors *= own / (own + NOISE / n_classes)
-        value = -np.log(own + NOISE / n_classes).sum(dtype=np.float64) + n_rows * NOISE / n_classes
+        errors *= counts * own / (own + NOISE / n_classes)
+        value = -(counts * np.log(own + NOISE / n_classes)).sum(dtype=np.float64)
+        value += counts.sum(dtype=np.float64) * NOISE / n_classes
         slopes = np.append(flat @ errors.ravel(), errors.sum(axis=1))
         return value + penalties @ parameters**2 / 2, slopes + penalties * parameters
 

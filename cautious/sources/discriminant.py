@@ -11,7 +11,8 @@ from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
 from .._native.simd import pad_rows, transform
 from ..columns.rows import Rows
-from .source import Scores, TrainingSet, floored_log_softmax
+from ..training.training_set import TrainingSet
+from .source import Scores, floored_log_softmax
 from .standardising import Standardiser
 
 MAX_WIDTH = 400
@@ -41,10 +42,10 @@ class DiscriminantSource(NamedArrays):
         standardiser = standardiser.numbers_only()
         inputs, codes = standardiser.apply(training.rows.values), training.codes
 
-        def fitted(rows: np.ndarray | slice) -> Any:
-            return cls(standardiser, *_estimate(inputs[rows], codes[rows], training.n_classes))
+        def fitted(rows: np.ndarray) -> Any:
+            return cls(standardiser, *_estimate(training.with_values(inputs).take(rows)))
 
-        source = fitted(slice(None))
+        source = fitted(np.arange(len(codes)))
         n_opinions = 1 if source.own_whitenings is None else 2
         held_out = np.zeros((len(codes), training.n_classes, n_opinions), np.float32)
         distances = np.zeros((len(codes), 1))
@@ -77,25 +78,28 @@ def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _estimate(
-    inputs: np.ndarray, codes: np.ndarray, n_classes: int
+    table: TrainingSet,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
-    n_rows, width = inputs.shape
-    counts = np.bincount(codes, minlength=n_classes)
-    members = sparse.csr_array((np.ones(n_rows), (codes, np.arange(n_rows))), (n_classes, n_rows))
-    means = members @ inputs / np.maximum(counts, 1)[:, None]
-    residuals = inputs - means[codes]
+    inputs, codes, n_classes = table.values, table.codes, table.n_classes
+    (n_rows, width), weights = inputs.shape, table.weights / table.weights.mean()
+    counts = np.bincount(codes, weights, n_classes)
+    members = sparse.csr_array((weights, (codes, np.arange(n_rows))), (n_classes, n_rows))
+    means = members @ inputs / np.maximum(counts, 1e-300)[:, None]
+    residuals = (inputs - means[codes]) * np.sqrt(weights)[:, None]
     variances = np.diag(np.square(residuals).mean(axis=0))
-    shared = _whitening(residuals, variances, PRIOR_ROWS[0] * width)
+    shared = _whitening(residuals, n_rows, variances, PRIOR_ROWS[0] * width)
     own = None
     if n_classes * width**2 <= MAX_QUADRATIC_CELLS:
         white, prior_rows = residuals @ shared.T, PRIOR_ROWS[1] * width + 1
-        parts = (white[codes == code] for code in range(n_classes))
-        own = np.array([_whitening(part, np.eye(width), prior_rows) for part in parts])
+        parts = ((white[codes == code], count) for code, count in enumerate(counts))
+        own = np.array([_whitening(*part, np.eye(width), prior_rows) for part in parts])
     return np.log(counts + 0.1), shared, means @ shared.T, own
 
 
-def _whitening(residuals: np.ndarray, prior: np.ndarray, prior_rows: float) -> np.ndarray:
-    covariance = (residuals.T @ residuals + prior_rows * prior) / (len(residuals) + prior_rows)
+def _whitening(
+    residuals: np.ndarray, n_rows: float, prior: np.ndarray, prior_rows: float
+) -> np.ndarray:
+    covariance = (residuals.T @ residuals + prior_rows * prior) / (n_rows + prior_rows)
     identity = np.eye(len(prior))
     return solve_triangular(
         np.linalg.cholesky(covariance + _RIDGE * identity), identity, lower=True

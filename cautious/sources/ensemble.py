@@ -11,11 +11,12 @@ from .._native.named_arrays import Arrays, NamedArrays, prefixed, under
 from ..columns.rows import Rows
 from ..columns.schema import Column
 from ..errors import InputError
+from ..training.training_set import TrainingSet
 from .discriminant import DiscriminantSource
 from .kernel_ridge import GaussianKernelSource, LaplacianKernelSource
 from .levels import LevelSource
 from .linear import LinearSource
-from .source import Scores, Source, TrainingSet
+from .source import Scores, Source
 from .svm import SvmSource
 from .text.encoder import EncoderSource
 from .text.ngram_source import NgramSource

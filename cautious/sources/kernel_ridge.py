@@ -5,7 +5,7 @@ The kernel is 1 + exp(−distance), between standardised rows multiplied by a st
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy
@@ -17,8 +17,9 @@ from .._native.named_arrays import NamedArrays, stored
 from .._native.simd import pad_rows
 from ..columns.rows import Rows
 from ..training.folds import assign_folds, sample_rows
+from ..training.training_set import TrainingSet
 from .distances import distances, kernel_sums, pad_anchors
-from .source import NEVER_TESTED, Scores, TrainingSet
+from .source import Scores
 from .standardising import Standardiser
 from .trees import forests
 from .trees.votes import scores_of_votes
@@ -38,30 +39,6 @@ WORST_LOG_PROBABILITY = -6.0
 PILOT_TREES = 40
 # On a large table a kernel is dear, so on a sample it must first do this much better than a forest.
 PILOT_LOSS_RATIO = 0.9
-
-
-class Table(NamedTuple):
-    inputs: np.ndarray
-    codes: np.ndarray
-    folds: np.ndarray
-    groups: np.ndarray
-    n_classes: int
-    seed: int
-
-    def take(self, rows: np.ndarray) -> "Table":
-        parts = self.inputs[rows], self.codes[rows], self.folds[rows], self.groups[rows]
-        return Table(*parts, self.n_classes, self.seed)
-
-    def sample(self, size: int) -> np.ndarray:
-        return sample_rows(self.codes, size, self.seed)
-
-    @property
-    def targets(self) -> np.ndarray:
-        return (self.codes[:, None] == np.arange(self.n_classes)).astype(np.float64)
-
-    @property
-    def test_folds(self) -> list[int]:
-        return np.unique(self.folds[self.folds != NEVER_TESTED]).tolist()
 
 
 @dataclass(frozen=True)
@@ -111,7 +88,7 @@ class GaussianKernelSource(NamedArrays):
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         # As the landmarks are stored, so that a training row is at no distance from its own.
         inputs = standardiser.apply(training.rows.values, np.float32)
-        table = Table(inputs, codes, folds, training.groups, training.n_classes, training.seed)
+        table = replace(training.with_values(inputs), folds=folds)
         [found] = executor(_choose_and_fit, table, [cls.taxicab], f"Fitting a {cls.name}")
         return found and (cls(standardiser, found[0]), _scores(found[1]))
 
@@ -130,15 +107,12 @@ def _scores(scores: np.ndarray) -> Scores:
     return Scores(scores[:, :, None], ambiguity=-scores.max(axis=1, keepdims=True))
 
 
-def _choose_and_fit(table: Table, taxicab: bool) -> tuple[Kernel, np.ndarray] | None:
-    pilot = table.take(table.sample(SEARCH_ROWS))
-    stretch, to_beat = np.ones(table.inputs.shape[1]), np.inf
+def _choose_and_fit(table: TrainingSet, taxicab: bool) -> tuple[Kernel, np.ndarray] | None:
+    pilot = _sample(table, SEARCH_ROWS)
+    stretch, to_beat = np.ones(table.values.shape[1]), np.inf
     is_large = len(table.codes) > LANDMARKS
     if is_large or not taxicab:
-        unseen = pilot.folds != NEVER_TESTED
-        parts = pilot.inputs, pilot.codes, pilot.n_classes, pilot.groups, pilot.seed
-        trees = forests.Table(*parts, None if unseen.all() else unseen)
-        grown = forests.grow(trees, ("best", PILOT_TREES, 0))
+        grown = forests.grow(pilot, ("best", PILOT_TREES, 0))
         if is_large:
             to_beat = PILOT_LOSS_RATIO * _log_loss(scores_of_votes(grown.votes), pilot)
         if not taxicab:
@@ -151,10 +125,10 @@ def _choose_and_fit(table: Table, taxicab: bool) -> tuple[Kernel, np.ndarray] | 
 
 
 def fit_kernel(
-    table: Table, taxicab: bool, stretch: np.ndarray, ridge: float
+    table: TrainingSet, taxicab: bool, stretch: np.ndarray, ridge: float
 ) -> tuple[Kernel, np.ndarray]:
     """The kernel, and each tested row's scores (n, M) from the other folds."""
-    landmarks = table.inputs[table.sample(min(LANDMARKS, LANDMARK_CELLS // len(stretch)))]
+    landmarks = _sample(table, min(LANDMARKS, LANDMARK_CELLS // len(stretch))).values
     kernel = Kernel(taxicab, stretch, landmarks, np.empty(0))
     among = kernel.gram(landmarks)
     if len(landmarks) < len(table.codes):
@@ -163,9 +137,9 @@ def fit_kernel(
     return replace(kernel, coefficients=coefficients), scores
 
 
-def _search(table: Table, taxicab: bool, stretch: np.ndarray) -> tuple[float, float, float]:
+def _search(table: TrainingSet, taxicab: bool, stretch: np.ndarray) -> tuple[float, float, float]:
     """Walk downhill in held-out log loss. Gives it, the factor of the distances, and the ridge."""
-    stretched = table.inputs * stretch
+    stretched = table.values * stretch
     apart = distances(stretched, pad_anchors(stretched), len(stretched), taxicab)
     unit = 1.0 / (apart.mean() or 1.0)
 
@@ -188,8 +162,8 @@ def _search(table: Table, taxicab: bool, stretch: np.ndarray) -> tuple[float, fl
         point = better
 
 
-def _log_loss(scores: np.ndarray, table: Table) -> float:
-    tested = table.folds != NEVER_TESTED
+def _log_loss(scores: np.ndarray, table: TrainingSet) -> float:
+    tested = table.tested
     return tempered_log_loss(scores[tested], table.codes[tested])
 
 
@@ -208,37 +182,38 @@ def tempered_log_loss(scores: np.ndarray, codes: np.ndarray) -> float:
     return float(-np.maximum(at(best.x), WORST_LOG_PROBABILITY).sum() / max(len(codes), 1))
 
 
-def _regress(table: Table, gram: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+def _regress(table: TrainingSet, gram: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients (M, n) and held-out scores. Overwrites `gram`.
 
     With A the inverse of the ridged Gram matrix and α = AY, a fit without the rows F misses their
     targets by A[F, F]⁻¹ α[F], so one inverse serves all folds.
     """
-    gram[np.diag_indices_from(gram)] += ridge
+    gram[np.diag_indices_from(gram)] += ridge / table.weights.clip(min=1e-6)
     factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    targets = table.targets
+    targets = _targets(table)
     coefficients = cho_solve(factor, targets, check_finite=False)
     upper, scores = lapack.dpotri(factor[0], overwrite_c=True)[0], np.zeros_like(targets)
-    for fold in table.test_folds:
-        rows = np.flatnonzero(table.folds == fold)
+    for _, rows in table.splits():
         block = cho_factor(upper[np.ix_(rows, rows)], check_finite=False)
         scores[rows] = targets[rows] - cho_solve(block, coefficients[rows], check_finite=False)
     return np.ascontiguousarray(coefficients.T), scores
 
 
 def _regress_on_landmarks(
-    table: Table, kernel: Kernel, penalty: np.ndarray
+    table: TrainingSet, kernel: Kernel, penalty: np.ndarray
 ) -> tuple[Kernel, np.ndarray]:
     """By the normal equations, from which each fold's share is then taken away in turn."""
-    used = table.take(table.sample(REGRESSION_ROWS))
+    used = _sample(table, REGRESSION_ROWS)
 
     def moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         left, right = np.zeros_like(penalty), np.zeros((len(penalty), table.n_classes))
         for start in range(0, len(rows), CHUNK):
             part = used.take(rows[start : start + CHUNK])
-            gram = kernel.gram(part.inputs)
+            roots = np.sqrt(part.weights)[:, None]
+            gram = kernel.gram(part.values)
+            gram *= roots
             left += gram.T @ gram
-            right += gram.T @ part.targets
+            right += gram.T @ (roots * _targets(part))
         return left, right
 
     def solved(left: np.ndarray, right: np.ndarray) -> Kernel:
@@ -255,10 +230,18 @@ def _regress_on_landmarks(
     # Just above the rounding of the sums, so that repeated landmarks do no harm.
     left[np.diag_indices_from(left)] += 1e-14 * np.trace(left)
     scores = np.zeros((len(table.codes), table.n_classes), np.float32)
-    for fold in table.test_folds:
+    for fold in np.unique(table.folds[table.tested]).tolist():
         rows, (own_left, own_right) = table.folds == fold, shares[fold]
-        scores[rows] = solved(left - own_left, right - own_right).scores(table.inputs[rows])
+        scores[rows] = solved(left - own_left, right - own_right).scores(table.values[rows])
     return solved(left, right), scores
+
+
+def _sample(table: TrainingSet, size: int) -> TrainingSet:
+    return table.take(sample_rows(table.codes, size, table.seed))
+
+
+def _targets(table: TrainingSet) -> np.ndarray:
+    return np.eye(table.n_classes)[table.codes]
 
 
 def _gram(apart: np.ndarray) -> np.ndarray:

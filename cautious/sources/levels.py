@@ -12,7 +12,8 @@ from scipy import sparse
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
-from .source import Scores, TrainingSet
+from ..training.training_set import TrainingSet
+from .source import Scores
 from .standardising import content_order
 
 # The trees handle a column with fewer levels well by themselves.
@@ -36,10 +37,14 @@ class LevelTable(NamedArrays):
     smoothing: float = stored("smoothing")  # the weight of the prior, in rows
 
     @classmethod
-    def count(cls, position: int, keys: np.ndarray, codes: np.ndarray, smoothing: float) -> Self:
+    def count(
+        cls, position: int, training: TrainingSet, rows: np.ndarray, smoothing: float
+    ) -> Self:
+        keys, codes = keys_of(training.values[rows, position]), training.codes[rows]
+        weights = training.weights[rows].astype(np.float32)
         levels, index = np.unique(keys, return_inverse=True)
         shape = len(levels) + 1, codes.max() + 1
-        table = sparse.csr_array((np.ones(len(keys), np.float32), (index, codes)), shape=shape)
+        table = sparse.csr_array((weights, (index, codes)), shape=shape)
         return cls(position, levels, table.indptr, table.indices, table.data, smoothing)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
@@ -73,7 +78,7 @@ class LevelSource(NamedArrays):
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
         values, codes, kinds = training.rows.values, training.codes, training.schema.kinds
-        prior = (np.bincount(codes, minlength=training.n_classes) + 1.0) / (
+        prior = (np.bincount(codes, training.weights, training.n_classes) + 1.0) / (
             len(codes) + training.n_classes
         )
         offered = [at for at in content_order(values) if kinds[at] in ("number", "category")]
@@ -82,10 +87,9 @@ class LevelSource(NamedArrays):
         if not chosen:
             return None
 
-        def fitted(rows: np.ndarray | slice) -> Any:
+        def fitted(rows: np.ndarray) -> Any:
             tables = (
-                LevelTable.count(at, keys_of(values[rows, at]), codes[rows], smoothing)
-                for _, at, smoothing in chosen
+                LevelTable.count(at, training, rows, smoothing) for _, at, smoothing in chosen
             )
             return cls(prior, tuple(tables))
 
@@ -93,7 +97,7 @@ class LevelSource(NamedArrays):
         held_out = np.zeros(shape, np.float32)
         for train, test in training.splits():
             held_out[test] = fitted(train).scores(Rows(values[test])).classes
-        return fitted(slice(None)), Scores(held_out)
+        return fitted(np.arange(len(codes))), Scores(held_out)
 
     def scores(self, rows: Rows) -> Scores:
         shape = len(rows), len(self.prior), min(len(self.tables), MAX_OPINIONS)
@@ -137,11 +141,13 @@ def _held_out_gains(
     cells = np.unique(index * training.n_classes + training.codes, return_inverse=True)[1]
     own, total = (_count_in_other_folds(keys, training) for keys in (cells, index))
     expected = own / prior[training.codes[training.tested]]
-    gains = [np.log((expected + smoothing) / (total + smoothing)) for smoothing in SMOOTHINGS]
+    weights = training.weights[training.tested]
+    gains = [weights * np.log((expected + one) / (total + one)) for one in SMOOTHINGS]
     best = int(np.argmax([gain.sum() for gain in gains]))
     return gains[best], SMOOTHINGS[best]
 
 
 def _count_in_other_folds(keys: np.ndarray, training: TrainingSet) -> np.ndarray:
     by_fold = keys * (training.folds.max() + 2) + training.folds + 1
-    return (np.bincount(keys)[keys] - np.bincount(by_fold)[by_fold])[training.tested]
+    every, own = (np.bincount(one, training.weights)[one] for one in (keys, by_fold))
+    return (every - own)[training.tested].clip(min=0)

@@ -1,7 +1,7 @@
 """Multinomial logistic regression on the standardised columns."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy
@@ -11,19 +11,14 @@ from .._native.named_arrays import NamedArrays, stored
 from .._native.simd import pad_rows, transform
 from ..columns.rows import Rows
 from ..training.folds import sample_rows
-from .source import Scores, TrainingSet, floored_log_softmax
+from ..training.training_set import TrainingSet
+from .source import Scores, floored_log_softmax
 from .standardising import Standardiser
 
 PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
 MAX_STEPS = 60
 # Rows × inputs × classes of one fit. Past it a sample is taken, while that has rows enough.
 MAX_WORK, MIN_ROWS_A_CLASS = 30_000_000, 6
-
-
-class _Table(NamedTuple):
-    inputs: np.ndarray  # float32, with a column of ones last
-    codes: np.ndarray
-    n_classes: int
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class LinearSource(NamedArrays):
         if size < min(len(codes), MIN_ROWS_A_CLASS * n_classes):
             return None
         inputs = standardiser.apply(training.rows.values, np.float32)
-        table = _Table(np.pad(inputs, ((0, 0), (0, 1)), constant_values=1), codes, n_classes)
+        table = training.with_values(np.pad(inputs, ((0, 0), (0, 1)), constant_values=1))
 
         def sampled(rows: np.ndarray) -> np.ndarray:
             return rows[sample_rows(codes[rows], size, training.seed)]
@@ -53,7 +48,7 @@ class LinearSource(NamedArrays):
         best = int(np.sum([[loss for loss, _ in path[:length]] for path in paths], axis=0).argmin())
         held_out = np.zeros((len(codes), n_classes, 1), np.float32)
         for (_, test), path in zip(splits, paths, strict=True):
-            held_out[test, :, 0] = floored_log_softmax(table.inputs[test] @ path[best][1].T)
+            held_out[test, :, 0] = floored_log_softmax(table.values[test] @ path[best][1].T)
         start = np.mean([path[best][1] for path in paths], axis=0)
         final = _minimise(table, sampled(np.arange(len(codes))), PENALTIES[best], start)
         return cls(standardiser, final.astype(np.float64)), Scores(held_out)
@@ -65,24 +60,28 @@ class LinearSource(NamedArrays):
 
 
 def _follow_path(
-    table: _Table, task: tuple[np.ndarray, np.ndarray]
+    table: TrainingSet, task: tuple[np.ndarray, np.ndarray]
 ) -> list[tuple[float, np.ndarray]]:
     """The held-out loss and the coefficients at each penalty, until it stops helping."""
     train, test = task
-    coefficients = np.zeros((table.n_classes, table.inputs.shape[1]), np.float32)
+    coefficients = np.zeros((table.n_classes, table.values.shape[1]), np.float32)
     path: list[tuple[float, np.ndarray]] = []
     for penalty in PENALTIES:
         coefficients = _minimise(table, train, penalty, coefficients)
-        scores = floored_log_softmax(table.inputs[test] @ coefficients.T)
-        path.append((-float(scores[np.arange(len(test)), table.codes[test]].sum()), coefficients))
+        scores = floored_log_softmax(table.values[test] @ coefficients.T)
+        own = scores[np.arange(len(test)), table.codes[test]]
+        path.append((-float(own @ table.weights[test]), coefficients))
         if len(test) > 500 and len(path) > 1 and path[-1][0] > 0.995 * path[-2][0]:
             break
     return path
 
 
-def _minimise(table: _Table, rows: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
-    inputs = np.ascontiguousarray(table.inputs[rows].T)
+def _minimise(
+    table: TrainingSet, rows: np.ndarray, penalty: float, start: np.ndarray
+) -> np.ndarray:
+    inputs = np.ascontiguousarray(table.values[rows].T)
     truth = table.codes[rows], np.arange(len(rows))
+    weights = table.weights[rows].astype(np.float32)
     penalties = np.append(np.full(len(inputs) - 1, penalty), 0.1)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -91,9 +90,10 @@ def _minimise(table: _Table, rows: np.ndarray, penalty: float, start: np.ndarray
         margins -= margins.max(axis=0)
         errors = np.exp(np.maximum(margins, -60))
         totals = errors.sum(axis=0)
-        value = np.sum(np.log(totals) - margins[truth], dtype=np.float64)
+        value = np.sum(weights * (np.log(totals) - margins[truth]), dtype=np.float64)
         errors /= totals
         errors[truth] -= 1
+        errors *= weights
         pull = penalties * coefficients
         return value + np.vdot(pull, coefficients) / 2, (errors @ inputs.T + pull).ravel()
 

@@ -1,49 +1,14 @@
 """What a score source is: anything that learns to give each row a score for each class."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
 from .._native.executor import Executor
 from ..columns.rows import Rows
-from ..columns.schema import Schema
-from ..training.examples import Remainder
-
-NEVER_TESTED = -1
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """n labelled rows of M classes. A fold may lack a class, and so may the rest without it."""
-
-    schema: Schema
-    rows: Rows
-    codes: np.ndarray  # (n,): each row's class
-    n_classes: int
-    # (n,): each row's fold. With a time column only the latest rows have one, and the others are
-    # NEVER_TESTED, so that no held-out score comes from a fit on the future.
-    folds: np.ndarray
-    groups: np.ndarray  # (n,), from 0: a group shares a fold, and copies of a row share a group
-    seed: int
-    text_encoder: str | None = None  # a name on the Hugging Face hub, or a folder
-    estimator: Any = None  # the user's own scikit-learn classifier
-    labels: np.ndarray | None = None  # (M,): the classes, as that classifier is to see them
-    score_positions: np.ndarray | None = None  # (M,): where the values hold given probabilities
-    remainder: Remainder | None = None  # of a table that is too large to hold
-    # With a remainder, the sorted fingerprints of the rows that are held, for fitting or not
-    kept_out: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
-
-    @property
-    def tested(self) -> np.ndarray:
-        """bool (n,): the rows that get held-out scores."""
-        return self.folds != NEVER_TESTED
-
-    def splits(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each fold, the positions of the rows to fit on and of those to score."""
-        for fold in np.unique(self.folds[self.tested]):
-            yield np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
+from ..training.training_set import TrainingSet
 
 
 @dataclass(frozen=True)

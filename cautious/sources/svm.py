@@ -5,27 +5,22 @@ Their classes often follow a hard rule, which the hinge loss fits and least squa
 
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
+from ..training.training_set import TrainingSet
 from .distances import distances, pad_anchors
 from .kernel_ridge import Kernel, tempered_log_loss
-from .source import Scores, TrainingSet
+from .source import Scores
 from .standardising import Standardiser
 
 MAX_ROWS, MAX_CLASSES = 2_500, 12
 # The mean squared distance between rows in the kernel's units, and the cost of a margin error
 SHARPNESSES, COSTS = (0.5, 2.0, 8.0), (1.0, 10.0, 100.0, 1000.0)
-
-
-class _Table(NamedTuple):
-    squares: np.ndarray  # (n, n): the squared distances, in units of their mean
-    codes: np.ndarray
-    n_classes: int
 
 
 @dataclass(frozen=True)
@@ -47,13 +42,13 @@ class SvmSource(NamedArrays):
         inputs = standardiser.apply(training.rows.values)
         squares = distances(inputs, pad_anchors(inputs), len(inputs), False)
         unit = squares.mean() or 1.0
-        table, splits = _Table(squares / unit, codes, n_classes), list(training.splits())
+        table = training.with_values(squares / unit)
         settings = list(product(SHARPNESSES, COSTS))
-        trials = executor(_held_out_scores, (table, splits), settings, "Fitting an SVM")
+        trials = executor(_held_out_scores, table, settings, "Fitting an SVM")
         tested = training.tested
         best = int(np.argmin([tempered_log_loss(one[tested], codes[tested]) for one in trials]))
         sharpness, cost = settings[best]
-        gram = np.exp(-sharpness * table.squares)
+        gram = np.exp(-sharpness * table.values)
         coefficients, intercepts = _fit_pairs(gram, table, np.arange(len(codes)), cost)
         used = np.union1d(np.flatnonzero(coefficients.any(axis=0)), [0])
         stretch = np.full(inputs.shape[1], np.sqrt(sharpness / unit))
@@ -67,19 +62,18 @@ class SvmSource(NamedArrays):
         return Scores(_least_margins(margins, self.n_classes)[:, :, None])
 
 
-def _held_out_scores(
-    shared: tuple[_Table, list[tuple[np.ndarray, np.ndarray]]], setting: tuple[float, float]
-) -> np.ndarray:
-    (table, splits), (sharpness, cost) = shared, setting
-    gram, scores = np.exp(-sharpness * table.squares), np.zeros((len(table.codes), table.n_classes))
-    for train, test in splits:
+def _held_out_scores(table: TrainingSet, setting: tuple[float, float]) -> np.ndarray:
+    """From a table whose values (n, n) are the squared distances, in units of their mean."""
+    sharpness, cost = setting
+    gram, scores = np.exp(-sharpness * table.values), np.zeros((len(table.codes), table.n_classes))
+    for train, test in table.splits():
         coefficients, intercepts = _fit_pairs(gram, table, train, cost)
         scores[test] = _least_margins(gram[test] @ coefficients.T + intercepts, table.n_classes)
     return scores
 
 
 def _fit_pairs(
-    gram: np.ndarray, table: _Table, rows: np.ndarray, cost: float
+    gram: np.ndarray, table: TrainingSet, rows: np.ndarray, cost: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients (P, n) and intercepts of margins in favour of each pair's first class."""
     from sklearn.svm import SVC
@@ -92,7 +86,8 @@ def _fit_pairs(
         if is_first.all() or not is_first.any():
             intercepts[place] = 1.0 if is_first.any() else -1.0
             continue
-        svm = SVC(C=cost, kernel="precomputed").fit(gram[np.ix_(own, own)], is_first)
+        svm = SVC(C=cost, kernel="precomputed")
+        svm.fit(gram[np.ix_(own, own)], is_first, table.weights[own])
         coefficients[place, own[svm.support_]] = svm.dual_coef_[0]
         intercepts[place] = svm.intercept_[0]
     return coefficients, intercepts

@@ -11,7 +11,8 @@ from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
 from ..errors import InputError
 from ..metrics import class_codes
-from .source import Scores, TrainingSet
+from ..training.training_set import TrainingSet
+from .source import Scores
 
 _SMALLEST = 1e-6
 
@@ -24,9 +25,9 @@ class GivenScoresSource(NamedArrays):
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
-        if training.score_positions is None:
+        if training.given.score_positions is None:
             return None
-        source = cls(training.score_positions)
+        source = cls(training.given.score_positions)
         return source, source.scores(training.rows)
 
     def scores(self, rows: Rows) -> Scores:
@@ -43,16 +44,20 @@ class EstimatorSource:
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
-        labels, codes = training.labels, training.codes
-        if training.estimator is None or labels is None:
+        labels, codes = training.classes, training.codes
+        if training.given.estimator is None:
             return None
 
         def fitted(rows: np.ndarray) -> Any:
             from sklearn.base import clone
+            from sklearn.utils.validation import has_fit_parameter
 
             own = training.rows[rows]
             given = own.values if own.frame is None else own.frame
-            estimator = clone(training.estimator).fit(given, labels[codes[rows]])
+            estimator, weights = clone(training.given.estimator), training.weights[rows]
+            is_weighted = np.ptp(weights) > 0 and has_fit_parameter(estimator, "sample_weight")
+            options = {"sample_weight": weights} if is_weighted else {}
+            estimator.fit(given, labels[codes[rows]], **options)
             return cls(estimator, labels, own.frame is None)
 
         held_out = np.zeros((len(codes), training.n_classes, 2), np.float32)

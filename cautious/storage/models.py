@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str] | Location
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 
 _MODEL_ID = re.compile(r"[0-9a-f]{16}")
 _REMEDY = "Restore it from a backup, train again, or pick another with `cautious models --use`."
@@ -48,7 +48,7 @@ class Facts(TypedDict):
 class Version(BaseModel):
     """What `model.json` says of a version. The reader of its format makes sense of `state`."""
 
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     model_id: str
     created: str
     state: JsonValue
@@ -149,7 +149,7 @@ def read_version(folder: Folder, model_id: str) -> Version:
 
 def _format(number: int) -> ModuleType:
     """Imported late, since it loads the whole model and listing the versions needs none."""
-    return import_module(f".model_format_{number}", __package__)
+    return import_module(".model_format_1" if number == 1 else ".model_format", __package__)
 
 
 def _facts(model: Model, data: str | None) -> Facts:

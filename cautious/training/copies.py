@@ -44,11 +44,9 @@ def copy_groups(schema: Schema, rows: Rows) -> np.ndarray:
     return _numbered(np.where(by_chance, np.arange(len(rows)), first[alike]))
 
 
-def joined_groups(copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+def joined_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The user's groups, with each copy moved to its first row's. Merging the groups instead would
     let a few copies make one group of them all."""
-    if groups is None:
-        return _numbered(copies)
     first, index = np.unique(copies, return_index=True, return_inverse=True)[1:]
     return _numbered(groups[first][index])
 

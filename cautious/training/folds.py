@@ -2,6 +2,8 @@
 
 import numpy as np
 
+NEVER_TESTED = -1
+
 
 def assign_folds(
     codes: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int

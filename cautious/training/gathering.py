@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,8 +23,8 @@ from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
 from ..io.spreadsheet import REVIEW_COLUMN
 from ..io.untyped import text_field
-from .examples import draws_of, held_rows
 from .holding import HeldRows
+from .sampling import draws_of, held_rows
 
 _REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
 _HOPELESS_ROWS = 200
@@ -76,10 +77,17 @@ class Gathered:
     warnings: list[str] = field(default_factory=list)
     n_unlabelled: int = 0
     n_rows: int = 0
+    id_hashes: list[np.ndarray] = field(default_factory=list)  # of the labelled rows with an id
     gave_up: bool = False  # so many lines were faulty that the rest was not read
 
     def file_of(self, row_id: int) -> FileColumns:
         return self.files[bisect_right(self.files, row_id, key=lambda file: file.first_row_id) - 1]
+
+    @property
+    def repeated_id_share(self) -> float | None:
+        """The share of the rows with an id that repeat an earlier row's."""
+        hashes = np.concatenate([np.empty(0, np.uint64), *self.id_hashes])
+        return 1 - len(np.unique(hashes)) / len(hashes) if len(hashes) else None
 
     def spelling(self, name: str, where: str, option: str) -> str:
         """The name under which the tables hold the column that the user gave to an option."""
@@ -94,6 +102,10 @@ def gather(
     for table, row_ids, keys in labelled_batches(files, reading, gathered):
         if not hold_all and held.size is None:
             held.size = held_rows(sum(map(_cells_a_row, table.columns)))
+        if "--id" in reading.roles:
+            ids = cells.tidy(cells.as_text(table[reading.find("--id", table)]))
+            ids = ids.filter(~cells.is_blank(ids, cells.BLANKS)).to_numpy(zero_copy_only=False)
+            gathered.id_hashes.append(pd.util.hash_array(ids, categorize=False))
         wanted = held.wanted(table[reading.find("--label", table)], row_ids, keys)
         if wanted.any():
             as_written = _positions(table.column_names, [*reading.roles.values(), *reading.kinds])

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns import cells
-from .examples import RARE_CLASS_ROWS, Limits, draws_of
+from .sampling import RARE_CLASS_ROWS, Limits, draws_of
 
 # A column with more different values is no label, and will be refused.
 _MAX_LABELS = 5_000

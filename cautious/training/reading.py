@@ -22,12 +22,12 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import limit_warnings
 from ..metrics import UNLABELLED
-from .examples import Examples, Remainder
 from .gathering import Gathered, LateLabels, Reading, gather
 from .holding import HeldRows
 from .leakage import leak_warnings, serial_date_warnings
 from .remainder import RemainderInFiles
 from .signatures import sign
+from .training_set import TrainingSet
 
 MAX_BAD_SHARE = 0.1
 _BAD_ROWS_ALLOWED = 3  # however small the table is
@@ -35,28 +35,17 @@ _BAD_ROWS_SHOWN = 10
 _FILES_SIGNED = 100
 
 
-@dataclass
-class TrainingData:
-    """The usable rows that are held. `row_ids` are their positions in the whole input."""
+@dataclass(frozen=True, kw_only=True)
+class TrainingData(TrainingSet):
+    """The usable rows that are held, and what reading them showed. `row_ids` are their positions
+    in the whole input."""
 
-    schema: Schema
-    rows: Rows
-    classes: np.ndarray
-    codes: np.ndarray
-    groups: np.ndarray | None
-    times: np.ndarray | None
-    remainder: Remainder | None
     row_ids: np.ndarray
     n_unlabelled: int
     n_rejected: int
     warnings: list[str]
     files: list[SourceFile]
     roles: Roles
-
-    @property
-    def examples(self) -> Examples:
-        parts = self.rows, self.classes, self.codes, self.groups, self.times, self.remainder
-        return Examples(self.schema, *parts)
 
 
 def read_training(
@@ -105,13 +94,13 @@ def read_training(
     reviewed = [gathered.file_of(row_id).is_review for row_id in row_ids[starts]]
     first = [table for table, later in zip(tables, reviewed, strict=True) if not later] or tables
     classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
-    groups = None if group is None else _group_codes(tables, stored["--group"])
+    groups = np.arange(len(rows)) if group is None else _group_codes(tables, stored["--group"])
     times = None if time is None else _times(tables, stored["--time"], where)
     labelled = codes != UNLABELLED  # NA among integers, say
     if not labelled.all():
         gathered.n_unlabelled += int((~labelled).sum())
         rows, row_ids, codes = rows[labelled], row_ids[labelled], codes[labelled]
-        groups, times = (None if part is None else part[labelled] for part in (groups, times))
+        groups, times = groups[labelled], None if times is None else times[labelled]
 
     warnings += notes + label_warnings + leak_warnings(schema, rows.values, codes, scores=scores)
     warnings += serial_date_warnings(schema, rows.values) + _row_warnings(gathered)
@@ -124,6 +113,7 @@ def read_training(
         "id": id,
         "id_type": None if id_type is None else passthrough.type_to_text(id_type),
         "signatures": _signatures(gathered, row_ids, rows.values),
+        "repeated_id_share": gathered.repeated_id_share,
     }
     remainder = RemainderInFiles(files, reading, schema, classes, held.limits.key, held.n_remaining)
     return TrainingData(
@@ -133,13 +123,13 @@ def read_training(
         codes,
         groups,
         times,
-        remainder if remainder.n_rows else None,
-        row_ids,
-        gathered.n_unlabelled,
-        len(gathered.errors),
-        limit_warnings(gathered.warnings) + warnings,
-        files,
-        kept,
+        remainder=remainder if remainder.n_rows else None,
+        row_ids=row_ids,
+        n_unlabelled=gathered.n_unlabelled,
+        n_rejected=len(gathered.errors),
+        warnings=limit_warnings(gathered.warnings) + warnings,
+        files=files,
+        roles=kept,
     )
 
 

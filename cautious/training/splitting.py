@@ -1,18 +1,20 @@
 """Which rows to hold out. Groups stay whole, copies too, and with times they are the latest."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..sources.source import NEVER_TESTED
 from .copies import copy_groups, joined_groups
-from .examples import RARE_CLASS_ROWS, Examples, Limits, RemainderInMemory, draws_of
-from .folds import assign_folds
+from .folds import NEVER_TESTED, assign_folds
+from .sampling import RARE_CLASS_ROWS, Limits, RemainderInMemory, draws_of
+from .training_set import TrainingSet
 
 CALIBRATION_SHARE, LARGEST_SHARE, MAX_CALIBRATION_ROWS = 0.2, 1 / 3, 50_000
 
 
-def units_of(examples: Examples) -> np.ndarray:
+def units_of(table: TrainingSet) -> np.ndarray:
     """For each row, a number from 0 that it shares with the rows that must stay beside it."""
-    return joined_groups(copy_groups(examples.schema, examples.rows), examples.groups)
+    return joined_groups(copy_groups(table.schema, table.rows), table.groups)
 
 
 def folds_of(
@@ -39,15 +41,15 @@ def first_units(units: np.ndarray, order: np.ndarray, n_rows: float) -> np.ndarr
     return np.isin(units, order[: min(count, max(len(order) - 1, 1))])
 
 
-def calibration_rows(examples: Examples, needed: int, seed: int) -> np.ndarray:
+def calibration_rows(table: TrainingSet, needed: int, seed: int) -> np.ndarray:
     """A mask of the rows to keep out of the fit: at least `needed`, if the table can spare them."""
-    codes, units = examples.codes, units_of(examples)
+    codes, units = table.codes, units_of(table)
     wanted = min(CALIBRATION_SHARE * len(codes), MAX_CALIBRATION_ROWS)
     wanted = min(max(wanted, needed), LARGEST_SHARE * len(codes))
-    if examples.times is None:
+    if table.times is None:
         order = np.random.default_rng(seed).permutation(units.max() + 1)
     else:
-        order = latest_first(units, examples.times)
+        order = latest_first(units, table.times)
     kept_out = first_units(units, order, wanted)
     # The fit needs a row of every class.
     for code in np.setdiff1d(codes[kept_out], codes[~kept_out]):
@@ -55,18 +57,14 @@ def calibration_rows(examples: Examples, needed: int, seed: int) -> np.ndarray:
     return kept_out
 
 
-def held_part(examples: Examples, size: int) -> Examples:
+def held_part(table: TrainingSet, size: int) -> TrainingSet:
     """About `size` rows of a large table, with some of every class, and the rest as a remainder."""
-    keys = draws = draws_of(np.arange(len(examples.codes)))
-    if examples.times is not None:
-        keys = -examples.times
-    elif examples.groups is not None:
-        keys = draws_of(examples.groups)
+    draws = draws_of(np.arange(len(table.codes)))
+    keys = draws_of(table.groups) if table.times is None else -table.times
     limits = Limits().tightened(keys, draws, size)
     held = limits.holds(keys, draws)
-    counts = np.bincount(examples.codes[held], minlength=len(examples.classes))
+    counts = np.bincount(table.codes[held], minlength=len(table.classes))
     for code in np.flatnonzero(counts < RARE_CLASS_ROWS):
-        held[np.flatnonzero(examples.codes == code)[:RARE_CLASS_ROWS]] = True
-    return examples.take(
-        held, RemainderInMemory(examples, np.flatnonzero(~held & (keys > limits.key)))
-    )
+        held[np.flatnonzero(table.codes == code)[:RARE_CLASS_ROWS]] = True
+    remainder = RemainderInMemory(table, np.flatnonzero(~held & (keys > limits.key)))
+    return replace(table.take(held), remainder=remainder)

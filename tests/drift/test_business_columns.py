@@ -15,6 +15,7 @@ from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
 from cautious.model.fitting import fit_model
 from cautious.model.profile import TrainingProfile
+from cautious.training.training_set import TrainingSet
 from tests.support.report_nights import LENGTH, fit, judge, make_rows, tally_of
 
 
@@ -158,7 +159,7 @@ def test_unseen_words_name_their_column_beside_an_idle_one_that_moved():
     subjects = [" ".join([topic, *rest]) for topic, rest in zip(topics, filler, strict=True)]
     frame = pd.DataFrame({"subject": subjects, "region": rng.choice(["north", "south"], 700)})
     schema, rows = learn_frame(frame[:400], {"subject": "text"})
-    model = fit_model(schema, rows, np.arange(3), kinds[:400], Settings())
+    model = fit_model(TrainingSet(schema, rows, np.arange(3), kinds[:400]), Settings())
     night = frame[400:].assign(region="north")
     assert judge(model, night).columns == ["region"]
     night.loc[::4, "subject"] = "wizard quiz jumps fixed vowel"

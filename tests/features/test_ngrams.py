@@ -130,8 +130,13 @@ def test_the_solver_reaches_the_optimum_of_the_entmax_loss(monkeypatch):
     np.testing.assert_allclose(shares(entmax.prior_scores(counts)), counts / 40, atol=1e-6)
     expected = minimize(objective, np.zeros(12), jac=True).x.reshape(4, 3)
     monkeypatch.setattr(entmax, "MAX_EPOCHS", 100)
-    blocks = [(csr_array(rows[at], dtype=np.float32), codes[at]) for at in np.s_[:25, 25:]]
-    np.testing.assert_allclose(entmax.fit_entmax(blocks, counts, 4, cost, 0), expected, atol=1e-3)
+    blocks = [
+        (csr_array(rows[at], dtype=np.float32), codes[at], np.ones(40)[at])
+        for at in np.s_[:25, 25:]
+    ]
+    np.testing.assert_allclose(
+        entmax.fit_entmax(blocks, counts, (40, 4), cost, 0), expected, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("max_entries", [40, 250, 1000])

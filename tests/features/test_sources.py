@@ -20,13 +20,13 @@ from cautious.sources import kernel_ridge, linear
 from cautious.sources.discriminant import DiscriminantSource
 from cautious.sources.ensemble import SOURCES
 from cautious.sources.levels import LevelSource
-from cautious.sources.source import NEVER_TESTED, TrainingSet
 from cautious.sources.standardising import without_sentinels
 from cautious.sources.svm import SvmSource
 from cautious.sources.trees import boosting, forests
 from cautious.sources.trees.compiled import CompiledTrees
 from cautious.sources.trees.votes import Forest
-from cautious.training.folds import assign_folds, sample_rows
+from cautious.training.folds import NEVER_TESTED, assign_folds, sample_rows
+from cautious.training.training_set import TrainingSet
 from tests.support.business import coded
 from tests.support.slow_solvers import blobs
 
@@ -36,7 +36,9 @@ def training_set(X, y, groups=None):
         learn_frame(X) if isinstance(X, pd.DataFrame) else (Schema.of_array(X.shape[1]), Rows(X))
     )
     groups = np.arange(len(y)) if groups is None else groups
-    return TrainingSet(schema, rows, y, y.max() + 1, assign_folds(y, groups, 3, 0), groups, 0)
+    return TrainingSet(
+        schema, rows, np.arange(y.max() + 1), y, groups, folds=assign_folds(y, groups, 3, 0)
+    )
 
 
 @pytest.fixture
@@ -119,7 +121,7 @@ def test_held_out_kernel_scores_equal_a_refit_without_the_fold(landmarks, taxica
     monkeypatch.setattr(kernel_ridge, "LANDMARKS", landmarks)
     X, y = blobs(101, 3, 3, 1.0)
     folds, stretch = np.arange(101) % 4, np.array([0.3, 0.6, 0.15])
-    table = kernel_ridge.Table(X, y, folds, np.arange(101), 3, 0)
+    table = TrainingSet(Schema.of_array(3), Rows(X), np.arange(3), y, folds=folds)
     kernel, held_out = kernel_ridge.fit_kernel(table, taxicab, stretch, 0.1)
 
     def gram(rows, others):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cautious.errors import InputError
-from cautious.training import examples
+from cautious.training import sampling
 from cautious.training.reading import read_training
 
 N = 6000
@@ -21,8 +21,8 @@ FRAME = pd.DataFrame(
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "MIN_HELD_ROWS", 500)
-    monkeypatch.setattr(examples, "MAX_HELD_ROWS", 500)
+    monkeypatch.setattr(sampling, "MIN_HELD_ROWS", 500)
+    monkeypatch.setattr(sampling, "MAX_HELD_ROWS", 500)
     FRAME[:2000].to_csv(tmp_path / "a.csv", index=False)
     FRAME[2000:].to_parquet(tmp_path / "b.parquet", row_group_size=700)
     return tmp_path
@@ -30,8 +30,8 @@ def folder(tmp_path, monkeypatch):
 
 def held_and_rest(data):
     shards = [batch for shard in range(3) for batch in data.remainder.read(shard, 3)]
-    rest = np.concatenate([rows.values[:, 0] for rows, _ in shards]).astype(int)
-    codes = np.concatenate([codes for _, codes in shards])
+    rest = np.concatenate([batch.values[:, 0] for batch in shards]).astype(int)
+    codes = np.concatenate([batch.codes for batch in shards])
     assert data.classes[codes].tolist() == FRAME["label"][rest].tolist()
     assert len(set(rest)) == len(rest)
     return data.row_ids, rest

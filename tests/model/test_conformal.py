@@ -7,8 +7,8 @@ from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
 from cautious.decisions.conformal import Calibration
 from cautious.errors import CautiousWarning
-from cautious.training.examples import Examples
 from cautious.training.splitting import calibration_rows
+from cautious.training.training_set import TrainingSet
 from tests.support.slow_solvers import blobs
 
 
@@ -62,7 +62,7 @@ def test_calibration_takes_whole_groups_and_leaves_every_class():
     codes, groups = np.repeat([0, 1, 2], [100, 98, 2]), np.arange(200) // 2
     for seed in range(20):
         rows = Rows(np.arange(len(codes), dtype=float)[:, None])
-        examples = Examples(Schema.of_array(1), rows, np.unique(codes), codes, groups)
+        examples = TrainingSet(Schema.of_array(1), rows, np.unique(codes), codes, groups)
         kept_out = calibration_rows(examples, 9, seed)
         assert 36 <= kept_out.sum() <= 42
         assert set(codes[~kept_out]) == {0, 1, 2}

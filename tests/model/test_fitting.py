@@ -10,27 +10,33 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from cautious import PreorderClassifier, u65, u65_scorer
+from cautious._native.executor import in_process
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Schema
 from cautious.engines.settings import Settings
 from cautious.errors import CautiousWarning, InputError
 from cautious.metrics import expected_utility_sets
-from cautious.model.fitting import fit_model
+from cautious.model.fitting import Promises, fit_model
 from cautious.model.held_out import BOOSTED, COMMONEST
 from cautious.sources import kernel_ridge
 from cautious.sources.trees import sharded_boosting
-from cautious.training import examples
+from cautious.training import sampling
 from cautious.training.copies import joined_groups
+from cautious.training.training_set import TrainingSet
 from tests.support.business import TEAMS, WORDS, clouds, coded, sentences
 from tests.support.slow_solvers import blobs
 
 pytestmark = pytest.mark.slow
 
 
-def trained(X, y, groups=None, preset="auto", **options):
+def trained(
+    X, y, groups=None, preset="auto", times=None, executor=in_process, validate=True, **promises
+):
     classes, codes = np.unique(y, return_inverse=True)
     rows, schema = Rows(np.array(X)), Schema.of_array(X.shape[1])
-    return fit_model(schema, rows, classes, codes, Settings(preset), groups, **options)
+    groups = np.arange(len(codes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    table = TrainingSet(schema, rows, classes, codes, groups, times)
+    return fit_model(table, Settings(preset), Promises(**promises), executor, validate)
 
 
 def test_the_default_learns_what_a_line_cannot():
@@ -120,8 +126,8 @@ def test_the_users_own_classifier_is_a_source_that_cannot_be_saved(tmp_path):
 
 
 def test_the_rows_that_are_not_held_still_teach(monkeypatch):
-    monkeypatch.setattr(examples, "MIN_HELD_ROWS", 300)
-    monkeypatch.setattr(examples, "MAX_HELD_ROWS", 300)
+    monkeypatch.setattr(sampling, "MIN_HELD_ROWS", 300)
+    monkeypatch.setattr(sampling, "MAX_HELD_ROWS", 300)
     monkeypatch.setattr(sharded_boosting, "SHARD_BYTES", 400_000)
     X = np.random.default_rng(0).random((16_000, 2))
     y = ((X[:, 0] * 40).astype(int) % 2 + (X[:, 1] > 0.8)) % 2

@@ -21,7 +21,7 @@ from cautious.errors import InputError
 from cautious.io.locations import Location
 from cautious.jobs.labelling import report
 from cautious.sources import ensemble as sources
-from cautious.storage import model_format_2
+from cautious.storage import model_format
 from cautious.storage.models import load_model
 from cautious.storage.results import read_manifest
 from tests.support.job_nights import TABLES, read
@@ -104,8 +104,8 @@ def test_a_models_records_survive_json(classes, columns, caution):
         classes=np.array(classes, dtype=object if isinstance(classes[0], str) else None),
         schema=Schema(tuple(columns)),
     ).with_settings(caution=caution)
-    state, arrays = model_format_2.write(model)
-    again = model_format_2.read(json.loads(json.dumps(state)), arrays)
+    state, arrays = model_format.write(model)
+    again = model_format.read(json.loads(json.dumps(state)), arrays)
     assert again.classes.tolist() == classes
     for part in ("schema", "settings", "held_out", "roles", "weights"):
         assert getattr(again, part) == getattr(model, part)
@@ -138,8 +138,8 @@ def open_folder(folder):
 )
 def test_a_newer_format_asks_for_an_upgrade(stored, pattern):
     (file,) = stored.glob(pattern)
-    edit_json(file, lambda document: document.update(format=3))
-    with pytest.raises(InputError, match=f"{file.name} has format 3.*Upgrade"):
+    edit_json(file, lambda document: document.update(format=99))
+    with pytest.raises(InputError, match=f"{file.name} has format 99.*Upgrade"):
         open_folder(stored / pattern.partition("/")[0])
 
 

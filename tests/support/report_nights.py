@@ -13,6 +13,7 @@ from cautious.drift.tally import tally_piece
 from cautious.drift.verdict import Drift
 from cautious.engines.settings import Settings
 from cautious.model.fitting import fit_model
+from cautious.training.training_set import TrainingSet
 
 CLASSES = ["<img src=x onerror=alert(1)>", "=cmd|' /C calc'!A0", "fern & </svg>"]
 LENGTH = "length <i>cm</i>"
@@ -45,7 +46,8 @@ def features(frame):
 def fit(frame, preset="paper", groups=None):
     schema, values = learn_frame(features(frame))
     classes, codes = np.unique(frame["kind"].to_numpy(), return_inverse=True)
-    return fit_model(schema, values, classes, codes, Settings(preset), groups)
+    groups = np.arange(len(codes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return fit_model(TrainingSet(schema, values, classes, codes, groups), Settings(preset))
 
 
 def tally(model, frame, first_row=0, detail="preorder"):

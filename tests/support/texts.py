@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from cautious.columns.rows import Rows
 from cautious.columns.schema import Column, Schema
-from cautious.sources.source import TrainingSet
 from cautious.training.folds import assign_folds
+from cautious.training.training_set import GivenModels, TrainingSet
 
 TOPICS = (
     ("invoice", "refund", "payment", "charged", "receipt"),
@@ -39,11 +39,11 @@ def training_of(columns, codes, folds=None, n_classes=None, encoder=None):
         schema=schema,
         rows=rows_of(*columns),
         codes=codes,
-        n_classes=n_classes or codes.max() + 1,
+        classes=np.arange(n_classes or codes.max() + 1),
         folds=assign_folds(codes, None, 4, 0) if folds is None else np.asarray(folds),
         groups=np.arange(len(codes)),
         seed=0,
-        text_encoder=encoder,
+        given=GivenModels(encoder),
     )
 
 

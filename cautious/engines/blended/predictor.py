@@ -16,10 +16,11 @@ from ...novelty.widths import Novelty, leads_of
 from ...sources.blend import Blend, choose_blend, is_informative
 from ...sources.ensemble import Ensemble
 from ...sources.levels import LevelSource
-from ...sources.source import Scores, TrainingSet
+from ...sources.source import Scores
 from ...sources.user_model import EstimatorSource, GivenScoresSource
 from ...training.copies import RepeatedRows
 from ...training.folds import sample_rows
+from ...training.training_set import TrainingSet
 from ..ceiling import FAR_EPISTEMIC, Ceiling
 from ..predictor import Weights
 from ..settings import Settings
@@ -97,12 +98,14 @@ def fit_blended(training: TrainingSet, utility: str, executor: Executor) -> Blen
         sample_rows(codes[judged], max(BLEND_CELLS // n_classes, MIN_BLEND_ROWS), training.seed)
     ]
 
+    labels = training.with_values(training.values[:, :0]).take(sample)
+
     def informative(scores: Scores) -> bool:
-        return is_informative(scores.classes[sample], codes[sample])
+        return is_informative(scores.classes[sample], labels)
 
     ensemble, held_out = Ensemble.fit(training, informative, executor)
     opinions = {name: one.classes[sample] for name, one in held_out.items()}
-    blend = choose_blend(opinions, codes[sample], n_classes, _OWN_MODELS)
+    blend = choose_blend(opinions, labels, _OWN_MODELS)
     levels = ensemble.sources.get(LevelSource.name)
     code_columns = {t.position for t in levels.tables} if isinstance(levels, LevelSource) else set()
     ensemble = ensemble.only(set(blend.names))

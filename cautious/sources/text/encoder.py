@@ -14,7 +14,8 @@ from ..._native.named_arrays import NamedArrays, stored
 from ..._native.threads import one_thread
 from ...columns.rows import Rows
 from ...training.folds import sample_rows
-from ..source import Scores, TrainingSet
+from ...training.training_set import TrainingSet
+from ..source import Scores
 from .fitting import (
     ShuffledRows,
     distinct_texts,
@@ -105,17 +106,15 @@ class EncoderSource(NamedArrays):
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
-        if training.text_encoder is None or not training.rows.texts:
+        if training.given.text_encoder is None or not training.rows.texts:
             return None
-        encoder = SentenceEncoder.load(training.text_encoder)
+        encoder = SentenceEncoder.load(training.given.text_encoder)
         embedded = _Embedded.of(training.rows, encoder, executor)
         if not embedded.vectors.any():
             return None
         centres = _centres(embedded)
-        problem = _Problem(embedded, centres, training.codes, training.n_classes, training.seed)
-        classifiers, held_out, usual = fit_by_folds(
-            problem, training, executor, "the encoder's model"
-        )
+        learner = _EncoderLearner(training.with_values(training.values[:, :0]), embedded, centres)
+        classifiers, held_out, usual = fit_by_folds(learner, executor, "the encoder's model")
         return cls(encoder, classifiers, usual), held_out
 
     def scores(self, rows: Rows) -> Scores:
@@ -128,12 +127,10 @@ class EncoderSource(NamedArrays):
 
 
 @dataclass
-class _Problem:
+class _EncoderLearner:
+    training: TrainingSet
     embedded: _Embedded
     centres: np.ndarray
-    codes: np.ndarray
-    n_classes: int
-    seed: int
 
     @property
     def n_features(self) -> int:
@@ -145,7 +142,7 @@ class _Problem:
     def fit(self, rows: ShuffledRows, cost: float) -> _Classifiers:
         chosen = self._choose_examples(rows.positions)
         blocks = [_rounded(self.embedded.cells(part)).astype(np.int8) for part in in_blocks(chosen)]
-        classes = self.codes[chosen].astype(np.int32)
+        classes = self.training.codes[chosen].astype(np.int32)
         return _Classifiers(self.centres, rows.fit_linear(cost), np.concatenate(blocks), classes)
 
     def test(self, rows: ShuffledRows, cost: float, tested: np.ndarray) -> Scores:
@@ -157,10 +154,10 @@ class _Problem:
         """As many distinct rows with text as there is room for, sorted by class."""
         places = self.embedded.places
         positions = positions[(places[positions] < len(self.embedded.vectors) - 1).any(axis=1)]
-        keys = np.column_stack([self.codes[positions], places[positions]])
+        keys = np.column_stack([self.training.codes[positions], places[positions]])
         positions = positions[np.unique(keys, axis=0, return_index=True)[1]]
         room = MAX_EXAMPLE_BYTES // self.n_features
-        return positions[sample_rows(self.codes[positions], room, self.seed)]
+        return positions[sample_rows(self.training.codes[positions], room, self.training.seed)]
 
 
 def _centres(embedded: _Embedded) -> np.ndarray:

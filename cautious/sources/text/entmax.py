@@ -1,9 +1,9 @@
 """A linear classifier for sparse rows of about unit length, and many classes.
 
-It minimises ‖W‖² / 2 + C Σ loss(Wᵀx + b, y) with the 1.5-entmax loss. That acts like the logistic
+It minimises ‖W‖² / 2 + C Σ w loss(Wᵀx + b, y) with the 1.5-entmax loss. That acts like the logistic
 loss where classes overlap, and like a hinge where they do not: far classes get probability 0, so a
 step touches few weights. b is fixed at the classes' prior, so Wᵀx is the row's own evidence, and an
-empty row has none. The solver is stochastic dual coordinate ascent: W = C Σ x (e_y − p)ᵀ, and a
+empty row has none. The solver is stochastic dual coordinate ascent: W = C Σ w x (e_y − p)ᵀ, and a
 step finds one row's best p.
 """
 
@@ -17,7 +17,7 @@ from scipy.special import log_softmax
 
 from ..._native.jit import helper, jit
 
-Block = tuple[csr_array, np.ndarray]  # float32 rows and their classes
+Block = tuple[csr_array, np.ndarray, np.ndarray]  # float32 rows, their classes and their weights
 
 # A row's p may spread over this many classes, so that memory does not grow with rows × classes.
 MAX_SUPPORT = 32
@@ -26,22 +26,22 @@ MIN_STEPS = 40_000  # small tables get more epochs
 
 
 def fit_entmax(
-    blocks: Iterable[Block], counts: np.ndarray, n_features: int, cost: float, seed: int
+    blocks: Iterable[Block], counts: np.ndarray, shape: tuple[int, int], cost: float, seed: int
 ) -> np.ndarray:
-    """W, float32 (features, classes), for C = `cost`, from rows with these class `counts`. The rows
-    must be in random order, and `blocks` must give the same ones each time that it is read."""
-    random, n_rows = np.random.default_rng(seed), counts.sum()
+    """W, float32 (features, classes), for C = `cost`, from rows of this `shape` and these weighted
+    class `counts`. They must be in random order, and `blocks` must give the same ones each time."""
+    random, (n_rows, n_features) = np.random.default_rng(seed), shape
     weights = np.zeros((n_features, len(counts)), np.float32)
     support = np.zeros((n_rows, min(len(counts), MAX_SUPPORT)), np.int32)
     shares = np.zeros(support.shape, np.float32)
     prior, scratch = prior_scores(counts), np.empty((2, len(counts)), np.float32)
     for _ in range(np.clip(MIN_STEPS // max(n_rows, 1), MIN_EPOCHS, MAX_EPOCHS)):
         start = 0
-        for matrix, codes in blocks:
+        for matrix, codes, row_weights in blocks:
             rows = matrix.indptr, matrix.indices, matrix.data, codes.astype(np.int64)
             duals = support[start : start + len(codes)], shares[start : start + len(codes)]
             order = random.permutation(len(codes))
-            _sweep(*rows, order, float(cost), prior, *duals, weights, *scratch)
+            _sweep(*rows, order, cost * row_weights, prior, *duals, weights, *scratch)
             start += len(codes)
     return weights
 
@@ -70,7 +70,7 @@ def _sweep(
     values: np.ndarray,
     codes: np.ndarray,
     order: np.ndarray,
-    cost: float,
+    costs: np.ndarray,
     prior: np.ndarray,
     support: np.ndarray,
     shares: np.ndarray,
@@ -84,7 +84,7 @@ def _sweep(
     for row in order:
         # Unsigned positions spare the test for a negative index.
         first, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
-        squares = 0.0
+        squares, cost = 0.0, costs[row]
         for code in range(n_classes):
             scores[code], changes[code] = prior[code], 0
         for at in range(first, end):

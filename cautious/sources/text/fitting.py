@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 from ..._native.executor import Executor
 from ...columns.rows import Rows
 from ...training.folds import sample_rows
-from ..source import Scores, TrainingSet
+from ...training.training_set import TrainingSet
+from ..source import Scores
 from .entmax import Block, calibrated_loss, fit_entmax, prior_scores
 
 BLOCK_ROWS = 512  # become vectors at a time
@@ -23,12 +24,10 @@ COSTS = (0.25, 1.0, 4.0, 16.0)  # candidates for the linear classifier's C
 MAX_TUNING_ROWS = 20_000
 
 
-class TextProblem(Protocol):
-    """A source's training rows, as workers get them."""
+class TextLearner(Protocol):
+    """How a source turns its training rows into vectors and classifiers, as workers get it."""
 
-    codes: np.ndarray
-    n_classes: int
-    seed: int
+    training: TrainingSet
 
     @property
     def n_features(self) -> int: ...
@@ -44,12 +43,14 @@ class TextProblem(Protocol):
 
 
 class ShuffledRows:
-    """Some training rows in random order, as blocks of vectors and classes, to be read often."""
+    """Some training rows in random order, as blocks for the solver, to be read often."""
 
-    def __init__(self, problem: TextProblem, positions: np.ndarray) -> None:
-        self.problem = problem
-        self.positions = np.random.default_rng(problem.seed).permutation(positions)
-        self.counts = np.bincount(problem.codes[positions], minlength=problem.n_classes)
+    def __init__(self, learner: TextLearner, positions: np.ndarray) -> None:
+        self.learner, training = learner, learner.training
+        self.positions = np.random.default_rng(training.seed).permutation(positions)
+        self.counts = np.bincount(
+            training.codes[positions], training.weights[positions], training.n_classes
+        )
         self._cached: dict[int, csr_array] = {}
         self._room = MAX_CACHED_VALUES
 
@@ -57,24 +58,26 @@ class ShuffledRows:
         for number, chosen in enumerate(in_blocks(self.positions)):
             matrix = self._cached.get(number)
             if matrix is None:
-                matrix = self.problem.matrix(chosen)
+                matrix = self.learner.matrix(chosen)
                 if matrix.nnz <= self._room:
                     self._cached[number] = matrix
                     self._room -= matrix.nnz
-            yield matrix, self.problem.codes[chosen]
+            yield matrix, self.learner.training.codes[chosen], self.learner.training.weights[chosen]
 
     def fit_linear(self, cost: float) -> np.ndarray:
-        return fit_entmax(self, self.counts, self.problem.n_features, cost, self.problem.seed)
+        shape = len(self.positions), self.learner.n_features
+        return fit_entmax(self, self.counts, shape, cost, self.learner.training.seed)
 
 
 def fit_by_folds(
-    problem: TextProblem, training: TrainingSet, executor: Executor, title: str
+    learner: TextLearner, executor: Executor, title: str
 ) -> tuple[Any, Scores, np.ndarray]:
     """The classifiers from all rows, the held-out scores, and the median strangeness of a text."""
+    training = learner.training
     splits = list(training.splits())
-    (cost,) = executor(_choose_cost, problem, splits[:1], f"Tuning {title}")
+    (cost,) = executor(_choose_cost, learner, splits[:1], f"Tuning {title}")
     tasks = [(cost, np.arange(len(training.rows)), None), *((cost, *split) for split in splits)]
-    classifiers, *folds = executor(_fit_or_test, problem, tasks, f"Fitting {title}")
+    classifiers, *folds = executor(_fit_or_test, learner, tasks, f"Fitting {title}")
 
     signs = np.concatenate([fold.strangeness for fold in folds])
     signs = signs[~np.isnan(signs[:, 0])]
@@ -120,22 +123,23 @@ def _filled(strangeness: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(strangeness), usual, strangeness)
 
 
-def _choose_cost(problem: TextProblem, split: tuple[np.ndarray, np.ndarray]) -> float:
+def _choose_cost(learner: TextLearner, split: tuple[np.ndarray, np.ndarray]) -> float:
+    codes, seed = learner.training.codes, learner.training.seed
     fitted_on, tested = (
-        ShuffledRows(problem, part[sample_rows(problem.codes[part], size, problem.seed)])
+        ShuffledRows(learner, part[sample_rows(codes[part], size, seed)])
         for part, size in zip(split, (MAX_TUNING_ROWS, MAX_TUNING_ROWS // 4), strict=True)
     )
 
     def held_out_loss(cost: float) -> float:
         weights = fitted_on.fit_linear(cost)
-        scores = np.concatenate([matrix @ weights for matrix, _ in tested])
+        scores = np.concatenate([matrix @ weights for matrix, *_ in tested])
         scores += prior_scores(fitted_on.counts)
-        return calibrated_loss(scores, problem.codes[tested.positions])
+        return calibrated_loss(scores, codes[tested.positions])
 
     return min(COSTS, key=held_out_loss)
 
 
-def _fit_or_test(problem: TextProblem, task: tuple[float, np.ndarray, np.ndarray | None]) -> Any:
+def _fit_or_test(learner: TextLearner, task: tuple[float, np.ndarray, np.ndarray | None]) -> Any:
     cost, fitted_on, tested = task
-    rows = ShuffledRows(problem, fitted_on)
-    return problem.fit(rows, cost) if tested is None else problem.test(rows, cost, tested)
+    rows = ShuffledRows(learner, fitted_on)
+    return learner.fit(rows, cost) if tested is None else learner.test(rows, cost, tested)

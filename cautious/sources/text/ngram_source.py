@@ -1,6 +1,6 @@
 """Class scores from the n-grams of the text columns: a linear classifier and naive Bayes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from ..._native.executor import Executor
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
-from ..source import Scores, TrainingSet
+from ...training.training_set import TrainingSet
+from ..source import Scores
 from .fitting import (
     ShuffledRows,
     distinct_texts,
@@ -71,8 +72,8 @@ class NgramSource(NamedArrays):
         vocabulary = Vocabulary.fit(rows, max_ngrams)
         if not len(vocabulary.hashes):
             return None
-        problem = _Problem(vocabulary, rows, training.codes, training.n_classes, training.seed)
-        classifiers, held_out, usual = fit_by_folds(problem, training, executor, "the text model")
+        learner = _NgramLearner(replace(training.with_values(rows.values), rows=rows), vocabulary)
+        classifiers, held_out, usual = fit_by_folds(learner, executor, "the text model")
         return cls(vocabulary, classifiers, usual), held_out
 
     def scores(self, rows: Rows) -> Scores:
@@ -87,26 +88,25 @@ class NgramSource(NamedArrays):
 
 
 @dataclass
-class _Problem:
+class _NgramLearner:
+    training: TrainingSet
     vocabulary: Vocabulary
-    rows: Rows
-    codes: np.ndarray
-    n_classes: int
-    seed: int
 
     @property
     def n_features(self) -> int:
         return len(self.vocabulary.hashes)
 
     def matrix(self, positions: np.ndarray) -> csr_array:
-        return self.vocabulary.vectors(self.rows[positions]).matrix
+        return self.vocabulary.vectors(self.training.rows[positions]).matrix
 
     def fit(self, rows: ShuffledRows, cost: float) -> _Classifiers:
         linear = SparseWeights.of(rows.fit_linear(cost), MAX_STORED_WEIGHTS)
-        sums = np.zeros((self.n_features, self.n_classes), np.float32)
-        for matrix, codes in rows:
-            classes = np.repeat(codes, np.diff(matrix.indptr))
-            np.add.at(sums.ravel(), matrix.indices * self.n_classes + classes, matrix.data)
+        n_classes = self.training.n_classes
+        sums = np.zeros((self.n_features, n_classes), np.float32)
+        for matrix, codes, weights in rows:
+            owners = np.repeat(np.arange(len(codes)), np.diff(matrix.indptr))
+            mass = matrix.data * weights.astype(np.float32)[owners]
+            np.add.at(sums.ravel(), matrix.indices * n_classes + codes[owners], mass)
         sums /= SMOOTHING
         n_met = max(np.count_nonzero(sums.any(axis=1)), 1)
         floor = -np.log(sums.sum(axis=0, dtype=float) + n_met).astype(np.float32)
@@ -117,12 +117,12 @@ class _Problem:
         classifiers = self.fit(rows, cost)
         # The vocabulary comes from all rows. A fold must not know what its tested rows put there.
         counts = np.zeros(self.n_features, np.int64)
-        for matrix, _ in rows:
+        for matrix, *_ in rows:
             counts += np.bincount(matrix.indices, minlength=self.n_features)
         known = counts >= self.vocabulary.min_count
         parts = []
         for block in in_blocks(tested):
-            vectors = self.vocabulary.vectors(self.rows[block])
+            vectors = self.vocabulary.vectors(self.training.rows[block])
             vectors.matrix.data *= known[vectors.matrix.indices]
             vectors.matrix.eliminate_zeros()
             parts.append(classifiers.scores(vectors))

@@ -1,6 +1,6 @@
 """Boosted trees, by LightGBM. The models of the folds are averaged, which beats one refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from ..._native.executor import Executor
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
-from ...columns.schema import Schema
-from ...training.examples import Examples
-from ..source import Scores, TrainingSet, floored_log_softmax
+from ...columns.schema import Column, Kind, Schema
+from ...training.training_set import TrainingSet
+from ..source import Scores, floored_log_softmax
 from ..standardising import common_levels, content_order, level_positions
 from .compiled import MAX_CODES, MAX_LEAVES, CompiledTrees
 
@@ -52,6 +52,13 @@ class TreeInputs(NamedArrays):
     def width(self) -> int:
         return len(self.ordered) + len(self.categories)
 
+    def encoded(self, training: TrainingSet) -> TrainingSet:
+        """The rows as `boost` takes them, with a schema that says which inputs are categories."""
+        kinds: list[Kind] = ["number"] * len(self.ordered)
+        kinds += ["category"] * len(self.categories)
+        schema = Schema(tuple(Column(str(at), kind) for at, kind in enumerate(kinds)))
+        return replace(training.with_values(self.apply(training.values)), schema=schema)
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         """float32 (n, width)."""
         inputs = np.empty((len(values), self.width), np.float32)
@@ -76,18 +83,7 @@ class Shape(NamedTuple):
     column_share: float
 
 
-class Table(NamedTuple):
-    inputs: np.ndarray
-    n_ordered: int
-    codes: np.ndarray
-    n_classes: int
-    seed: int
-
-    def take(self, rows: np.ndarray) -> "Table":
-        return self._replace(inputs=self.inputs[rows], codes=self.codes[rows])
-
-
-class Fit(NamedTuple):
+class _FoldModel(NamedTuple):
     model: str
     rounds: int
     loss: float
@@ -107,9 +103,7 @@ class BoostedSource(NamedArrays):
         if n_classes > MAX_CLASSES or len(values) < max(MIN_ROWS, MIN_ROWS_A_CLASS * n_classes):
             return None
         inputs = TreeInputs.fit(training.schema, values)
-        table = Table(
-            inputs.apply(values), len(inputs.ordered), training.codes, n_classes, training.seed
-        )
+        table = inputs.encoded(training)
         splits = list(training.splits())
         budget = MAX_TOTAL_LEAVES // len(splits)
         # The first fold tries each shape, and the others take the better.
@@ -132,25 +126,16 @@ class BoostedSource(NamedArrays):
         return Scores(class_scores(self.trees.predict(self.inputs.apply(rows.values))))
 
 
-def plain_probabilities(
-    examples: Examples, watched: np.ndarray, queries: Rows, seed: int
-) -> np.ndarray | None:
-    """Of one model on the columns as they are, which stops early on the `watched` rows. None where
-    it could read no column, or there are too many classes for it."""
-    n_classes = len(examples.classes)
+def plain_probabilities(training: TrainingSet, queries: Rows) -> np.ndarray | None:
+    """Of one model on the columns as they are, which stops early on the first fold. None where it
+    could read no column, or there are too many classes for it."""
+    n_classes, watched = training.n_classes, training.folds == 0
     is_thin = n_classes > MAX_CLASSES_TO_TUNE and len(watched) < MIN_ROWS_A_CLASS * n_classes
-    if (
-        n_classes > MAX_CLASSES
-        or is_thin
-        or watched.all()
-        or (examples.schema.kinds == "text").all()
-    ):
+    is_text = (training.schema.kinds == "text").all()
+    if n_classes > MAX_CLASSES or is_thin or watched.all() or is_text:
         return None
-    inputs = TreeInputs.fit(examples.schema, examples.rows.values)
-    table = Table(
-        inputs.apply(examples.rows.values), len(inputs.ordered), examples.codes, n_classes, seed
-    )
-    shape = shapes_for(len(watched))[0]
+    inputs = TreeInputs.fit(training.schema, training.values)
+    table, shape = inputs.encoded(training), shapes_for(len(watched))[0]
     model = boost(table.take(~watched), table.take(watched), shape, MAX_ROUNDS).model_to_string()
     source = BoostedSource(inputs, CompiledTrees.of([model], n_outputs(n_classes)))
     return np.exp(source.scores(queries).classes[:, :, 0])
@@ -177,7 +162,7 @@ def class_scores(raw: np.ndarray) -> np.ndarray:
     return floored_log_softmax(raw)[:, :, None]
 
 
-def boost(train: Table, watched: Table | None, shape: Shape, rounds: int) -> Any:
+def boost(train: TrainingSet, watched: TrainingSet | None, shape: Shape, rounds: int) -> Any:
     """A LightGBM booster, which stops early once it does no better on the `watched` rows."""
     import lightgbm  # Scoring does without it.
 
@@ -203,12 +188,14 @@ def boost(train: Table, watched: Table | None, shape: Shape, rounds: int) -> Any
         "force_row_wise": True,
         "verbosity": -1,
     }
-    categories = list(range(train.n_ordered, train.inputs.shape[1]))
-    rows = lightgbm.Dataset(train.inputs, train.codes, categorical_feature=categories)
+    categories = np.flatnonzero(train.schema.kinds == "category").tolist()
+    rows = lightgbm.Dataset(
+        train.values, train.codes, weight=train.weights, categorical_feature=categories
+    )
     if watched is None:
         return lightgbm.train(parameters, rows, rounds)
     stopping = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=3e-4)
-    valid = rows.create_valid(watched.inputs, watched.codes)
+    valid = rows.create_valid(watched.values, watched.codes, weight=watched.weights)
     return lightgbm.train(parameters, rows, rounds, [valid], callbacks=[stopping])
 
 
@@ -216,17 +203,18 @@ def max_rounds(shape: Shape, n_classes: int, leaf_budget: int) -> int:
     return min(MAX_ROUNDS, leaf_budget // (shape.leaves * n_outputs(n_classes)))
 
 
-def _fit_fold(table: Table, task: tuple[Shape, int, np.ndarray, np.ndarray]) -> Fit:
+def _fit_fold(table: TrainingSet, task: tuple[Shape, int, np.ndarray, np.ndarray]) -> _FoldModel:
     shape, budget, train, test = task
     # A seed of its own makes each fold's model differ more from the others.
-    rows = table.take(train)._replace(seed=table.seed + int(test[0]))
+    rows = replace(table.take(train), seed=table.seed + int(test[0]))
     watched = table.take(test[:: len(test) // MAX_WATCHED_ROWS + 1])
     booster = boost(rows, watched, shape, max_rounds(shape, table.n_classes, budget))
     model = booster.model_to_string()
-    scores = CompiledTrees.of([model], n_outputs(table.n_classes)).predict(table.inputs[test])
-    loss = -class_scores(scores)[np.arange(len(test)), table.codes[test]].mean()
-    return Fit(model, booster.best_iteration, float(loss), scores)
+    scores = CompiledTrees.of([model], n_outputs(table.n_classes)).predict(table.values[test])
+    own = class_scores(scores)[np.arange(len(test)), table.codes[test], 0]
+    loss = -np.average(own, weights=table.weights[test])
+    return _FoldModel(model, booster.best_iteration, float(loss), scores)
 
 
-def _refit(table: Table, task: tuple[Shape, int]) -> str:
+def _refit(table: TrainingSet, task: tuple[Shape, int]) -> str:
     return boost(table, None, *task).model_to_string()

@@ -2,7 +2,7 @@
 it."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from ..._native.executor import Executor
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
-from ..source import Scores, TrainingSet
+from ...training.training_set import TrainingSet
+from ..source import Scores
 from ..standardising import Standardiser
 from .votes import Forest, scores_of_votes
 
@@ -22,15 +23,6 @@ MANY_CLASSES = 200
 ROWS_A_TREE = 30_000
 # In a whole forest, at about 20 bytes each when stored
 MAX_LEAVES = 300_000
-
-
-class Table(NamedTuple):
-    inputs: np.ndarray  # float32
-    codes: np.ndarray
-    n_classes: int
-    groups: np.ndarray  # each is drawn as one
-    seed: int
-    unseen: np.ndarray | None = None  # rows that no tree may draw
 
 
 class Grown(NamedTuple):
@@ -55,13 +47,15 @@ class ForestSource(NamedArrays):
             return None
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         inputs = standardiser.apply(training.rows.values, np.float32)
-        table = Table(inputs, training.codes, training.n_classes, training.groups, training.seed)
+        table = training.with_values(inputs)
         n_trees = TREES if len(inputs) <= LARGE and not is_many else TREES_IF_LARGE
         tasks = [(cls.splitter, n_trees // BATCHES, batch) for batch in range(BATCHES)]
         title = f"Growing the {cls.name}"
-        grown = tested = executor(grow, table, tasks, title)
+        grown = tested = executor(
+            grow, replace(table, folds=np.zeros_like(table.folds)), tasks, title
+        )
         if not training.tested.all():
-            tested = executor(grow, table._replace(unseen=training.tested), tasks, title)
+            tested = executor(grow, table, tasks, title)
         votes = np.sum([batch.votes for batch in tested], axis=0)
         forest = Forest.join([batch.forest for batch in grown])
         return cls(training.n_classes, standardiser, forest), _scores(scores_of_votes(votes))
@@ -81,8 +75,9 @@ def _scores(roots: np.ndarray) -> Scores:
     return Scores(roots[:, :, None], ambiguity=-roots.max(axis=1, keepdims=True))
 
 
-def grow(table: Table, task: tuple[str, int, int]) -> Grown:
-    """Some trees: their splitter, their number, and the number of this batch."""
+def grow(table: TrainingSet, task: tuple[str, int, int]) -> Grown:
+    """Some trees: their splitter, their number, and the number of this batch. Where only the latest
+    rows are tested, no tree draws those."""
     from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier
 
@@ -90,33 +85,41 @@ def grow(table: Table, task: tuple[str, int, int]) -> Grown:
     random = np.random.default_rng([table.seed, len(splitter), batch])
     votes = np.zeros((len(table.codes), table.n_classes), np.float32)
     trees: list[Forest] = []
-    relevance = np.full(table.inputs.shape[1], 1e-12)
+    relevance = np.full(table.values.shape[1], 1e-12)
     splits = np.random.RandomState(random.integers(2**32))
     tree: Any = DecisionTreeClassifier(splitter=splitter, max_features="sqrt", random_state=splits)
-    allowed = np.unique(table.groups if table.unseen is None else table.groups[~table.unseen])
+    allowed = np.unique(table.groups if table.tested.all() else table.groups[~table.tested])
     while len(trees) < n_trees:
         rows, weights, unseen = _draw(table, allowed, random)
         with config_context(skip_parameter_validation=True), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")
-            tree.fit(table.inputs[rows], table.codes[rows], weights, check_input=False)
+            tree.fit(table.values[rows], table.codes[rows], weights, check_input=False)
         if not trees and tree.get_n_leaves() * n_trees * BATCHES > MAX_LEAVES:
             tree.min_samples_leaf *= 2  # A noisy table fills its trees with leaves of one row.
             continue
         trees.append(Forest.of_tree(tree))
-        trees[-1].add_votes(table.inputs, unseen, votes)
+        trees[-1].add_votes(table.values, unseen, votes)
         relevance += tree.tree_.compute_feature_importances()
     return Grown(Forest.join(trees), votes, relevance / relevance.sum())
 
 
 def _draw(
-    table: Table, allowed: np.ndarray, random: np.random.Generator
+    table: TrainingSet, allowed: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A bootstrap of the groups: a tree's rows, their weights, and the rows that it may vote on."""
     n_groups = table.groups.max() + 1
-    draws = np.bincount(random.choice(allowed, len(allowed)), minlength=n_groups)[table.groups]
+    # A full-grown tree fits a light row as well as a heavy one, so light groups are drawn less.
+    sizes = np.bincount(table.groups).clip(min=1)
+    chances = (np.bincount(table.groups, table.weights) / sizes).clip(max=1)
+    chances /= chances[allowed].max()
+    drawn = random.choice(allowed, len(allowed))
+    if chances[allowed].min() < 1:
+        drawn = np.append(drawn[random.random(len(drawn)) < chances[drawn]], drawn[0])
+    draws = np.bincount(drawn, minlength=n_groups)[table.groups]
     rows = np.flatnonzero(draws)
     if len(rows) > ROWS_A_TREE:
         rows = np.sort(random.choice(rows, ROWS_A_TREE, replace=False, shuffle=False))
     is_seen = np.zeros(n_groups, dtype=bool)
     is_seen[table.groups[rows]] = True
-    return rows, draws[rows].astype(np.float64), np.flatnonzero(~is_seen[table.groups])
+    weights = draws[rows] * table.weights[rows] / chances[table.groups[rows]]
+    return rows, weights, np.flatnonzero(~is_seen[table.groups])

@@ -10,15 +10,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._native.executor import Executor
-from ...training.examples import Remainder
-from ..source import Scores, TrainingSet
+from ...columns.rows import Rows
+from ...training.training_set import Remainder, TrainingSet
+from ..source import Scores
 from .boosting import (
     MAX_CLASSES,
     MAX_TOTAL_LEAVES,
     MAX_WATCHED_ROWS,
     BoostedSource,
     Shape,
-    Table,
     TreeInputs,
     boost,
     max_rounds,
@@ -38,7 +38,7 @@ class _Plan(NamedTuple):
     remainder: Remainder
     n_shards: int
     inputs: TreeInputs
-    watched: Table
+    watched: TrainingSet
     held: np.ndarray  # the sorted fingerprints of the rows that no shard may have a copy of
     rounds: int
 
@@ -57,9 +57,8 @@ class ShardedBoostedSource(BoostedSource):
         shards = range(min(n_shards, MAX_SHARDS))
         tested = np.flatnonzero(training.tested)
         rows = tested[:: len(tested) // (3 * MAX_WATCHED_ROWS) + 1]
-        parts = inputs.apply(values[rows]), len(inputs.ordered), training.codes[rows]
         rounds = max_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
-        watched = Table(*parts, n_classes, training.seed)
+        watched = inputs.encoded(training.take(rows))
         plan = _Plan(remainder, n_shards, inputs, watched, training.kept_out, rounds)
         found = executor(_fit_shard, plan, shards, "Boosting trees on all rows")
         # A worker on another machine may not see the files.
@@ -81,16 +80,23 @@ def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
         return ""
     room = math.ceil(1.05 * plan.remainder.n_rows / plan.n_shards)
     inputs, codes = np.empty((room, plan.inputs.width), np.float32), np.empty(room, np.int32)
-    size = 0
-    for rows, own_codes in plan.remainder.read(shard, plan.n_shards):
-        prints = rows.fingerprints()
+    weights, size = np.empty(room, np.float32), 0
+    for batch in plan.remainder.read(shard, plan.n_shards):
+        prints = batch.rows.fingerprints()
         places = np.searchsorted(plan.held, prints).clip(max=len(plan.held) - 1)
         new = np.flatnonzero(plan.held[places] != prints)[: room - size]
-        inputs[size : size + len(new)] = plan.inputs.apply(rows.values[new])
-        codes[size : size + len(new)] = own_codes[new]
+        inputs[size : size + len(new)] = plan.inputs.apply(batch.values[new])
+        codes[size : size + len(new)] = batch.codes[new]
+        weights[size : size + len(new)] = batch.weights[new]
         size += len(new)
     if size < MIN_ROWS // MAX_SHARDS:
         return _NO_ROWS
-    seed = plan.watched.seed + shard
-    table = plan.watched._replace(inputs=inputs[:size], codes=codes[:size], seed=seed)
+    table = TrainingSet(
+        plan.watched.schema,
+        Rows(inputs[:size]),
+        plan.watched.classes,
+        codes[:size],
+        weights=weights[:size] / weights[:size].mean(),
+        seed=plan.watched.seed + shard,
+    )
     return boost(table, plan.watched, SHAPE, plan.rounds).model_to_string()

@@ -1,4 +1,4 @@
-"""Write and read a model of format 2."""
+"""Write a model of format 3, and read one of format 2 or 3. What 3 added has defaults."""
 
 from typing import Literal
 
