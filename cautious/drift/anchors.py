@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ..novelty.search import nearest
 from .significance import DesignEffect
-from .space import Matrix, nearest_distance
 from .tails import Tail
 
 # Rounding must not lift a tie over its threshold.
@@ -18,7 +18,9 @@ _NEAR = 0.2
 class Anchors:
     """`points` are a share `sampled` of the training rows. All distances are squared."""
 
-    def __init__(self, points: Matrix, groups: NDArray[np.int64] | None, sampled: float) -> None:
+    def __init__(
+        self, points: np.ndarray, groups: NDArray[np.int64] | None, sampled: float
+    ) -> None:
         self.points, self._groups, self._sampled = points, groups, sampled
 
     @cached_property
@@ -39,9 +41,10 @@ class Anchors:
         return DesignEffect.measure(np.argsort(np.argsort(distances)), groups, self._sampled)
 
     @cached_property
-    def _spacing(self) -> tuple[Matrix, NDArray[np.int64] | None]:
+    def _spacing(self) -> tuple[np.ndarray, NDArray[np.int64] | None]:
         """Each distinct anchor's distance to the next outside its group, and that group."""
         # Copies of a row would make it look as if ordinary rows had very near neighbours.
         distinct, rows = np.unique(self.points, axis=0, return_index=True)
         groups = None if self._groups is None else self._groups[rows]
-        return nearest_distance(distinct, distinct, rows if groups is None else groups), groups
+        apart = rows if groups is None else groups
+        return nearest(distinct, distinct, apart, apart)[0], groups

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
+from ..novelty.search import squared_distances, without_near_copies
 from .significance import MIN_RISE
-from .space import Matrix, squared_distances, without_near_copies
 from .verdict import Check
 
 TRAIT = "rows in one place that training hardly covers"
@@ -21,7 +21,9 @@ _MIN_RATIO = 3
 _PERMUTATIONS = 400
 
 
-def check_new_cluster(training: Matrix, night: Matrix, radius: float, alpha: float) -> Check | None:
+def check_new_cluster(
+    training: np.ndarray, night: np.ndarray, radius: float, alpha: float
+) -> Check | None:
     """Both are points in a `Space`. Gives a check only if it found such a place."""
     rng = np.random.default_rng(0)
     order = rng.permutation(len(training) + len(night))
@@ -55,5 +57,5 @@ def check_new_cluster(training: Matrix, night: Matrix, radius: float, alpha: flo
     return Check(trait=TRAIT, expected=expected, seen=seen, changed=True)
 
 
-def _divergence(share: Matrix, pooled: Matrix) -> Matrix:
+def _divergence(share: np.ndarray, pooled: np.ndarray) -> np.ndarray:
     return xlogy(share, share / pooled) + xlogy(1 - share, (1 - share) / (1 - pooled))

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..columns.wording import listing
+from ..columns.rows import Rows
+from ..columns.wording import clip, listing
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
-from .copies import MIN_COPIES, copies_per_row, distinct_rows
+from ..novelty.search import nearest
 from .density import check_new_cluster
 from .histograms import Comparison, column_changes
-from .reference import reference_of
-from .reliance import reliance_on
+from .reference import distinct_rows, reference_of
 from .significance import MIN_RISE, DesignEffect, Share, share_differs
-from .space import nearest_distance
 from .tails import Tail
 from .tally import Tally
-from .verdict import UNKNOWN_LABELS, Check, Drift
+from .verdict import UNKNOWN_LABELS, Check, Drift, reliance_of
 
 # The chance of a false alarm: from all columns together, and from each test of whole rows.
 _COLUMNS_ALPHA = 0.01
@@ -25,17 +24,18 @@ _ROWS_ALPHA = 0.0025
 # A tenth of the rows from a new class lifts these shares only a little, since most such rows lie
 # near some known class. So they count sooner than a column's: from 1% to 3.5%, or 10% to 15%.
 _MIN_RISE_SIZE = 0.15
-_MAX_RELIANCES = 6
 _FAR = "rows far from every training row"
 _HIGH_DOUBT = "rows with a high epistemic degree"
 # The share of those rows that must be rich in unseen words, for a text to be named
 _MIN_WITH_NEW_WORDS = 0.3
+# An ordinary text has a smaller share of unseen words.
+_MIN_NEW_WORDS = 0.15
 _NAMED_WORDS = 3
 _NEW_TOPIC = "These rows may be about a new topic, of a new class, or from a new source."
 
 
 class _Rise(NamedTuple):
-    """What it takes for a rise in the share of strange rows to count."""
+    """What it takes for a rise in the share of outliers to count."""
 
     points: float = MIN_RISE
     ratio: float = 1.0
@@ -55,21 +55,23 @@ _DOUBT_ALONE_WITH_TEXT = _Rise(points=0.05, ratio=2.0)
 
 def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int = 0) -> Drift:
     """`n_unknown` of the night's `n_labelled` labels are no class of the model."""
-    night_copies = copies_per_row(tally.sample.cells_of(reference_of(model)))
+    rows = tally.sample.rows(model.schema)
+    distinct = distinct_rows(model.schema, rows)
+    night_copies = max(len(rows), 1) / max(len(distinct), 1)
     changes = _changed_columns(model, tally, night_copies)
-    checks, has_hint, effect = _check_distances(model, tally, night_copies, without=[])
+    checks, has_hint, effect = _check_distances(model, rows, distinct, without=[])
     if changes and any(check.changed for check in checks):
         # What is left without those columns still counts if the user ignores them. The model's
         # doubt cannot be parted by column, so it is put down to them.
         names = [column.name for column in model.schema.columns]
         moved = sorted({names.index(str(check.column)) for check in changes})
-        rest = _check_distances(model, tally, night_copies, without=moved)[0]
+        rest = _check_distances(model, rows, distinct, without=moved)[0]
         left = {check.trait for check in rest if check.changed}
         checks = [c.model_copy(update={"beyond_columns": c.trait in left}) for c in checks]
 
     effect = effect.at_least(reference_of(model).copies, night_copies)
     checks += _check_doubt(model, tally, effect, has_sign=has_hint or bool(changes))
-    changes = _changed_texts(model, tally, checks) + changes
+    changes = _changed_texts(model, rows, tally.sample.doubts, checks) + changes
 
     if n_unknown:
         never, unknown = Share(0, model.profile.n_rows), Share(n_unknown, n_labelled)
@@ -101,55 +103,59 @@ def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Ch
                 changes[key] = checks[0]
 
     ordered = sorted(changes.items(), key=lambda item: -item[1].size)
-    moved = list(dict.fromkeys(column for (column, _), _ in ordered))
-    if model.profile.importances is None:  # each then costs the scoring of some rows
-        moved = moved[:_MAX_RELIANCES]
-    reliances = {column: reliance_on(model, column) for column in moved}
-    return [
-        check.model_copy(update={"column": columns[at].name, "reliance": reliances.get(at)})
-        for (at, _), check in ordered
-    ]
+    return [_of_column(model, at, check) for (at, _), check in ordered]
 
 
-def _changed_texts(model: Model, tally: Tally, row_checks: list[Check]) -> list[Check]:
+def _of_column(model: Model, at: int, check: Check) -> Check:
+    name, reliance = model.schema.columns[at].name, reliance_of(model.importances[at])
+    return check.model_copy(update={"column": name, "reliance": reliance})
+
+
+def _changed_texts(
+    model: Model, rows: Rows, doubts: np.ndarray, row_checks: list[Check]
+) -> list[Check]:
     """A rise in doubt, as a change of each text in which the doubted rows have unseen words."""
     rise = next((c for c in row_checks if c.changed and c.trait == _HIGH_DOUBT), None)
-    if rise is None:
+    if rise is None or not rows.texts:
         return []
-    changes = []
-    for at, column in enumerate(model.schema.columns):
-        rows = list(tally.sample.new_words.get(column.name, {}).values())
-        if rows and np.mean([bool(words) for words in rows]) >= _MIN_WITH_NEW_WORDS:
-            commonest = Counter(" ".join(rows).split()).most_common(_NAMED_WORDS)
-            words = listing([f"“{word}”" for word, _ in commonest])
+    doubted = rows[doubts > reference_of(model).doubt.thresholds[1]]
+    unknown, changes = model.unknown_words(doubted), []
+    for column, texts in zip(model.schema.text_columns, doubted.texts, strict=True):
+        found = zip((row.get(column.name, []) for row in unknown), texts.to_pylist(), strict=True)
+        rich = [
+            new for new, text in found if new and len(new) >= _MIN_NEW_WORDS * len(text.split())
+        ]
+        if rich and len(rich) >= _MIN_WITH_NEW_WORDS * len(doubted):
+            commonest = Counter(word for new in rich for word in new).most_common(_NAMED_WORDS)
+            words = listing([f"“{clip(word, 60)}”" for word, _ in commonest])
             remark = f"Many of them hold words that training never saw, such as {words}."
-            update = {"column": column.name, "remark": remark, "reliance": reliance_on(model, at)}
-            changes.append(rise.model_copy(update=update))
+            at = model.schema.columns.index(column)
+            changes.append(_of_column(model, at, rise.model_copy(update={"remark": remark})))
     return changes
 
 
 def _check_distances(
-    model: Model, tally: Tally, night_copies: float, without: list[int]
+    model: Model, rows: Rows, distinct: np.ndarray, without: list[int]
 ) -> tuple[list[Check], bool, DesignEffect]:
     """The checks without some columns, whether they at least hint at a change, and the design
     effect of whole rows."""
     reference = reference_of(model)
-    if not len(reference.space.features):
+    if not len(reference.space.features) or not len(rows):
         return [], False, DesignEffect()
-    anchors, points = reference.beside(tally.sample.cells_of(reference), without)
-    effect = anchors.effect.at_least(1.0, night_copies)
-    distances = nearest_distance(points, anchors.points)
-    night = [Share(hits, len(points)) for hits in anchors.distance.count(distances)]
-    if night_copies >= MIN_COPIES:  # a few far rows must not count more for being repeated
-        distinct = distances[distinct_rows(points)]
-        shares = (hits / len(distinct) for hits in anchors.distance.count(distinct))
-        night = [min(a, Share(b * a.rows, a.rows)) for a, b in zip(night, shares, strict=True)]
+    anchors, points = reference.beside(rows.values, without)
+    effect = anchors.effect.at_least(1.0, len(rows) / len(distinct))
+    distances = nearest(points, anchors.points)[0]
+    # A few far rows must not count more for being repeated.
+    shares = [
+        np.divide(anchors.distance.count(d), len(d)) for d in (distances, distances[distinct])
+    ]
+    night = [Share(share * len(rows), len(rows)) for share in np.minimum(*shares)]
     checks = _check_tail(_FAR, anchors.distance, night, effect, _FAR_RISE)
     if model.profile.groups is None:  # each new group is a cluster of its own
         # Where training has copies of only some rows, those would claim too many near copies.
         rest = points, anchors.near_copy, _ROWS_ALPHA
         cluster = check_new_cluster(anchors.points, *rest)
-        if cluster and check_new_cluster(anchors.points[distinct_rows(anchors.points)], *rest):
+        if cluster and check_new_cluster(anchors.points[reference.distinct_anchors], *rest):
             checks.append(cluster)
     hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT)
     return checks, any(check.changed for check in (*checks, *hints)), effect

@@ -7,21 +7,24 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..columns.schema import UNSEEN
+from ..columns.rows import Rows
+from ..columns.schema import UNSEEN, Schema
 from ..model.fitted import Model
+from ..novelty.space import Space
+from ..training.copies import copy_groups
 from .anchors import Anchors
-from .categories import LevelBins, comes_in_batches, level_counts, singleton_share
-from .copies import MIN_COPIES, copies_per_row, distinct_rows
+from .categories import LevelBins, comes_in_batches, common_levels, level_counts, singleton_share
 from .histograms import Bins, Counts, NullBins, NumberBins, Values
 from .significance import DesignEffect
-from .space import Matrix, Space, evenly
 from .tails import Tail
 
 # Distances are taken between this many rows of training, the anchors, and as many of the night.
 MAX_POINTS = 2_000
 
 _MAX_ROWS = 20_000
-_MAX_VECTOR_ENTRIES = 16
+_MAX_VECTOR_ENTRIES, _MAX_SPACE_FEATURES = 16, 128
+# In standard deviations. It keeps one wild value from deciding a distance.
+_FARTHEST = 15.0
 # The solver's tolerance must not lift a degree of about 0 over its threshold.
 _MIN_DOUBT = 0.01
 # A column that the model leans on more than this is no mere number of a batch.
@@ -59,31 +62,43 @@ class Reference:
             in_space[place] = column.kind != "text"
             for position in (place.start + evenly(column.width, _MAX_VECTOR_ENTRIES)).tolist():
                 self.features.append(Feature(index, position, self._bins(index, position)))
-        self.space = Space.learn(schema, self._values, in_space)
+        varying = np.flatnonzero(
+            in_space & (np.fmax.reduce(self._values) > np.fmin.reduce(self._values))
+        )
+        self._space_features = varying[evenly(len(varying), _MAX_SPACE_FEATURES)]
 
-    @property
-    def anchors(self) -> Matrix:
+    @cached_property
+    def space(self) -> Space:
+        """Without texts and the columns that are bound to move."""
+        return Space.learn(self._schema, self._values, self._space_features, _FARTHEST)
+
+    @cached_property
+    def anchors(self) -> Anchors:
         """Some training rows, as points in `space`."""
-        return self._anchors.points
+        return self._anchors_at(self.space.place(self._values[:MAX_POINTS, self.space.features]))
 
-    @property
-    def near_copy(self) -> float:
-        """The squared distance in `space` within which two rows are near copies."""
-        return self._anchors.near_copy
+    def beside(self, night: np.ndarray, without: list[int]) -> tuple[Anchors, np.ndarray]:
+        """The anchors, and the points of a night's values, without some columns of the schema.
 
-    def beside(self, night: Matrix, without: list[int]) -> tuple[Anchors, Matrix]:
-        """Anchors and the points of a night's cells, with some columns of the schema left out."""
-        space = self.space.pooling_rare_levels(self._values[:, self.space.features][self._distinct])
-        left_out = np.isin(self._schema.owners[space.features], without)
-        cells = self._values[:MAX_POINTS, space.features]
-        training, points = (space.place(np.where(left_out, np.nan, c)) for c in (cells, night))
+        Unseen levels lie with the rare ones, or they would set ordinary rows of a night apart.
+        """
+        features, counts = self.space.features, self._schema.category_counts
+        distinct = self._values[self._distinct]
+        space = self.space.keeping_levels(
+            [common_levels(distinct[:, at], counts[at]) for at in features if counts[at]]
+        )
+        left_out = np.isin(self._schema.owners[features], without)
+        training, points = (
+            space.place(np.where(left_out, np.nan, values[:MAX_POINTS, features]))
+            for values in (self._values, night)
+        )
         return self._anchors_at(training), points
 
     def training_counts(self, feature: Feature) -> list[Counts]:
         """Of the training rows, and also without their copies, which a night need not have."""
         values = self._values[:, feature.position]
         counts = [feature.bins.count(values)]
-        if self.copies >= MIN_COPIES:
+        if self.copies > 1:
             counts.append(feature.bins.count(values[self._distinct]))
         return counts
 
@@ -93,21 +108,22 @@ class Reference:
         ranks = np.unique(self._values[:, feature.position], return_inverse=True)[1]
         return DesignEffect.measure(ranks, self._groups, len(ranks) / self._profile.n_rows)
 
-    @cached_property
+    @property
     def copies(self) -> float:
-        """Of a row, in the sample of the training rows."""
-        return copies_per_row(self._values)
+        """How many times a row occurs in the sample of the training rows, on average."""
+        return len(self._values) / len(self._distinct)
+
+    @property
+    def distinct_anchors(self) -> NDArray[np.intp]:
+        return self._distinct[self._distinct < MAX_POINTS]
 
     @cached_property
-    def _distinct(self) -> NDArray[np.intp] | slice:
-        """The rows of the sample that are no copies."""
-        return distinct_rows(self._values) if self.copies >= MIN_COPIES else slice(None)
+    def _distinct(self) -> NDArray[np.intp]:
+        # The profile has no texts, and equal lengths make no copies.
+        values = np.where(self._schema.kinds == "text", np.nan, self._values)
+        return distinct_rows(self._schema, Rows(values))
 
-    @cached_property
-    def _anchors(self) -> Anchors:
-        return self._anchors_at(self.space.place(self._values[:MAX_POINTS, self.space.features]))
-
-    def _anchors_at(self, points: Matrix) -> Anchors:
+    def _anchors_at(self, points: np.ndarray) -> Anchors:
         groups = None if self._groups is None else self._groups[:MAX_POINTS]
         return Anchors(points, groups, len(points) / self._profile.n_rows)
 
@@ -145,6 +161,16 @@ class Reference:
         prints = self._profile.fingerprints
         covered = 1.0 if self._profile.has_all_fingerprints else float(prints[-1]) / 2**64
         return min(len(prints) / covered, self._profile.n_rows)
+
+
+def distinct_rows(schema: Schema, rows: Rows) -> NDArray[np.intp]:
+    """The positions of the rows that are no copy of an earlier one, in order."""
+    return np.sort(np.unique(copy_groups(schema, rows), return_index=True)[1])
+
+
+def evenly(size: int, limit: int) -> NDArray[np.intp]:
+    """At most `limit` evenly spaced positions in `range(size)`."""
+    return np.linspace(0, size - 1, min(size, limit)).round().astype(np.intp)
 
 
 _references: WeakKeyDictionary[Model, Reference] = WeakKeyDictionary()

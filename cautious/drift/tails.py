@@ -1,11 +1,10 @@
-"""The upper tail of a score that says how strange a row is."""
+"""The upper tail of an outlier score."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from .significance import Share
-from .space import Matrix
 
 # A few very strange rows show at the top quantiles, and many mildly strange ones at the lower.
 _QUANTILES = (0.9, 0.95, 0.99, 1.0)
@@ -17,11 +16,11 @@ _REMOTE = 4
 class Tail:
     """High thresholds of a score, and how many ordinary rows lie above each."""
 
-    thresholds: Matrix
+    thresholds: np.ndarray
     shares: list[Share]
 
     @classmethod
-    def learn(cls, scores: Matrix, floor: float = 0.0, slack: float = 0.0) -> "Tail":
+    def learn(cls, scores: np.ndarray, floor: float = 0.0, slack: float = 0.0) -> "Tail":
         scores = scores[np.isfinite(scores)]
         if not len(scores):
             return cls(np.empty(0), [])
@@ -40,5 +39,5 @@ class Tail:
         never = Share(0, _REMOTE * self.shares[0].rows)
         return Tail(np.append(self.thresholds, top), [*self.shares, never])
 
-    def count(self, scores: Matrix) -> list[int]:
+    def count(self, scores: np.ndarray) -> list[int]:
         return [int(np.count_nonzero(scores > at)) for at in self.thresholds]

@@ -27,7 +27,6 @@ from .samples import (
     pick_samples,
     scramble,
 )
-from .space import Matrix
 
 # Past this position one row in `_STRIDE` is counted, for that many. The error in a share stays
 # under that of the training sample, and far under any change that counts.
@@ -72,7 +71,9 @@ def tally_piece(
         histograms=histograms,
         lows=lows,
         highs=highs,
-        sample=NightSample.of(model, rows, decisions.epistemic, row_ids, hashes, new_levels or {}),
+        sample=NightSample.of(
+            model.schema, rows, decisions.epistemic, row_ids, hashes, new_levels or {}
+        ),
         samples=pick_samples(model, rows, decisions, predictions, hashes),
         rejections=pick_rejections(rejected),
     )
@@ -103,8 +104,8 @@ def _count_actions(predictions: pa.Table) -> dict[str, int]:
 
 
 def _count_features(
-    features: list[Feature], values: Matrix, row_ids: np.ndarray, hashes: np.ndarray
-) -> tuple[list[np.ndarray], Matrix, Matrix]:
+    features: list[Feature], values: np.ndarray, row_ids: np.ndarray, hashes: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Each feature's histogram, lowest value and highest value."""
     is_early = row_ids < _FULLY_COUNTED_ROWS
     early, late = np.flatnonzero(is_early), np.flatnonzero(~is_early & (hashes % _STRIDE == 0))

@@ -24,6 +24,10 @@ _WHOLE_COLUMN = 0.3
 _MAX_NAMED = 3
 
 
+def reliance_of(importance: float) -> Reliance:
+    return "high" if importance >= 0.1 else "some" if importance >= 0.02 else "low"
+
+
 class Check(BaseModel, frozen=True):
     """The share of rows with some trait, at training and in the night."""
 

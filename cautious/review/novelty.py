@@ -8,7 +8,7 @@ import numpy as np
 from ..columns.rows import Rows
 from ..columns.schema import UNSEEN, Column
 from ..columns.wording import clip, counted, listing, number
-from ..drift.space import evenly
+from ..drift.reference import evenly
 from ..model.fitted import Model
 
 _RARE_ROWS = 3

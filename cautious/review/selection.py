@@ -8,13 +8,14 @@ from itertools import compress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..columns.rows import Rows
 from ..drift.reference import reference_of
 from ..drift.samples import scramble
-from ..drift.space import Matrix, nearest_distance, without_near_copies
 from ..model.fitted import Model
+from ..novelty.search import nearest, without_near_copies
 
 Ids = NDArray[np.int64]
 
@@ -25,6 +26,10 @@ _MAX_CAREFUL_STARTS = 1_000
 _TEXT_DIMENSIONS = 256
 # The squared distance between unit vectors with a cosine of 0.95.
 _NEAR_TEXTS = 0.1
+# In clustering, unrelated texts lie about as far apart as the two ends of a number's range.
+_TEXT_SPREAD = 3.0
+# More of a text would cost time, and hardly move its place.
+_TEXT_LENGTH = 1_000
 
 
 class Pool:
@@ -38,11 +43,11 @@ class Pool:
         self._budget, self._size = budget, _POOL_PER_PICK * budget
         self._space = reference.space
         self._is_text = [column.kind == "text" for column in model.schema.text_columns]
-        self._radius = reference.near_copy
+        self._radius = reference.anchors.near_copy
         # So that one radius serves for values and for texts.
         self._text_scale = np.sqrt(self._radius / _NEAR_TEXTS)
         self._points = self._place(model.schema.no_rows())
-        anchors = reference.anchors if new_only else reference.anchors[:0]
+        anchors = reference.anchors.points[: None if new_only else 0]
         self._n_value_dimensions = anchors.shape[1]
         # A model keeps no texts, so its rows count as having none.
         self._known = np.pad(anchors, [(0, 0), (0, self._points.shape[1] - anchors.shape[1])])
@@ -55,7 +60,9 @@ class Pool:
         """A row with less doubt cannot enter, so it need not be read."""
         return float(self._doubts[-1]) if len(self._doubts) == self._size else -np.inf
 
-    def offer(self, row_ids: Ids, doubts: Matrix, probabilities: Matrix, offered: Rows) -> None:
+    def offer(
+        self, row_ids: Ids, doubts: np.ndarray, probabilities: np.ndarray, offered: Rows
+    ) -> None:
         """`doubts` and `probabilities` are the columns `epistemic` and `probability`."""
         order = _by_doubt(row_ids, doubts)
         for start in range(0, len(order), _BLOCK_ROWS):
@@ -76,31 +83,32 @@ class Pool:
 
         start = "k-means++" if self._budget <= _MAX_CAREFUL_STARTS else "random"
         means = KMeans(self._budget, init=start, n_init=1, max_iter=30, random_state=0)
-        # Here unrelated texts lie about as far apart as the two ends of a number's range.
         values, texts = np.hsplit(self._points, [self._n_value_dimensions])
-        clusters = means.fit_predict(np.hstack([values, texts / self._text_scale / np.sqrt(2)]))
+        clusters = means.fit_predict(np.hstack([values, texts * _TEXT_SPREAD / self._text_scale]))
         order = np.argsort(self._probabilities, kind="stable")
         return self.row_ids[np.sort(order[np.unique(clusters[order], return_index=True)[1]])]
 
-    def _place(self, rows: Rows) -> Matrix:
+    def _place(self, rows: Rows) -> np.ndarray:
         """The drift checks' space, which knows no texts, with more dimensions for those."""
         points = self._space.place(rows.values[:, self._space.features])
         texts = list(compress(rows.texts, self._is_text))
         return np.hstack([points, self._text_scale * _text_vectors(texts)]) if texts else points
 
-    def _can_enter(self, row_ids: Ids, doubts: Matrix) -> NDArray[np.bool_]:
+    def _can_enter(self, row_ids: Ids, doubts: np.ndarray) -> NDArray[np.bool_]:
         wins_tie = scramble(row_ids) < scramble(self.row_ids[-1:]).max(initial=0)
         return (doubts > self.floor) | ((doubts == self.floor) & wins_tie)
 
-    def _are_new(self, rows: Rows, points: Matrix) -> NDArray[np.bool_]:
+    def _are_new(self, rows: Rows, points: np.ndarray) -> NDArray[np.bool_]:
         """No near copy of a known row, of one in the pool, or of an earlier one of these."""
         new = ~self._training.contains(rows) if self._training else np.ones(len(rows), dtype=bool)
         for others in (self._points, self._known):
-            new[new] = nearest_distance(points[new], others) > self._radius
+            new[new] = nearest(points[new], others)[0] > self._radius
         new[new] = without_near_copies(points[new], self._radius)
         return new
 
-    def _add(self, row_ids: Ids, doubts: Matrix, probabilities: Matrix, points: Matrix) -> None:
+    def _add(
+        self, row_ids: Ids, doubts: np.ndarray, probabilities: np.ndarray, points: np.ndarray
+    ) -> None:
         row_ids, doubts = np.r_[self.row_ids, row_ids], np.r_[self._doubts, doubts]
         kept = _by_doubt(row_ids, doubts)[: self._size]
         self.row_ids, self._doubts = row_ids[kept], doubts[kept]
@@ -108,17 +116,18 @@ class Pool:
         self._points = np.vstack([self._points, points])[kept]
 
 
-def _text_vectors(texts: list[pa.Array]) -> Matrix:
+def _text_vectors(texts: list[pa.Array]) -> np.ndarray:
     """Unit vectors of each row's pieces of words, so that alike texts lie close in any script."""
     from sklearn.feature_extraction.text import HashingVectorizer
 
     if not len(texts[0]):
         return np.empty((0, _TEXT_DIMENSIONS))
     pieces = HashingVectorizer(analyzer="char_wb", ngram_range=(4, 4), n_features=_TEXT_DIMENSIONS)
-    rows = zip(*(text.fill_null("").to_pylist() for text in texts), strict=True)
+    starts = (pc.utf8_slice_codeunits(text, 0, _TEXT_LENGTH).fill_null("") for text in texts)
+    rows = zip(*(start.to_pylist() for start in starts), strict=True)
     return pieces.transform(map(" ".join, rows)).toarray()
 
 
-def _by_doubt(row_ids: Ids, doubts: Matrix) -> NDArray[np.intp]:
+def _by_doubt(row_ids: Ids, doubts: np.ndarray) -> NDArray[np.intp]:
     """Far rows all have a degree of 1. A random order among them favours no part of the input."""
     return np.lexsort((scramble(row_ids), -doubts))
