@@ -105,12 +105,8 @@ def open_stored(
         return ExcelTable(file, source.read_at(file.size, 0), options, expected)
     lines, text = _open_lines(file, source, start, options.encoding)
     if _JSON_LINES.match(text):
-        unread = [lines]
         return JsonLinesTable(
-            file,
-            lambda: (
-                unread.pop() if unread else _open_lines(file, source, start, options.encoding)[0]
-            ),
+            file, lines, lambda: _open_lines(file, source, start, options.encoding)[0]
         )
     return TextTable(file, lines, options, expected)
 
@@ -121,18 +117,16 @@ def _open_lines(
     """Decompress, and decode by the BOM, else by `encoding`. Returns the first characters too."""
     stream = io.BufferedReader(_decompressed(file, source, start), 1 << 16)
     head = stream.peek(4096)[:4096]
-    if encoding is None or head.startswith(_BOMS):
-        encoding = json.detect_encoding(head)  # UTF-8, UTF-16 or UTF-32, with a BOM or without
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
-    else:
-        errors = "strict"
-    text = head.decode(encoding, "replace")
+    unicode = json.detect_encoding(head) if head.strip(b"\0") else "utf-8"  # with a BOM or without
+    if head.startswith(_BOMS) or (encoding is None and unicode != "utf-8"):
+        encoding = unicode
+    text = head.decode(encoding or "utf-8", "replace").rstrip("\0")
     for signatures, kind in _FOREIGN.items():
         if text.startswith(signatures):
             raise _foreign_file(file, kind)
     if len(_CONTROL.findall(text)) > max(len(text) / 20, 2):
         raise _foreign_file(file, "a binary file")
-    return Lines(io.TextIOWrapper(stream, encoding, errors, newline=""), file.path), text
+    return Lines(stream, encoding, file.path), text
 
 
 def _decompressed(file: SourceFile, source: pa.NativeFile, start: bytes) -> Any:

@@ -6,29 +6,30 @@ one faulty line, on one word among numbers, and on a key that first appears late
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
+from pydantic import JsonValue
 from pydantic_core import from_json
 
 from ..errors import quote
 from .batches import Batch
 from .files import SourceFile
-from .lines import Lines
+from .lines import CUT, Lines
 from .names import check_column_count
 from .stored import StoredTable
 from .untyped import text_field
 
+_Record = dict[str, JsonValue]
 _BATCH_CELLS = 1 << 20
 
 
 class JsonLinesTable(StoredTable):
     """The file is read twice, since any line may bring a new column."""
 
-    def __init__(self, file: SourceFile, open_lines: Callable[[], Lines]) -> None:
-        self.file, self._open_lines, self._lines = file, open_lines, open_lines()
-        keys: dict[str, Any] = {}
-        for records, _ in self._records(self._lines, _BATCH_CELLS):
+    def __init__(self, file: SourceFile, lines: Lines, reopen: Callable[[], Lines]) -> None:
+        self.file, self._lines, self._reopen = file, lines, reopen
+        keys: _Record = {}
+        for records, _ in _records(lines, _BATCH_CELLS):
             for record in records:
                 keys.update(record)
             check_column_count(len(keys), file.path)
@@ -38,41 +39,52 @@ class JsonLinesTable(StoredTable):
     def warnings(self) -> list[str]:
         return self._lines.warnings
 
+    @property
+    def incomplete(self) -> list[str]:
+        return sorted(self._lines.incomplete)
+
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         schema, first_row = pa.schema(self.schema.field(at) for at in positions), 0
-        for records, errors in self._records(self._open_lines(), _BATCH_CELLS // len(schema)):
+        for records, errors in _records(self._reopen(), _BATCH_CELLS // len(schema)):
             columns = [[_as_text(record.get(name)) for record in records] for name in schema.names]
             yield Batch(pa.table(columns, schema=schema), first_row, errors)
             first_row += len(records)
 
-    @staticmethod
-    def _records(lines: Lines, size: int) -> Iterator[tuple[list[dict[str, Any]], dict[int, str]]]:
-        """Runs of at most `size` objects. A faulty line gives an empty one, and its cause."""
-        number = 0
-        for block in iter(lines.block, ""):
-            texts = block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-            filled = [(at, text) for at, text in enumerate(texts, number + 1) if text.strip()]
-            number += len(texts)
-            for start in range(0, len(filled), size):
-                run = filled[start : start + size]
-                records = [_parse(text) for _, text in run]
-                errors = {
-                    row: f"line {at:,} is no JSON object: {quote(text, 120)}"
-                    for row, (at, text) in enumerate(run)
-                    if records[row] is None
-                }
-                yield [record or {} for record in records], errors
+
+def _records(lines: Lines, size: int) -> Iterator[tuple[list[_Record], dict[int, str]]]:
+    """Runs of at most `size` objects. A faulty line gives an empty one, and its cause."""
+    number = 0
+    for block in iter(lines.block, ""):
+        texts = block.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if texts[-1].strip(" \t\x1a") and _parse(texts[-1]) is None:  # it has no line end
+            lines.incomplete.add(CUT)
+        filled = [(at, text) for at, text in enumerate(texts, number + 1) if text.strip()]
+        number += len(texts) - 1
+        for start in range(0, len(filled), size):
+            run = filled[start : start + size]
+            records = [_parse(text) for _, text in run]
+            errors = {
+                row: f"line {at:,} is no JSON object: {quote(text, 120)}"
+                for row, (at, text) in enumerate(run)
+                if records[row] is None
+            }
+            yield [record or {} for record in records], errors
 
 
-def _parse(line: str) -> dict[str, Any] | None:
+def _parse(line: str) -> _Record | None:
     try:
-        record = from_json(line.lstrip("\ufeff"))
+        record = from_json(line)
     except ValueError:
-        return None
+        # The slower parser takes half a surrogate pair, as a text cut inside an emoji has it.
+        try:
+            text = json.dumps(json.loads(line.lstrip("\ufeff"), strict=False), ensure_ascii=False)
+            record = from_json(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        except (ValueError, RecursionError):
+            return None
     return record if isinstance(record, dict) else None
 
 
-def _as_text(value: Any) -> str | None:
+def _as_text(value: JsonValue) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return repr(value) if type(value) in (int, float) else json.dumps(value, ensure_ascii=False)

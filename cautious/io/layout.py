@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ..errors import InputError, quote, quote_all
@@ -65,11 +66,11 @@ class _Row(NamedTuple):
         return self.cells[0].startswith(_COMMENT_SIGNS) and self.cells[0] != "#"
 
 
-def split_lines(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
+def split_lines(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     """A `csv.reader` of the cells of `lines`."""
     if delimiter == SPACES:
         lines = (_OUTER_SPACE.sub("", _OTHER_SPACE.sub(" ", line)) for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def find_layout(
@@ -123,18 +124,17 @@ def _rows(lines: list[str], delimiter: str) -> list[_Row]:
     """The rows that hold anything, with trimmed cells."""
     rows, start = [], 0
     # An open quote in a comment must not swallow the header.
-    safe = (line.replace('"', "'") if _is_open_comment(line) else line for line in lines)
-    reader = split_lines(safe, delimiter)
+    comments = list(
+        takewhile(lambda line: line.startswith(_COMMENT_SIGNS) or line.isspace(), lines)
+    )
+    safe = [line.replace('"', "'") if line.count('"') % 2 else line for line in comments]
+    reader = split_lines(safe + lines[len(safe) :], delimiter)
     for row in reader:
         trimmed = [cell.strip() for cell in row]
         if any(trimmed):
             rows.append(_Row(trimmed, start, reader.line_num))
         start = reader.line_num
     return rows
-
-
-def _is_open_comment(line: str) -> bool:
-    return line.startswith(_COMMENT_SIGNS) and line.count('"') % 2 == 1
 
 
 def _usual_width(rows: list[_Row], preferred: int = 0) -> int:

@@ -1,48 +1,110 @@
-"""Decoded lines of bounded length, with their line ends as written."""
+"""Bytes to lines of bounded length, with their line ends as written."""
 
-from typing import TextIO
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, filterfalse, islice
+from typing import IO
 
 from ..errors import InputError
 
 MAX_LINE_LENGTH = 4_000_000
-BLOCK_LENGTH = MAX_LINE_LENGTH
+BLOCK_BYTES = MAX_LINE_LENGTH
+CUT = "ends in mid-row"
 
-# A detector such as charset-normalizer judges a sample, but the first byte that is no UTF-8 may
-# come on any line. So such bytes are escaped, and this is what Windows-1252 means by each.
-_WINDOWS_1252 = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(128, 256)}
+_ZEROS = re.compile("\0{512,}")  # a disk's sector, and more than pads any cell
+_DETECTED_LINES = 2_000
+# A name or two, such as Genève, fit several encodings about as well. Most such files are Western.
+_PRIOR_ODDS = {"Windows-1252": 2}
 
 
 class Lines:
-    """Reads a stream by the line or by the block. Both give "" at the end."""
+    """Reads a stream by the line or by the block. Both give "" at the end.
 
-    def __init__(self, stream: TextIO, where: str) -> None:
+    With no `encoding` the stream is UTF-8, or else what chardet takes it for. `incomplete` has the
+    signs, so far, that it is not whole.
+    """
+
+    def __init__(self, stream: IO[bytes], encoding: str | None, where: str) -> None:
+        self.where = where
         self.warnings: list[str] = []
-        self._stream, self._where = stream, where
+        self.incomplete: set[str] = set()
+        self._blocks = self._whole_lines(self._decoded(stream, encoding))
+        self._begun = io.StringIO()
 
-    def line(self, begun: int = 0) -> str:
-        """The next line, or the rest of one of which `begun` characters are read."""
-        line = self._stream.readline(MAX_LINE_LENGTH + 2 - begun)
-        if begun + len(line.rstrip("\r\n")) > MAX_LINE_LENGTH:
-            raise InputError(
-                f"{self._where} has a line of more than {MAX_LINE_LENGTH:,} characters, which is "
-                "the limit. If it is a table, save it as Parquet."
-            )
-        return self._decoded(line)
+    def line(self) -> str:
+        if line := self._begun.readline():
+            return line
+        self._begun = io.StringIO(self.block(), newline="")
+        return self._begun.readline()
 
     def block(self) -> str:
         """The next run of whole lines."""
-        block = self._stream.read(BLOCK_LENGTH)
-        begun = len(block) - max(block.rfind("\n"), block.rfind("\r")) - 1
-        return self._decoded(block) + self.line(begun)
+        return self._begun.read() or next(self._blocks, "")
 
-    def _decoded(self, text: str) -> str:
-        if not text.isascii():
+    def _whole_lines(self, chunks: Iterator[str]) -> Iterator[str]:
+        rest = ""
+        for chunk in chunks:
+            text = rest + chunk
+            if "\0" in text and _ZEROS.search(text):
+                self.incomplete.add("is padded with zero bytes")
+                text = _ZEROS.sub("", text)
+            if len(text) > MAX_LINE_LENGTH and not re.search("[\r\n]", text[: MAX_LINE_LENGTH + 1]):
+                raise InputError(
+                    f"{self.where} has a line of more than {MAX_LINE_LENGTH:,} characters, which "
+                    "is the limit. If it is a table, save it as Parquet."
+                )
+            end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1  # "\n" may follow a last "\r"
+            rest = text[end:]
+            if end:
+                yield text[:end]
+        if rest.endswith("\0\0"):
+            self.incomplete.add("is padded with zero bytes")
+        if rest := rest.rstrip("\0"):
+            yield rest
+
+    def _decoded(self, stream: IO[bytes], encoding: str | None) -> Iterator[str]:
+        # The first byte that is no ASCII may come on any line, and the encoding is open until then.
+        decoder, is_open = codecs.getincrementaldecoder(encoding or "utf-8")(), encoding is None
+        for chunk in chain(iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
             try:
-                text.encode()
-            except UnicodeEncodeError:
-                self.warnings = [
-                    f"{self._where} is not UTF-8, so it is read as Windows-1252. "
-                    "If it has another encoding, give that with --encoding."
-                ]
-                return text.translate(_WINDOWS_1252)
-        return text
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError as error:
+                if is_open and not _is_mostly_utf8(error.object):
+                    decoder = codecs.getincrementaldecoder(self._detect(error.object))("replace")
+                    text = decoder.decode(error.object)
+                elif error.object[error.end :].strip(b"\0") or error.reason == "invalid start byte":
+                    raise
+                else:  # the last character is not whole
+                    self.incomplete.add(CUT)
+                    yield error.object[: error.start].decode(error.encoding)
+                    return
+            is_open = is_open and text.isascii()
+            yield text
+
+    def _detect(self, content: bytes) -> str:
+        """Judges the first line and the distinct cells that are no ASCII: numbers only mislead."""
+        import chardet
+
+        first, *lines = content.splitlines()
+        sample = b"\t".join(islice(filterfalse(bytes.isascii, lines), _DETECTED_LINES))
+        cells = dict.fromkeys(filterfalse(bytes.isascii, re.split(rb'[,;\t"\0]', sample)))
+        guesses = chardet.detect_all(
+            b" ".join([first.strip(b"\0"), *cells]),
+            ignore_threshold=True,
+            prefer_superset=True,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+        )
+        best = max(guesses, key=lambda g: g["confidence"] * _PRIOR_ODDS.get(g["encoding"] or "", 1))
+        encoding = best["encoding"] or "Windows-1252"
+        self.warnings.append(
+            f"{self.where} is not UTF-8, and is read as {encoding}. "
+            "If it has another encoding, give that with --encoding."
+        )
+        return encoding
+
+
+def _is_mostly_utf8(content: bytes) -> bool:
+    text = content.decode(errors="replace")
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

@@ -18,6 +18,8 @@ from .untyped import text_field
 _UNNAMED_INDEX = "__index_level_0__"  # as pandas stores any other index that has no name
 _TIME_FOLDERS = {"year", "quarter", "month", "week", "day", "hour", "minute", "date", "time"}
 _TIME_FOLDERS |= {"datetime", "timestamp", "dt", "ds", "ts", "hr", "ymd", "yyyy", "mm", "dd", "hh"}
+# JSON Lines has no header, and Spark writes a file for a partition with no rows.
+_MAY_BE_EMPTY = re.compile(r"part-\d.*|.*\.(json|jsonl|ndjson)(\.\w+)?")
 _DATE = re.compile(r"(19|20)\d\d(-[01]\d(-[0-3]\d.*)?|(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))")
 
 
@@ -61,7 +63,8 @@ class InputTable:
     @property
     def incomplete(self) -> list[str]:
         """A clause for each sign that the file is not whole, once the batches are read."""
-        signs = self.stored.incomplete or ["is empty"] * self.is_blank
+        is_lost = self.is_blank and not _MAY_BE_EMPTY.fullmatch(self.file.location.name)
+        signs = self.stored.incomplete or ["is empty"] * is_lost
         return [f"{self.file.path} {sign}" for sign in signs]
 
     @property
@@ -121,9 +124,12 @@ class InputTable:
 
 @contextmanager
 def open_table(
-    file: SourceFile, text: TextOptions, expected: Sequence[str] = ()
+    file: SourceFile,
+    text: TextOptions,
+    expected: Sequence[str] = (),
+    allow_incomplete: bool = False,
 ) -> Iterator[InputTable]:
-    """Open a file, and check afterwards that it has not changed.
+    """Open a file, and check afterwards that it has not changed, and that it was whole.
 
     In a text file, the `expected` column names tell the header from the lines above it.
     """
@@ -134,6 +140,11 @@ def open_table(
             with formats.naming_faults(file):
                 table = InputTable(file, source, text, expected)
             yield table
+            if table.stored.incomplete and not allow_incomplete:
+                raise InputError(
+                    f"{', and '.join(table.incomplete)}. Rows would be missing, so give the whole "
+                    "table in one piece."
+                )
         except InputError:
             file.check_unchanged()  # a change would be the real cause
             raise

@@ -1,8 +1,8 @@
 """Split the lines of a text file into cells, and account for every line.
 
-Arrow reads a block in which each line is one whole row. Any other block goes through Python's
-`csv` module, which is slower but lets a faulty line be named without losing its neighbours.
-Arrow and DuckDB alone would not do: after a quote that never closes, both misread the later rows.
+Arrow reads each block that is valid by RFC 4180. Any other block goes through Python's `csv`
+module, which is slower but lets a faulty line be named without losing its neighbours. Arrow and
+DuckDB alone would not do: after a quote that never closes, both misread the later rows.
 """
 
 import csv
@@ -10,37 +10,44 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..errors import quote
+from ..errors import InputError, quote
 from . import arrays
 from .layout import Layout, split_lines
-from .lines import MAX_LINE_LENGTH, Lines
+from .lines import CUT, MAX_LINE_LENGTH, Lines
 from .options import SPACES
 
 Cells = tuple[list[pa.Array], dict[int, str]]  # the columns, and the cause for each faulty row
 
 _MAX_CELLS = 1 << 20
+_RFC_CELL, _SPARK_CELL = r'"(?:[^"]|"")*"', r'"(?:[^"\\]|\\.)*"'
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_LENGTH))
 
 
 class Splitter:
-    """Splits the blocks of one file in order. A faulty line becomes a row of nulls."""
+    """Splits the blocks of one file in order. A faulty row becomes a row of nulls."""
 
     def __init__(self, lines: Lines, layout: Layout, n_lines_above: int) -> None:
         self._lines, self._layout, self._n_lines = lines, layout, n_lines_above
         self._delimiter, self._width = layout.delimiter, len(layout.names)
+        self._sign = re.escape(layout.delimiter)
+        self._is_spark = False  # whether a backslash escapes quotes, and itself
 
     def split(self, block: str) -> Iterator[Cells]:
-        uniform = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
-        columns = _split_regular(uniform, self._delimiter, self._width)
-        if columns is not None:
-            self._n_lines += uniform.count("\n")
+        if '"' in block:
+            block = self._with_standard_quotes(block)
+        if columns := self._split_valid(block):
+            self._n_lines += block.count("\n")
+            if "\r" in block:
+                self._n_lines += block.count("\r") - block.count("\r\n")
             yield columns, {}
             return
         rows, nulls = self._rows(deque(io.StringIO(block, newline=""))), [None] * self._width
@@ -51,94 +58,118 @@ class Splitter:
             by_column = flat.take(np.arange(len(flat)).reshape(len(some), -1).T.ravel())
             yield [by_column.slice(at, len(some)) for at in range(0, len(flat), len(some))], errors
 
+    def _with_standard_quotes(self, block: str) -> str:
+        """The block up to the end of its last row, with Spark's escapes written by RFC 4180."""
+        block = self._to_end_of_row(block)
+        if not self._is_spark and '\\"' in block and not self._is_valid(block, _RFC_CELL):
+            self._is_spark = self._is_valid(block, _SPARK_CELL) or bool(re.search(r'\\"\w', block))
+            block = self._to_end_of_row(block)
+        if not (self._is_spark and "\\" in block):
+            return block
+        cell = rf'(?s)(?<![^{self._sign}\r\n])"(?:[^"\\]++|\\.)*+"(?![^{self._sign}\r\n])'
+        return re.sub(cell, _unescaped, block)
+
+    def _to_end_of_row(self, block: str) -> str:
+        def n_quotes(text: str) -> int:
+            return text.count('"') - (self._is_spark and text.replace("\\\\", "").count('\\"'))
+
+        more, length, count = [block], 0, n_quotes(block)
+        while count % 2 and length <= MAX_LINE_LENGTH and (line := self._lines.line()):
+            more.append(line)
+            length, count = length + len(line), count + n_quotes(line)
+        return "".join(more)
+
+    def _is_valid(self, block: str, quoted_cell: str) -> bool:
+        """Whether every quote belongs to a quoted cell."""
+        cell = f'(?:{quoted_cell}|[^"{self._sign}\\r\\n]*)'
+        pattern = f"(?s)^{cell}(?:[{self._sign}\\r\\n]{cell})*$"
+        return pc.match_substring_regex(block, pattern).as_py()
+
+    def _split_valid(self, block: str) -> list[pa.Array] | None:
+        """The columns of a block that is valid by RFC 4180, or else None."""
+        if self._delimiter == SPACES or not self._delimiter.isascii():
+            return None
+        if '"' in block and not self._is_valid(block, _RFC_CELL):
+            return None
+        names, content = [str(position) for position in range(self._width)], block.encode()
+        with suppress(pa.ArrowInvalid):
+            table = pa.csv.read_csv(
+                pa.BufferReader(content),
+                pa.csv.ReadOptions(
+                    use_threads=False, block_size=len(content) + 1, column_names=names
+                ),
+                pa.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
+                pa.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                ),
+            )
+            return [arrays.flat(column) for column in table.columns]
+        return None
+
     def _rows(self, pending: deque[str]) -> Iterator[list[str] | str]:
         """The cells of each row, or what is wrong with it."""
         while pending:
             line, number = pending[0], self._n_lines + 1
-            row = self._next_row(pending)
+            row, taken = self._next_row(pending)
+            self._n_lines += len(taken)
             if row is None:
-                yield f"line {number:,} has a quote that is not closed: {_excerpt(line)}"
+                fault = "a quote that is not closed"
             elif len(row) == self._width:
                 yield row
+                continue
             elif not "".join(row).strip(" \t\0\x1a"):
                 continue
             elif self._layout.doubled_tabs and row[-1] and sum(map(bool, row)) == self._width:
                 yield [cell for cell in row if cell]
+                continue
             else:
-                count = f"{len(row)} cell{'s' * (len(row) > 1)} in place of {self._width}"
-                yield f"line {number:,} has {count}: {_excerpt(line)}"
+                fault = f"{len(row)} cell{'s' * (len(row) > 1)} in place of {self._width}"
+            if len(row or ()) < self._width and not taken[-1].endswith(("\n", "\r")):
+                self._lines.incomplete.add(CUT)
+            excerpt = quote(line.rstrip("\r\n"), 120)
+            yield f"line {number:,} has {fault}: {excerpt}"
 
-    def _next_row(self, pending: deque[str]) -> list[str] | None:
-        """Take one row. It runs over several lines only if that makes it a whole row."""
+    def _next_row(self, pending: deque[str]) -> tuple[list[str] | None, list[str]]:
+        """Take one row: its cells, or None if its quotes do not pair up, and its lines."""
         taken: list[str] = []
+        length, is_open_at_end = 0, False
 
         def feed() -> Iterator[str]:
-            length = 0
+            nonlocal length, is_open_at_end
             while length <= MAX_LINE_LENGTH:
                 line = pending.popleft() if pending else self._lines.line()
-                if not line:
+                if is_open_at_end := not line:
                     return
                 taken.append(line)
                 length += len(line)
                 yield line
 
-        row = _first_row(split_lines(feed(), self._delimiter, strict=True))
-        if row is not None and (len(taken) == 1 or self._is_one_row(row, taken)):
-            self._n_lines += len(taken)
-            return row
-        self._n_lines += 1
-        pending.extendleft(reversed(taken[1:]))
-        return _split_loosely(taken[0], self._delimiter)
+        row = None
+        with suppress(csv.Error):
+            row = next(split_lines(feed(), self._delimiter, strict=True))
+        if row is not None and (len(taken) == 1 or len(row) == self._width):
+            return row, taken
+        # The row is faulty. If the lines that it ran into are rows, a stray quote joined them.
+        n_whole = sum(len(self._split_loosely(line) or ()) == self._width for line in taken[1:])
+        if 2 * n_whole > sum(not line.isspace() for line in taken[1:]):
+            if is_open_at_end and not taken[-1].endswith(("\n", "\r")):
+                self._lines.incomplete.add(CUT)
+            pending.extendleft(reversed(taken[1:]))
+            del taken[1:]
+        elif is_open_at_end:
+            self._lines.incomplete.add(CUT)
+        elif length > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{self._lines.where} has a cell of more than {MAX_LINE_LENGTH:,} characters from "
+                f"line {self._n_lines + 1:,} on, which is the limit. Save the table as Parquet."
+            )
+        return self._split_loosely(taken[0]) if len(taken) == 1 else row, taken
 
-    def _is_one_row(self, row: list[str], lines: list[str]) -> bool:
-        """False if two stray quotes have joined lines that are each a whole row."""
-        each_whole = all(line.count(self._delimiter) == self._width - 1 for line in lines)
-        return len(row) == self._width and not (each_whole and self._width > 1)
-
-
-def _split_regular(block: str, delimiter: str, width: int) -> list[pa.Array] | None:
-    """The columns of a block that has one whole row on each line, or else None."""
-    if delimiter == SPACES or not delimiter.isascii():
-        return None
-    body = block.rstrip("\n")
-    if '"' in body:
-        spaced = re.search(f'(?:^|[\n{re.escape(delimiter)}]) +"', body) if ' "' in body else None
-        if spaced or '\\"' in body or _split_loosely(body.rpartition("\n")[2], delimiter) is None:
-            return None
-    names = [str(position) for position in range(width)]
-    content = f"{body}\n".encode()
-    try:
-        table = pa.csv.read_csv(
-            pa.BufferReader(content),
-            pa.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
-            pa.csv.ParseOptions(delimiter=delimiter),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    n_blank = len(re.findall(b"(?m)^\n", content)) if b"\n\n" in b"\n" + content else 0
-    if table.num_rows != content.count(b"\n") - n_blank:
-        return None
-    return [arrays.flat(column) for column in table.columns]
+    def _split_loosely(self, line: str) -> list[str] | None:
+        """The cells of one line whose quotes may break the standard; None if one stays open."""
+        row = next(split_lines([line.rstrip("\r\n") + "\n"], self._delimiter))
+        return None if row and row[-1].endswith("\n") else row
 
 
-def _split_loosely(line: str, delimiter: str) -> list[str] | None:
-    """The cells of one line whose quotes break the standard, or None if a quote stays open."""
-    line = line.rstrip("\r\n") + "\n"
-    if '\\"' in line:  # as Spark writes a quote inside a cell
-        row = _first_row(split_lines([line], delimiter, strict=True, escapechar="\\"))
-        if row is not None:
-            return row
-    row = _first_row(split_lines([line], delimiter))
-    return None if row and row[-1].endswith("\n") else row
-
-
-def _first_row(reader: Iterator[list[str]]) -> list[str] | None:
-    try:
-        return next(reader)
-    except csv.Error:
-        return None
-
-
-def _excerpt(line: str) -> str:
-    return quote(line.rstrip("\r\n"), 120)
+def _unescaped(cell: re.Match[str]) -> str:
+    return "\\".join(part.replace('\\"', '""') for part in cell[0].split("\\\\"))

@@ -93,7 +93,8 @@ class StoredTable:
         return all(flat_type(kind) == kind for kind in set(self.schema.types))
 
     @cached_property
-    def _pandas(self) -> dict[str, Any]:
+    def _pandas(self) -> Any:
+        """The JSON in which pandas describes the DataFrame that it saved."""
         with suppress(ValueError):
             return self.schema.pandas_metadata or {}
         return {}

@@ -1,6 +1,5 @@
 """Read CSV and TSV in bounded memory, as untyped text."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
@@ -14,7 +13,7 @@ from . import arrays
 from .batches import Batch
 from .files import SourceFile
 from .layout import SAMPLE_LINES, find_layout
-from .lines import Lines
+from .lines import MAX_LINE_LENGTH, Lines
 from .options import TextOptions
 from .splitting import Cells, Splitter
 from .spreadsheet import REVIEW_COLUMN, unguard
@@ -38,11 +37,13 @@ class TextTable(StoredTable):
             options = self._options_for_review_file(options, first)
         self._n_skipped = options.skip_rows or 0
         first = next(islice(chain([first], iter(lines.line, "")), self._n_skipped, None), "")
-        head = io.StringIO(first + lines.block(), newline="")
-        sample, rest = list(islice(head, SAMPLE_LINES)), head.read()
+        sample, length = [first], 0
+        while len(sample) < SAMPLE_LINES and length < MAX_LINE_LENGTH and (line := lines.line()):
+            sample.append(line)
+            length += len(line)
         self.layout = layout = find_layout(sample, options, expected, file.path)
         if layout is None:
-            if rest.strip() or lines.block():
+            if any(block.strip() for block in iter(lines.block, "")):
                 raise InputError(
                     f"{file.path} has no table in its first {SAMPLE_LINES:,} lines. "
                     "Say where it begins with --skip-rows."
@@ -51,7 +52,7 @@ class TextTable(StoredTable):
             return
         names = unguard(pa.array(layout.names, pa.string())).to_pylist()
         self.schema = pa.schema(map(text_field, names, layout.decimals))
-        self._head = "".join(sample[layout.first_line :]) + rest
+        self._head = "".join(sample[layout.first_line :]) + lines.block()
 
     @property
     def index(self) -> set[str]:
@@ -63,6 +64,10 @@ class TextTable(StoredTable):
         if count := self._n_empty:
             warnings.append(f"{self.file.path}: skipped {count:,} empty row{'s' * (count > 1)}.")
         return warnings
+
+    @property
+    def incomplete(self) -> list[str]:
+        return sorted(self._lines.incomplete)
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """The chosen columns of every row. A faulty line is a row of nulls with an error."""

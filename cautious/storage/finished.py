@@ -134,7 +134,7 @@ class FinishedResult:
                 f"{self.out} was scored. Score the input again as it is now."
             ) from None
         text = TypeAdapter(TextOptions).validate_python(self.manifest.options.text)
-        return open_table(file, text, Request.for_model(self.model).expected)
+        return open_table(file, text, Request.for_model(self.model).expected, allow_incomplete=True)
 
     @cached_property
     def _sources(self) -> dict[str, SourceFile]:

@@ -5,6 +5,7 @@ import datetime
 
 import pandas as pd
 import pytest
+import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from cautious.errors import InputError
@@ -12,6 +13,7 @@ from cautious.io.options import TextOptions
 from cautious.io.spreadsheet import write_csv
 from cautious.training.reading import read_training
 from tests.support.files import read_rows, sample, sample_values, write, write_workbook
+from tests.support.workbooks import write_ods, write_xls, write_xlsb
 
 from .test_training import review_table
 
@@ -55,11 +57,62 @@ def test_sheets(tmp_path):
     def train(sheet):
         return read_training(path, "y", text=TextOptions(sheet=sheet))
 
-    assert "only the sheet 'May' is read, and not 'Cover', 'June'" in train(None).warnings[0]
-    assert [len(train(sheet).codes) for sheet in (None, "june", "3", 2)] == [2, 3, 3, 2]
+    with pytest.raises(InputError, match="like those of the sheet 'May' on 'June'.*--sheet"):
+        train(None)
+    assert [len(train(sheet).codes) for sheet in ("june", "3", 2)] == [3, 3, 2]
     assert not train("May").warnings
     with pytest.raises(InputError, match="no sheet 'July'.*'Cover', 'May', 'June'"):
         train("July")
+
+
+def test_sheets_of_other_kinds_are_only_named(tmp_path):
+    sheets = {"Cover": [["Sales"]], "May": ROWS, "June": ROWS[:1], "Sums": [["y", "n"], ["a", 1]]}
+    data = read_training(write_workbook(tmp_path / "a", **sheets), "y")
+    assert "only the sheet 'May' is read, and not 'Cover', 'June', 'Sums'" in data.warnings[0]
+
+
+def edited(path, edit, corner=(0, 0), rows=ROWS):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows, corner[0]):
+            sheet.write_row(number, corner[1], row)
+        edit(book, sheet)
+    return path
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (3, 2)])
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path, top, left):
+    def merge(book, sheet):
+        sheet.merge_range(top, left, top, left + 1, "Sales")
+        sheet.merge_range(top + 2, left + 1, top + 4, left + 1, "north")
+        sheet.merge_range(top + 6, left + 1, top + 7, left + 1, "south")
+
+    rows = [[], ["n", "region"], *([n] for n in range(7))]
+    found = read_rows(edited(tmp_path / "a", merge, (top, left), rows))
+    assert [row["region"] for row in found] == [*["north"] * 3, "", "south", "south", ""]
+
+
+@pytest.mark.parametrize("corner", ["CL1048576", "XFD1048576", "XFD3000"])
+def test_a_stray_cell_far_from_the_table(tmp_path, corner):
+    path = edited(tmp_path / "a", lambda book, sheet: sheet.write(corner, " "))
+    assert read_rows(path) == [{"x": "0.5", "y": "a"}, {"x": "1.5", "y": "b"}]
+    with pytest.raises(InputError, match="10,000,000 empty ones, which is the limit"):
+        read_rows(edited(path, lambda book, sheet: sheet.write(corner, "x")))
+
+
+@pytest.mark.parametrize("number", [1e12, -1e20])
+def test_a_duration_out_of_range_costs_only_its_row(tmp_path, number):
+    def spoil(book, sheet):
+        sheet.write(1, 0, number, book.add_format({"num_format": "[h]:mm"}))
+
+    bad, good = read_rows(edited(tmp_path / "a", spoil, rows=[*ROWS, *ROWS[2:] * 3]))[:2]
+    assert "line 2" in bad and "out of range" in bad and good == {"x": "1.5", "y": "b"}
+
+
+@pytest.mark.parametrize("write_book", [write_xls, write_xlsb, write_ods])
+def test_other_kinds_of_workbook(tmp_path, write_book):
+    write_book(tmp_path / "a", [["x", "y"], [0.5, "café"], [2, "007"]])
+    assert read_rows(tmp_path / "a") == [{"x": "0.5", "y": "café"}, {"x": "2", "y": "007"}]
 
 
 def test_a_review_file_saved_from_excel_trains(tmp_path):

@@ -51,7 +51,7 @@ def write_random_file(path, keys, rng):
 def test_input_rows_equal_predictions_plus_rejected(tmp_path, monkeypatch, trained, seed):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(survey, "MAX_GROUP_ROWS", 20)
-    monkeypatch.setattr(lines, "BLOCK_LENGTH", int(rng.integers(20, 500)))
+    monkeypatch.setattr(lines, "BLOCK_BYTES", int(rng.integers(20, 500)))
     places, spoilt = [], set()
     for number, n_rows in enumerate(rng.choice([0, 1, 3, 20, 50], rng.integers(1, 6)).tolist()):
         path = tmp_path / f"part-{number}"

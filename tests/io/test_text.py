@@ -5,11 +5,15 @@ import io
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from cautious.errors import InputError
 from cautious.io import lines
+from cautious.io.files import find_files
 from cautious.io.options import TextOptions
+from cautious.io.reading import open_table
 from cautious.training.reading import read_training
 from tests.support.files import read_rows, write
 
@@ -118,7 +122,7 @@ def test_another_column_can_settle_the_decimal_mark(train, other, value):
 def test_options_settle_the_delimiter_and_the_encoding(train):
     text = "x:y\n1.5:кот\n2.5:пёс\n".encode("cp1251")
     assert train(text, delimiter=":", encoding="cp1251").classes.tolist() == ["кот", "пёс"]
-    assert "read as Windows-1252" in train(text, delimiter=":").warnings[0]
+    assert "is not UTF-8" in train(text, delimiter=":").warnings[0]
     with pytest.raises(InputError, match=r"t\.csv cannot be decoded"):
         train(text, delimiter=":", encoding="utf-8")
 
@@ -136,7 +140,8 @@ def test_bad_options(options):
     ("body", "expected"),
     [
         ('1,"open,a\n2,x,b\n3,"y",c\n', ["line 2 has a quote", ["2", "x", "b"], ["3", "y", "c"]]),
-        ('1,",a\n2,x,b\n3,",c\n', ["line 2 has a quote", ["2", "x", "b"], "line 4 has a quote"]),
+        ('1,",a\n2,x,b\n3,y,c"\n', ["line 2 has a quote", ["2", "x", "b"], ["3", "y", 'c"']]),
+        ('1,"Hello\nyou, all"\n2,x,b\n', ["line 2 has 2 cells", ["2", "x", "b"]]),
         ('1,5" pipe,a\n2,x,"cut', [["1", '5" pipe', "a"], "line 3 has a quote"]),
         (
             '1,"two\nlines",a\n2,b\n3,x,c',
@@ -153,22 +158,92 @@ def test_a_faulty_line_costs_only_itself(tmp_path, body, expected):
     assert [row[: len(want)] for row, want in zip(rows, expected, strict=True)] == expected
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_cells_come_back_wherever_the_blocks_end(tmp_path, monkeypatch, seed):
-    rng = np.random.default_rng(seed)
-    monkeypatch.setattr(lines, "BLOCK_LENGTH", int(rng.integers(1, 200)))
-    words = ["a", "é", "", "1,5", "x;y", '"', 'q"q', "\t", "C:\\", "up\n\ndown"][
-        : rng.integers(3, 11)
-    ]
-    rows = [[str(n), *map(str, rng.choice(words, 2))] for n in range(40)]
-    text = io.StringIO()
-    delimiter, ending = str(rng.choice(list(",;\t"))), str(rng.choice(["\n", "\r\n"]))
-    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerows([list("nab"), *rows])
-    assert read_cells(write(tmp_path / "t.csv", text.getvalue()), delimiter=delimiter) == rows
+CELLS = st.lists(
+    st.sampled_from(["a", "é", "7", " ", ",", ";", "\t", '"', "\\", "\n", "\r\n", "\r", "# ", "|"]),
+    max_size=6,
+).map("".join)
+TABLES = st.integers(1, 3).flatmap(
+    lambda n: st.lists(st.lists(CELLS, min_size=n, max_size=n), min_size=1, max_size=12)
+)
+
+
+def read_back(folder, text, names, block_bytes):
+    (file,) = find_files(write(folder / "t.csv", text))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lines, "BLOCK_BYTES", block_bytes)
+        with open_table(file, TextOptions(), names) as table:
+            batches = list(table.batches(range(len(names))))
+    assert table.names == names and not any(batch.errors for batch in batches)
+    return [list(row.values()) for batch in batches for row in batch.table.to_pylist()]
+
+
+@settings(max_examples=400)
+@given(
+    TABLES,
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from([3, 40, 10_000]),
+)
+def test_whatever_csv_writer_writes_comes_back(tmp_path_factory, cells, sign, quoting, block_bytes):
+    rows = [[str(number), *row] for number, row in enumerate(cells)]
+    names = ["id", "body", "note", "more"][: len(rows[0])]
+    csv.writer(text := io.StringIO(), delimiter=sign, quoting=quoting).writerows([names, *rows])
+    assert read_back(tmp_path_factory.getbasetemp(), text.getvalue(), names, block_bytes) == rows
+
+
+@settings(max_examples=200)
+@given(TABLES, st.sampled_from([3, 40, 10_000]))
+def test_whatever_spark_writes_comes_back(tmp_path_factory, cells, block_bytes):
+    def written(cell):
+        escaped = cell.replace("\\", "\\\\").replace('"', '\\"')
+        return f'"{escaped}"' if set(cell) & set(',"\r\n') else cell
+
+    cells = [['C:\\a, "b"'] * len(cells[0]), *cells]  # with no quote at all, it is RFC 4180
+    rows = [[str(number), *row] for number, row in enumerate(cells)]
+    names = ["id", "body", "note", "more"][: len(rows[0])]
+    text = "".join(",".join(map(written, row)) + "\n" for row in [names, *rows])
+    assert read_back(tmp_path_factory.getbasetemp(), text, names, block_bytes) == rows
+
+
+def test_mails_of_two_lines_stay_one_row_each(tmp_path):
+    rows = [[str(n), f"Hello, team\nI was charged {n} times, thanks"] for n in range(2000)]
+    csv.writer(text := io.StringIO()).writerows([["id", "body"], *rows, ["ragged"]])
+    assert read_cells(write(tmp_path / "t.csv", text.getvalue()))[:-1] == rows
+
+
+def test_a_cell_of_many_lines_above_the_limit_is_named(tmp_path):
+    text = 'n,t\n1,a\n2,"' + ("word " * 200 + "\n") * 13_000 + '"\n'
+    with pytest.raises(InputError, match="cell of more than 4,000,000 characters from line 3"):
+        read_cells(write(tmp_path / "t.csv", text), delimiter=",")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("cp1252", words) for words in ["Genève", "naïve|España", "£12|don’t", "Malmö|Tromsø"]),
+        ("cp1250", "Łódź|Kraków|Gdańsk|Poznań"),
+        ("iso8859-2", "Proszę o zwrot pieniędzy|Nie mogę się zalogować|Przesyłka nie dotarła"),
+        ("cp1251", "Москва|Казань|Самара"),
+        ("koi8-r", "Прошу вернуть деньги|Не могу войти"),
+        ("cp1253", "Αθήνα|Πάτρα|Θεσσαλονίκη"),
+        ("shift_jis", "東京|返金をお願いします"),
+        ("utf-8", '<meta charset="iso-8859-1">é'),
+    ],
+)
+def test_the_encoding_is_found_from_a_few_words_among_numbers(tmp_path, encoding, words):
+    towns = ["London"] * 300 + words.split("|")
+    text = "amount,town\n" + "".join(f"{n}.5,{town}\n" for n, town in enumerate(towns))
+    rows = read_cells(write(tmp_path / "t.csv", text.encode(encoding)))
+    assert [town for _, town in rows] == towns
+
+
+def test_utf8_with_a_stray_byte_is_not_garbled(train):
+    with pytest.raises(InputError, match="cannot be decoded"):
+        train("x,y\n1,é\n2,ü\n".encode() + b"3,\xe9\n4,a\n")
 
 
 def test_windows_1252_that_shows_late(train, monkeypatch):
-    monkeypatch.setattr(lines, "BLOCK_LENGTH", 100)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
     data = train(("x,y\n" + "1.5,a\n" * 100 + "2.5,€ é\n").encode("cp1252"))
     assert data.classes.tolist() == ["a", "€ é"]
 
@@ -176,9 +251,9 @@ def test_windows_1252_that_shows_late(train, monkeypatch):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("block_length", [7, 8, 9, 1000])
 def test_line_ends_inside_a_cell_are_kept(tmp_path, monkeypatch, ending, block_length):
-    monkeypatch.setattr(lines, "BLOCK_LENGTH", block_length)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block_length)
     notes = ["a\r\nb", "plain", "c\nd", "e\rf", "last"]
-    text = ending.join(["n,note", *(f'{n},"{note}"' for n, note in enumerate(notes)), "5"])
+    text = ending.join(["n,note", *(f'{n},"{note}"' for n, note in enumerate(notes)), "5", ""])
     *rows, fault = read_cells(write(tmp_path / "t.csv", text), delimiter=",")
     assert [note for _, note in rows] == notes
     assert fault == "line 10 has 1 cell in place of 2: '5'"

@@ -133,7 +133,7 @@ def test_a_feature_that_some_files_lack(tmp_path):
 
 
 def test_a_large_text_file_is_held_compactly_with_the_same_values(tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "BLOCK_LENGTH", 40_000)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 40_000)
     frame = sample(3000)
     write(tmp_path / "a.csv", frame[:2900].to_csv(index=False, sep=";", decimal=","))
     write(tmp_path / "b.csv", frame[2900:].to_csv(index=False))

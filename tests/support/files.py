@@ -100,7 +100,7 @@ def read_rows(data, **options):
     """The rows of all the files as dicts, or the cause where a row is faulty."""
     rows = []
     for file in find_files(data):
-        with open_table(file, TextOptions(**options)) as table:
+        with open_table(file, TextOptions(**options), allow_incomplete=True) as table:
             for batch in table.batches(range(len(table.names))):
                 rows += [batch.errors.get(*row) for row in enumerate(batch.table.to_pylist())]
     return rows

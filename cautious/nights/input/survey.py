@@ -62,7 +62,7 @@ def survey_files(
     for file in files:
         # One known label settles the matter, so the later files need not be searched.
         survey = Survey(file=file, has_known_label=bool(surveys) and surveys[-1].has_known_label)
-        with open_table(file, request.text, request.expected) as table:
+        with open_table(file, request.text, request.expected, allow_incomplete=True) as table:
             if not table.is_blank:
                 _Surveyor(table, request, survey).run(staging, size or PieceSize())
             survey.warnings, survey.incomplete = table.warnings, table.incomplete
