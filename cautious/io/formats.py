@@ -12,7 +12,7 @@ from typing import IO, Any
 import pyarrow as pa
 from xopen import xopen
 
-from ..errors import InputError
+from ..errors import InputError, quote
 from .arrow import FILE_SIGNATURE, STREAM_SIGNATURE, ArrowTable, OrcTable
 from .files import SourceFile
 from .json_lines import JsonLinesTable
@@ -165,4 +165,4 @@ def _is_damage(error: Exception) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    return "".join(filter(str.isprintable, str(error).partition("\n")[0]))[:200].rstrip(".")
+    return quote(str(error).partition("\n")[0].rstrip("."), 200)

@@ -150,8 +150,8 @@ class Splitter:
         if row is not None and (len(taken) == 1 or len(row) == self._width):
             return row, taken
         # The row is faulty. If the lines that it ran into are rows, a stray quote joined them.
-        n_whole = sum(len(self._split_loosely(line) or ()) == self._width for line in taken[1:])
-        if 2 * n_whole > sum(not line.isspace() for line in taken[1:]):
+        widths = [len(self._split_loosely(line)) for line in taken[1:] if not line.isspace()]
+        if 2 * widths.count(self._width) >= max(len(widths), 1):
             if is_open_at_end and not taken[-1].endswith(("\n", "\r")):
                 self._lines.incomplete.add(CUT)
             pending.extendleft(reversed(taken[1:]))
@@ -163,12 +163,14 @@ class Splitter:
                 f"{self._lines.where} has a cell of more than {MAX_LINE_LENGTH:,} characters from "
                 f"line {self._n_lines + 1:,} on, which is the limit. Save the table as Parquet."
             )
-        return self._split_loosely(taken[0]) if len(taken) == 1 else row, taken
+        if len(taken) > 1:
+            return row, taken
+        row = self._split_loosely(taken[0])
+        return None if row[-1].endswith("\n") else row, taken
 
-    def _split_loosely(self, line: str) -> list[str] | None:
-        """The cells of one line whose quotes may break the standard; None if one stays open."""
-        row = next(split_lines([line.rstrip("\r\n") + "\n"], self._delimiter))
-        return None if row and row[-1].endswith("\n") else row
+    def _split_loosely(self, line: str) -> list[str]:
+        """The cells of one line, whatever its quotes. One that stays open has the line end."""
+        return next(split_lines([line.rstrip("\r\n") + "\n"], self._delimiter))
 
 
 def _unescaped(cell: re.Match[str]) -> str:
