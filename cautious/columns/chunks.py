@@ -21,6 +21,21 @@ class Chunk(NamedTuple):
         return cls(table.column(column), decimal_mark(table.field(column)), categorical)
 
 
+class Moments(NamedTuple):
+    """`seconds` count from 1970 on the clock that a cell shows, and are NaN where it is missing or
+    `bad`. `offsets` are that clock's lead on UTC, NaN if unknown. `in_utc` are the cells that
+    name UTC, and so say nothing of the local time."""
+
+    seconds: np.ndarray
+    offsets: np.ndarray
+    in_utc: np.ndarray
+    bad: np.ndarray
+
+    @property
+    def instants(self) -> np.ndarray:
+        return self.seconds - np.nan_to_num(self.offsets)
+
+
 class Parsed(NamedTuple):
     """`values` is (n,) or (n, width), with NaN where a cell is missing or `bad`. An `ambiguous`
     cell can be read in two ways, and is also `bad`. `text` is for the text sources."""
@@ -29,6 +44,7 @@ class Parsed(NamedTuple):
     bad: np.ndarray
     ambiguous: np.ndarray
     text: pa.Array | None = None
+    moments: Moments | None = None
 
     @classmethod
     def of(cls, values: np.ndarray, bad: np.ndarray | None = None) -> Self:

@@ -11,9 +11,9 @@ import pyarrow as pa
 from ..errors import CautiousWarning, InputError
 from ..io.names import check_column_count
 from . import cells, dates
-from .chunks import Chunk, Parsed
+from .chunks import Chunk, Moments, Parsed
 from .frames import frame_table
-from .kinds import learn_schema, read_column
+from .kinds import date, learn_schema, read_column
 from .names import locate, require
 from .rows import Rows
 from .schema import Column, Schema
@@ -39,26 +39,56 @@ def find_features(
     schema: Schema, names: Sequence[str], where: str, remedy: str = MISSING_FEATURE
 ) -> list[int | None]:
     """The position of each feature among `names`, or None for an optional one that is absent."""
-    positions = locate(names, [column.name for column in schema.columns], where)
-    found = zip(schema.columns, positions, strict=True)
-    if any(at is None and not column.optional for column, at in found):
-        require(names, [c.name for c in schema.columns if not c.optional], where, remedy)
-    return positions
+    found = dict(zip(schema.inputs, locate(names, schema.inputs, where), strict=True))
+    needed = list(dict.fromkeys(c.input for c in schema.columns if not c.optional))
+    if any(found[name] is None for name in needed):
+        require(names, needed, where, remedy)
+    return [found[column.input] for column in schema.columns]
 
 
-def encode(schema: Schema, table: pa.Table, where: str = "The table") -> Encoded:
-    """Encode the features, which `table` may hold in any order and among other columns."""
+def date_signs(
+    schema: Schema, table: pa.Table, earlier: Mapping[str, date.Signs] | None = None
+) -> dict[str, date.Signs]:
+    """How the table writes each feature of dates that it has, added to what `earlier` ones did."""
+    signs = dict(earlier or {})
+    columns = [column for column in schema.columns if column.kind == "date"]
+    inputs = schema.inputs if columns else []
+    found = dict(zip(inputs, locate(table.column_names, inputs, "The input"), strict=True))
+    for column in columns:
+        if (at := found[column.input]) is not None:
+            own = date.signs(column, Chunk.of(table, at))
+            signs[column.name] = own.plus(signs.get(column.name, date.Signs()))
+    return signs
+
+
+def encode(
+    schema: Schema,
+    table: pa.Table,
+    where: str = "The table",
+    signs: Mapping[str, date.Signs] | None = None,
+) -> Encoded:
+    """Encode the features, which `table` may hold in any order and among other columns.
+
+    If the table is only some rows of a night, `signs` are the whole night's `date_signs`.
+    """
     positions = find_features(schema, table.column_names, where)
     values = np.empty((table.num_rows, schema.width), order="F")
     texts, unreadable = [], []
     errors: dict[int, str] = {}
-    for column, at, place in zip(schema.columns, positions, schema.slices, strict=True):
+    moments: dict[str, Moments] = {}
+    columns = date.as_written(schema.columns, date_signs(schema, table) if signs is None else signs)
+    for column, at, place in zip(columns, positions, schema.slices, strict=True):
+        if column.between:
+            values[:, place.start] = date.days_between(*(moments[n] for n in column.between))
+            continue
         chunk = Chunk(pa.nulls(table.num_rows)) if at is None else Chunk.of(table, at)
         chunk = chunk._replace(array=cells.flat(chunk.array))
         parsed = read_column(column, chunk)
         values[:, place] = parsed.values.reshape(-1, column.width)
         if parsed.text is not None:
             texts.append(parsed.text)
+        if parsed.moments is not None:
+            moments[column.name] = parsed.moments
         if column.optional and parsed.bad.any():
             unreadable.append(column.name)
         elif column.kind != "category":  # a new level is no fault
@@ -68,7 +98,10 @@ def encode(schema: Schema, table: pa.Table, where: str = "The table") -> Encoded
 
 
 def learn_frame(
-    frame: "pd.DataFrame", kinds: Mapping[str, str] | None = None, texts: bool = True
+    frame: "pd.DataFrame",
+    kinds: Mapping[str, str] | None = None,
+    texts: bool = True,
+    time: str | None = None,
 ) -> tuple[Schema, Rows]:
     """Choose the features of a DataFrame by the rules for a file, and encode them."""
     check_column_count(frame.shape[1], "X")
@@ -79,7 +112,7 @@ def learn_frame(
         name: [Chunk(table[name], categorical=pa.types.is_dictionary(table[name].type))]
         for name in names
     }
-    schema, notes = learn_schema(chunks, "X", "drop it from X", kinds, texts)
+    schema, notes = learn_schema(chunks, "X", "drop it from X", kinds, texts, time)
     for note in notes:
         warnings.warn(note, CautiousWarning, stacklevel=3)
     return replace(schema, frame_names=tuple(names)), _encode_all(schema, table, frame)
@@ -87,7 +120,7 @@ def learn_frame(
 
 def encode_frame(schema: Schema, frame: "pd.DataFrame") -> Rows:
     """Encode a DataFrame, and refuse it if a row is bad. A schema with no names goes by order."""
-    names = [column.name for column in schema.columns]
+    names = schema.inputs
     if not schema.named and not set(names) <= set(frame.columns):
         if frame.shape[1] != len(names):
             raise InputError(
@@ -98,7 +131,7 @@ def encode_frame(schema: Schema, frame: "pd.DataFrame") -> Rows:
         frame = frame.set_axis(names, axis="columns")
     positions = find_features(schema, [str(name) for name in frame.columns], "X")
     return _encode_all(
-        schema, frame_table(frame, [at for at in positions if at is not None]), frame
+        schema, frame_table(frame, sorted({at for at in positions if at is not None})), frame
     )
 
 
@@ -113,8 +146,8 @@ def _encode_all(schema: Schema, table: pa.Table, frame: "pd.DataFrame") -> Rows:
             f"{len(errors):,} of the rows of X cannot be used ({shown}). "
             "Correct those cells, make them missing, or leave the rows out."
         )
-    found = zip(schema.columns, find_features(schema, table.column_names, "X"), strict=True)
-    if absent := [column.name for column, at in found if at is None] + list(unreadable):
+    found = zip(schema.inputs, locate(table.column_names, schema.inputs, "X"), strict=True)
+    if absent := [name for name, at in found if at is None] + list(unreadable):
         message = (
             f"X lacks, or has unreadable cells in, {cells.quote_all(absent)}. They count as null."
         )

@@ -19,6 +19,8 @@ def frame_table(frame: "pd.DataFrame", positions: Sequence[int]) -> pa.Table:
 
 
 def _series_array(series: "pd.Series") -> pa.Array:
+    import pandas as pd
+
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
         return pa.array(series.to_numpy(), from_pandas=True)  # spares Arrow a look at the Series
     if hasattr(series.array, "__arrow_array__") and series.dtype.name in ("str", "string"):
@@ -31,6 +33,8 @@ def _series_array(series: "pd.Series") -> pa.Array:
         series = series.sparse.to_dense()
     if series.dtype == "category" and series.cat.categories.dtype.name.startswith("interval"):
         series = series.cat.rename_categories(str)  # the bins of `pandas.cut`
+    if series.dtype == object and pd.api.types.infer_dtype(series) == "datetime":
+        series = series.astype("string")  # Arrow would put them all on the clock of the first.
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of mixed types

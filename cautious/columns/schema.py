@@ -34,6 +34,21 @@ class Column:
     has_words: bool = False  # a category of phrases, which are also read as text
     optional: bool = False  # a night may lack it, and it then counts as null
 
+    # Where a feature that is no column of the input comes from
+    source: str = ""  # the input's column
+    between: tuple[str, ...] = ()  # the two features of dates whose distance in days it is
+
+    # Dates
+    zone: str = "UTC"  # on whose clock a time with a zone is read; if empty, on its own
+    sentinels: tuple[str, ...] = ()  # words and days that stand for no date
+    midnight_share: float = 1.0  # of the training cells
+    limits: tuple[float, ...] = ()  # the least and the greatest training value
+
+    @property
+    def input(self) -> str:
+        """The name of the input's column."""
+        return self.source or self.name
+
     @cached_property
     def levels(self) -> pa.Array:
         return pa.array(self.categories, pa.string())
@@ -55,6 +70,11 @@ class Schema:
     @cached_property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The input's columns that the features are read from."""
+        return list(dict.fromkeys(column.input for column in self.columns))
 
     @property
     def names(self) -> list[str]:

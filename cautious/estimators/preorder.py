@@ -223,7 +223,7 @@ class PreorderClassifier(PairwiseEstimator):
         """Open a version of a model folder, by default the current one."""
         model = load_model(folder, model_id)
         estimator = cls(**vars(model.settings))
-        names = model.schema.frame_names or [column.name for column in model.schema.columns]
+        names = model.schema.frame_names or model.schema.inputs
         estimator.n_features_in_ = len(names)
         if model.schema.named:
             estimator.feature_names_in_ = np.array(names, dtype=object)

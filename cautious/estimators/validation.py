@@ -34,7 +34,7 @@ def encode_features(estimator: Any, schema: Schema, X: Any, settings: Settings) 
     if frame is None and not schema.named:
         return Rows(_numbers(estimator, X, reset=False))
     if frame is None:
-        features = [column.name for column in schema.columns]
+        features = schema.inputs
         names = schema.frame_names or features
         if np.ndim(X) == 2 and np.shape(X)[1] == len(features):
             names = features

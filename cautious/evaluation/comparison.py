@@ -142,7 +142,7 @@ class PairedTally:
         model, schema = contender.model, contender.model.schema
         encoded = encode(schema, batch.table, batch.file)
         positions = find_features(schema, batch.table.column_names, batch.file)
-        absent = (c.name for c, at in zip(schema.columns, positions, strict=True) if at is None)
+        absent = (c.input for c, at in zip(schema.columns, positions, strict=True) if at is None)
         contender.nulled.update(absent, encoded.unreadable)
         errors = {row: why for row, why in (encoded.errors | batch.errors).items() if labelled[row]}
         if errors and self.first_error is None:

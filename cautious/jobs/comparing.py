@@ -71,7 +71,7 @@ def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedT
     data, models = Location.parse(options.data), (current, candidate)
     trained_on = (model.roles["label"] for model in models if model.roles)
     label = options.label or next(trained_on, "label")
-    columns = list(dict.fromkeys(c.name for model in models for c in model.schema.columns))
+    columns = list(dict.fromkeys(name for model in models for name in model.schema.inputs))
     source = LabelledInput(find_files(data), columns, label, options.files.text)
     tally = PairedTally(current, candidate)
     batches = source.with_own_labels()

@@ -159,7 +159,8 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
         optional |= action_columns(costs, decisions.probabilities)
     if choices.because:
         effects = attribute(model, read.rows, decisions.prediction)
-        optional["because"] = because_column(effects, assignment.request.features, choices.because)
+        names = [column.name for column in assignment.request.schema.columns]
+        optional["because"] = because_column(effects, names, choices.because)
     if choices.probabilities:
         optional |= probability_columns(decisions.probabilities, model.classes)
     predictions = predictions_table(

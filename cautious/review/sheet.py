@@ -48,7 +48,8 @@ def review_sheet(result: FinishedResult, picked: np.ndarray) -> pa.Table:
 def _typed(table: pa.Table, request: Request) -> dict[str, tuple[str, pa.Array]]:
     """By a key that files share, each column's name and its cells, whatever file they came from."""
     positions = find_features(request.schema, table.column_names, "The input")
-    features = dict(zip(positions, request.schema.columns, strict=True))
+    # The first feature that is read from a column says how to write it.
+    features = dict(reversed(list(zip(positions, request.schema.columns, strict=True))))
     keys = [name_key(name) for name in table.column_names]
     typed = {}
     for at, (key, name) in enumerate(zip(keys, table.column_names, strict=True)):
@@ -56,7 +57,7 @@ def _typed(table: pa.Table, request: Request) -> dict[str, tuple[str, pa.Array]]
         if keys.count(key) > 1:  # such as x and X
             key = name
         if feature is not None or key not in typed:
-            typed[key] = (feature.name if feature else name, _cells(table.select([at]), feature))
+            typed[key] = (feature.input if feature else name, _cells(table.select([at]), feature))
     return typed
 
 

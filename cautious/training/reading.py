@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..columns import cells, dates, numbers, passthrough
 from ..columns.chunks import Chunk
 from ..columns.encoding import encode
-from ..columns.kinds import is_date, learn_schema
+from ..columns.kinds import learn_schema
 from ..columns.labels import learn_labels
 from ..columns.names import name_key
 from ..columns.roles import Roles
@@ -176,10 +176,9 @@ def _learn_features(
             if field.name in parts:
                 is_category = field.name in gathered.categorical
                 parts[field.name].append(Chunk(column, numbers.decimal_mark(field), is_category))
-    if time in parts and not is_date(time, parts[time]):
-        del parts[time]  # A count of time would be new every night.
-    schema, warnings = learn_schema(parts, where, "leave it out with --drop", reading.kinds, texts)
-    features = {column.name for column in schema.columns if not column.optional}
+    how_to_drop = "leave it out with --drop"
+    schema, warnings = learn_schema(parts, where, how_to_drop, reading.kinds, texts, time)
+    features = {column.input for column in schema.columns if not column.optional}
     for file in gathered.files:
         if absent := sorted(features.difference(file.names)):
             raise InputError(

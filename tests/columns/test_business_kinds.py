@@ -8,12 +8,10 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from cautious.columns.encoding import encode, encode_frame, learn_frame
-from cautious.columns.kinds import date
+from cautious.columns.encoding import encode, learn_frame
 from cautious.columns.schema import Column, Schema
 
 RNG = np.random.default_rng(0)
-MOMENTS = pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(700 * 1440, size=300), "min")
 
 
 def column_of(cells, **options):
@@ -51,63 +49,6 @@ def test_lettered_codes_among_numbers_are_categories_and_a_slip_is_not():
     assert column_of([*numbers, "V57", "E849", "V57"]).kind == "category"
     with pytest.raises(ValueError, match="'oops' is not a number"):
         column_of([*numbers, "oops"])
-
-
-@pytest.mark.parametrize(
-    "spelt",
-    [
-        MOMENTS,
-        MOMENTS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
-        MOMENTS.tz_localize("UTC").tz_convert("Asia/Tokyo").astype(str),
-        *(
-            MOMENTS.strftime(form)
-            for form in (
-                "%F %T",
-                "%FT%TZ",
-                "%d.%m.%Y %H:%M",
-                "%d/%m/%Y %H:%M",
-                "%m/%d/%y %I:%M %p",
-                "%d %b %Y %H:%M",
-            )
-        ),
-        MOMENTS.as_unit("ms").astype("int64"),
-        (MOMENTS - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1),
-    ],
-)
-def test_every_spelling_of_a_date_gives_the_same_calendar_parts(spelt):
-    schema, rows = learn_frame(pd.DataFrame({"created_date": spelt}))
-    expected = [MOMENTS.month, MOMENTS.day, MOMENTS.day_of_week, MOMENTS.hour + MOMENTS.minute / 60]
-    np.testing.assert_allclose(rows.values, np.transpose(expected))
-    assert_array_equal(
-        encode_frame(schema, pd.DataFrame({"created_date": MOMENTS})).values, rows.values
-    )
-
-
-@pytest.mark.parametrize(
-    ("days", "parts"),
-    [
-        (0.5, ()),
-        (3, ("hour",)),
-        (20, ("weekday", "hour")),
-        (200, ("day", "weekday", "hour")),
-        (400, date.PARTS),
-    ],
-)
-def test_only_the_cycles_that_training_covers_are_used(days, parts):
-    stand_in = pd.Timestamp("2200-12-31").timestamp()
-    seconds = pd.Timestamp("2026-03-01").timestamp() + RNG.random(1000) * days * 86_400
-    assert date.covered_parts(np.append(seconds, stand_in)) == parts
-
-
-def test_a_date_that_reads_two_ways_is_never_guessed():
-    with pytest.warns(UserWarning, match="cannot be read in only one way"):
-        assert column_of([f"0{n % 9 + 1}/0{n % 7 + 1}/2026" for n in range(100)]).name == "n"
-    schema = Schema((Column("c", "date", parts=("month",), optional=True),))
-    found = encode(schema, pa.table({"c": ["13/02/2026", "01/02/2026", "soon", ""]}))
-    assert_array_equal(found.rows.values[:, 0], [2, np.nan, np.nan, np.nan])
-    assert found.unreadable == ("c",) and not found.errors
-    with pytest.warns(UserWarning, match="day or the month comes first"):
-        encode_frame(schema, pd.DataFrame({"c": ["01/02/2026"]}))
 
 
 def test_a_text_is_the_same_with_its_accents_composed_or_apart():

@@ -63,16 +63,21 @@ def learn_schema(
     how_to_drop: str,
     kinds: Mapping[str, str] | None = None,
     texts: bool = True,
+    time: str | None = None,
 ) -> tuple[Schema, list[str]]:
     """The schema of the columns that can be features, and warnings for the user.
 
     `kinds` overrides the guess for some columns. Without `texts`, as under the paper's preset,
-    a column becomes text or a date only where `kinds` says so.
+    a column becomes text or a date only where `kinds` says so. The column `time` orders the rows.
     """
     forced = _forced_kinds(list(columns), kinds or {}, where)
-    verdicts = {n: judge(Sample(n, chunks), forced.get(n)) for n, chunks in columns.items()}
+    samples = {name: Sample(name, chunks, name == time) for name, chunks in columns.items()}
+    verdicts = {name: judge(sample, forced.get(name)) for name, sample in samples.items()}
     if not texts:
         verdicts |= {n: _without_text(v) for n, v in verdicts.items() if n not in forced}
+    verdicts = date.with_gaps(verdicts, samples)
+    if time in verdicts and getattr(verdicts[time], "kind", None) != "date":
+        del verdicts[time]  # A count of time would be new every night.
     if not any(isinstance(verdict, Column) for verdict in verdicts.values()):
         # With nothing else to learn from, evenly spread whole numbers are meant as a feature.
         verdicts |= {name: Column(name) for name in verdicts if verdicts[name] == number.COUNTER}
@@ -93,12 +98,6 @@ def learn_schema(
     return schema, warnings + [
         n for c in features if c.name not in forced for n in _category_notes(c)
     ]
-
-
-def is_date(name: str, chunks: Sequence[Chunk]) -> bool:
-    """Whether the column holds dates that have calendar parts to learn from."""
-    verdict = judge(Sample(name, chunks))
-    return isinstance(verdict, Column) and verdict.kind == "date"
 
 
 def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:

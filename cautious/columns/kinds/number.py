@@ -32,7 +32,8 @@ def guess(sample: Sample) -> Verdict | None:
     values = sample.numbers(unit)
     if unit or not len(values):
         return Column(sample.name, unit=unit) if len(sample.filled.keys) else NO_VALUES
-    return date.guess_numbers(sample, values) or _guess_id(sample, values) or Column(sample.name)
+    as_date = date.guess_numbers(sample, values, category.has_id_name(sample))
+    return as_date or _guess_id(sample, values) or Column(sample.name)
 
 
 def learn(sample: Sample) -> Verdict:

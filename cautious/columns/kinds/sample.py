@@ -39,8 +39,10 @@ class Tally(NamedTuple):
 
 
 class Sample:
-    def __init__(self, name: str, chunks: Sequence[Chunk]) -> None:
-        self.name = name
+    """`chunks` leaves out those of `all_chunks` that are all null, whose type means nothing."""
+
+    def __init__(self, name: str, chunks: Sequence[Chunk], orders_rows: bool = False) -> None:
+        self.name, self.all_chunks, self.orders_rows = name, chunks, orders_rows
         self.chunks = [chunk for chunk in chunks if chunk.array.null_count < len(chunk.array)]
         self.types = {cells.flat_type(chunk.array.type) for chunk in self.chunks}
         self.is_categorical = any(chunk.categorical for chunk in self.chunks)

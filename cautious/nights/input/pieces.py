@@ -53,7 +53,7 @@ def read_piece(piece: Piece, request: Request) -> PieceData:
     for table, _, faults in merge_small(batches):
         place = slice(start, start + len(table))
         positions = request.find_in(table.column_names, "The input")
-        encoded = encode(request.schema, table)
+        encoded = encode(request.schema, table, signs=piece.date_signs)
         blocks.append(encoded.rows)
         unreadable.update(encoded.unreadable)
         for name, kind in kinds.items():

@@ -6,6 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from ...columns import cells, dates, passthrough
+from ...columns.kinds.date import Signs
 from ...columns.labels import unknown_labels_error
 from ...io.files import SourceFile
 from ...io.reading import limit_warnings
@@ -30,6 +31,7 @@ class Survey(BaseModel):
     kept_types: dict[str, str] = {}
     unfit_id_types: set[str] = set()  # those of `id_candidates` that would change an id
     absent: list[str] = []  # optional features
+    date_signs: dict[str, Signs] = {}
     has_known_label: bool = False
     unknown_labels: list[str] = []  # a few, met before any known one
     was_trained_on: bool = False
@@ -56,6 +58,7 @@ class Piece(BaseModel):
 
     first_row_id: int
     types: dict[str, str]
+    date_signs: dict[str, Signs] = {}  # of the whole night
     n_rows: int = 0
     segments: list[Segment] = []
 
@@ -93,7 +96,10 @@ def plan_pieces(surveys: Sequence[Survey], request: Request, rows_per_piece: int
     """Plan from the surveys of all the files, in order. An input with no rows has one piece."""
     _require_known_label(surveys, request)
     types = _passthrough_types(surveys, request)
-    pieces = [Piece(first_row_id=0, types=types)]
+    signs: dict[str, Signs] = {}
+    for survey in surveys:
+        signs |= {n: own.plus(signs.get(n, Signs())) for n, own in survey.date_signs.items()}
+    pieces = [Piece(first_row_id=0, types=types, date_signs=signs)]
     n_rows = 0
     for file, part, source_row in _parts(surveys):
         start = 0
@@ -102,7 +108,7 @@ def plan_pieces(surveys: Sequence[Survey], request: Request, rows_per_piece: int
             needed = 1 if part.divisible else part.n_rows
             is_full = piece.n_rows + needed > rows_per_piece or len(piece.segments) == _MAX_SEGMENTS
             if is_full and piece.n_rows:
-                piece = Piece(first_row_id=n_rows, types=types)
+                piece = Piece(first_row_id=n_rows, types=types, date_signs=signs)
                 pieces.append(piece)
             rows = max(min(part.n_rows - start, rows_per_piece - piece.n_rows), needed)
             piece.segments.append(_segment(file, part, source_row, start, rows))

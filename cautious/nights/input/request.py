@@ -91,7 +91,8 @@ class Request:
 
     @property
     def features(self) -> list[str]:
-        return [column.name for column in self.schema.columns]
+        """The input's columns that the model reads."""
+        return self.schema.inputs
 
     @property
     def expected(self) -> list[str]:

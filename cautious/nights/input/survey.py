@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol, cast
 import pyarrow as pa
 
 from ...columns import cells, numbers, passthrough
+from ...columns.encoding import date_signs
 from ...columns.labels import class_codes
 from ...errors import InputError
 from ...io.batches import Batch, merge_small
@@ -87,14 +88,15 @@ class _Surveyor:
             self._positions,
         )
         _check_types(table, positions, request)
-        features = zip(request.features, positions.features, strict=True)
-        survey.absent = [name for name, at in features if at is None]
+        features = zip(request.schema.columns, positions.features, strict=True)
+        survey.absent = [column.input for column, at in features if at is None]
         parts = _parts_in_place(table, positions, size)
         if parts is None:
             survey.parts = self._stage(staging, size)
         else:
             survey.parts = parts
             self._look_in_place()
+            self._look_at_dates_in_place()
         survey.kept_types = {name: passthrough.type_to_text(k) for name, k in self._kept.items()}
 
     def _stage(self, staging: Location, size: PieceSize) -> list[Part]:
@@ -105,6 +107,7 @@ class _Surveyor:
             rows, causes = _with_causes(batch)
             sound = batch.table.filter(causes.is_null()) if batch.errors else batch.table
             self._look_at(sound, self._positions.all)
+            self._look_at_dates(sound)
             n_rows = sum(table.group_rows or [batch.first_row + len(rows)])
             step = size.estimate(table.file, n_rows)
             step = step if staging.on_s3 else max(step, _SMALL_GROUP_ROWS)
@@ -143,6 +146,20 @@ class _Surveyor:
                 self._kept[name] = passthrough.common_type([self._kept[name], own])
             elif not self._survey.has_known_label:
                 self._look_at_labels(column)
+
+    def _look_at_dates_in_place(self) -> None:
+        """Text is read to its end. A stored type need only show that it has times of day."""
+        for column, at in zip(self._request.schema.columns, self._positions.features, strict=True):
+            if column.kind != "date" or at is None:
+                continue
+            is_text = cells.flat_type(self._table.field(at).type) == pa.string()
+            for batch in self._table.batches([at]) if is_text or "hour" in column.parts else ():
+                self._look_at_dates(batch.table)
+                if not is_text and self._survey.date_signs[column.name].has_times:
+                    break
+
+    def _look_at_dates(self, rows: pa.Table) -> None:
+        self._survey.date_signs = date_signs(self._request.schema, rows, self._survey.date_signs)
 
     def _look_at_ids(self, ids: pa.Table) -> None:
         decimal = numbers.decimal_mark(ids.field(0))
