@@ -1,4 +1,4 @@
-"""Eight floats at a time for compiled code: one SIMD lane for each query row.
+"""A register of floats at a time for compiled code: one SIMD lane for each query row.
 
 BLAS rounds a row differently depending on the shape around it. Here every lane does the same
 operations in the same order, so a row's result cannot depend on its neighbours.
@@ -18,50 +18,82 @@ from .vector_type import (
     address,
     broadcast,
     define_operator,
+    holds,
     intrinsic,
     larger,
-    loader,
     smaller,
     splatter,
     store,
 )
 
-LANES = 8
+REGISTER_BYTES = 64
+LANES = 8  # of float64. A tile of float32 has twice as many.
 # `multiply` keeps this many output rows in registers; their count must be a multiple of it.
 STRIP = 4
 
 _floats = Vector(types.float64, LANES)
 _VECTOR, _INTEGERS = _floats.llvm, Vector(types.int64, LANES).llvm
 
-load = loader(_floats)
+_KINDS = {types.float64: _floats, types.float32: Vector(types.float32, 2 * LANES)}
+
 splat = splatter(_floats)
-define_operator(_floats, "add", "fadd")
-define_operator(_floats, "sub", "fsub")
-define_operator(_floats, "mul", "fmul")
+for _kind in _KINDS.values():
+    define_operator(_kind, "add", "fadd")
+    define_operator(_kind, "sub", "fsub")
+    define_operator(_kind, "mul", "fmul")
 define_operator(_floats, "truediv", "fdiv")
 
 
 def _call(builder: Any, name: str, *args: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(args))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-    return builder.call(function, args)
+    vector = args[0].type
+    name = f"llvm.{name}.v{vector.count}f{8 * REGISTER_BYTES // vector.count}"
+    kind = ir.FunctionType(vector, [vector] * len(args))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic
+def load(typing: Any, array: Any, offset: Any) -> Any:
+    """The register's worth of numbers that starts at a flat offset of a C-ordered array."""
+    kind = _KINDS[array.dtype]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = builder.bitcast(address(context, builder, signature, args), kind.llvm.as_pointer())
+        return builder.load(start, align=4, typ=kind.llvm)
+
+    return (kind(array, types.intp), generate) if kind.fits(array) else None
 
 
 @intrinsic
 def splat_at(typing: Any, array: Any, offset: Any) -> Any:
-    """The number at a flat offset of a C-ordered float64 array, in every lane."""
+    """The number at a flat offset of a C-ordered array, in every lane."""
+    kind = _KINDS[array.dtype]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return broadcast(builder, _floats, builder.load(address(context, builder, signature, args)))
+        return broadcast(builder, kind, builder.load(address(context, builder, signature, args)))
 
-    return (_floats(array, types.intp), generate) if _floats.fits(array) else None
+    return (kind(array, types.intp), generate) if kind.fits(array) else None
+
+
+@intrinsic
+def zeros_like(typing: Any, kind: Any) -> Any:
+    return kind(kind), lambda *_: kind.llvm([0.0] * kind.llvm.count)
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    signature = _floats(_floats, _floats, _floats)
-    return signature, lambda _, builder, __, args: _call(builder, "fmuladd", *args)
+    return a(a, a, a), lambda _, builder, __, args: _call(builder, "fmuladd", *args)
+
+
+@intrinsic
+def any_less(typing: Any, a: Any, b: Any) -> Any:
+    """Whether a < b in some lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(holds(builder, args[0], "<", args[1]), ir.IntType(a.llvm.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(a, a), generate
 
 
 @intrinsic
@@ -127,7 +159,7 @@ def multiply(
 @jit(_nrt=False)
 def fill_tile(rows: np.ndarray, first: int, tile: np.ndarray) -> None:
     """Put the rows from `first` on into the lanes, repeating the last row where they run out."""
-    for lane in range(LANES):
+    for lane in range(tile.shape[1]):
         row = min(first + lane, len(rows) - 1)
         for k in range(rows.shape[1]):
             tile[k, lane] = rows[row, k]
@@ -136,7 +168,7 @@ def fill_tile(rows: np.ndarray, first: int, tile: np.ndarray) -> None:
 @jit(_nrt=False)
 def empty_tile(tile: np.ndarray, rows: np.ndarray, first: int) -> None:
     """The reverse of `fill_tile`."""
-    for lane in range(min(LANES, len(rows) - first)):
+    for lane in range(min(tile.shape[1], len(rows) - first)):
         for k in range(rows.shape[1]):
             rows[first + lane, k] = tile[k, lane]
 

@@ -15,11 +15,15 @@ from numba.extending import models, overload, register_model
 # Its stub has callers pass the `typing` argument, which numba supplies.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
-_ELEMENTS = {types.float64: ir.DoubleType(), types.int64: ir.IntType(64)}
+_ELEMENTS = {
+    types.float64: ir.DoubleType(),
+    types.float32: ir.FloatType(),
+    types.int64: ir.IntType(64),
+}
 
 
 class Vector(types.Type):
-    """`count` numbers, all float64 or all int64."""
+    """`count` numbers, all of one type."""
 
     def __init__(self, element: Any, count: int) -> None:
         super().__init__(name=f"{count} x {element}")
@@ -83,13 +87,13 @@ def splatter(kind: Vector) -> Any:
 def store(typing: Any, array: Any, offset: Any, kind: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(start, kind.llvm.as_pointer()), align=8)
+        builder.store(args[2], builder.bitcast(start, kind.llvm.as_pointer()), align=4)
 
     return (types.void(array, types.intp, kind), generate) if kind.fits(array) else None
 
 
 def holds(builder: Any, a: Any, comparison: str, b: Any) -> Any:
-    of_floats = a.type.element == ir.DoubleType()
+    of_floats = not isinstance(a.type.element, ir.IntType)
     return (builder.fcmp_ordered if of_floats else builder.icmp_signed)(comparison, a, b)
 
 
@@ -122,7 +126,7 @@ def define_operator(kind: Vector, symbol: str, instruction: str) -> None:
 
     # Namesakes differ only by a counter of the process, and cached code from several processes is
     # linked together. Without a name of its own, a sum could be linked to another run's product.
-    apply.__qualname__ = f"vector_{instruction}"
+    apply.__qualname__ = f"vector_{instruction}_{kind.element}"
 
     def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         # numba compares this signature with that of `apply`, annotations included.

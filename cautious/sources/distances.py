@@ -41,37 +41,6 @@ def distances(rows: np.ndarray, anchors: np.ndarray, count: int, manhattan: bool
 
 
 @jit
-def find_nearest(
-    rows: np.ndarray,
-    groups: np.ndarray,
-    anchors: np.ndarray,
-    anchor_groups: np.ndarray,
-    squares: np.ndarray,
-    places: np.ndarray,
-) -> None:
-    """Fill `squares` (n, k), which starts at inf, and `places` with each row's k nearest anchors
-    outside its group, nearest first."""
-    tile, out = np.empty((rows.shape[1], LANES)), np.empty((len(anchors), LANES))
-    for first in range(0, len(rows), LANES):
-        fill_tile(rows, first, tile)
-        _measure(tile, anchors, False, out)
-        for row in range(first, min(first + LANES, len(rows))):
-            limit = np.inf
-            for anchor in range(len(anchor_groups)):
-                square = out[anchor, row - first]
-                if square < limit and anchor_groups[anchor] != groups[row]:
-                    at = squares.shape[1] - 1
-                    while at > 0 and squares[row, at - 1] > square:
-                        squares[row, at], places[row, at] = (
-                            squares[row, at - 1],
-                            places[row, at - 1],
-                        )
-                        at -= 1
-                    squares[row, at], places[row, at] = square, anchor
-                    limit = squares[row, -1]
-
-
-@jit
 def kernel_sums(
     rows: np.ndarray, anchors: np.ndarray, manhattan: bool, coefficients: np.ndarray
 ) -> np.ndarray:
