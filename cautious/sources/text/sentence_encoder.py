@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -18,8 +18,8 @@ from ...errors import InputError
 
 NETWORK_FILES = ("onnx/model.onnx", "model.onnx")
 TOKENIZER_FILES = ("tokenizer.json", "onnx/tokenizer.json")
-MAX_TOKENS = 256  # or fewer, if the tokenizer says so
-TASK_TEXTS = 500
+MAX_TOKENS = 256
+TASK_TEXTS, BATCH_TOKENS = 500, 512
 MAX_CACHED_VALUES = 80_000_000  # of two bytes each
 
 
@@ -28,7 +28,9 @@ class SentenceEncoder(NamedArrays):
     origin: str = stored("origin")  # the name or folder that it came from
     network: np.ndarray = stored("network")  # the bytes of the ONNX file
     tokenizer: np.ndarray = stored("tokenizer")  # and those of tokenizer.json
-    digest: str = stored("digest")  # of both
+    digest: str = stored("digest")  # of both, and of `max_tokens`
+    # Where a text is cut. With 0, or if the network cannot take so many, where its tokenizer says.
+    max_tokens: int = stored("max_tokens", 0)
 
     @classmethod
     def load(cls, name: str) -> Self:
@@ -40,8 +42,8 @@ class SentenceEncoder(NamedArrays):
             for files in (TOKENIZER_FILES, NETWORK_FILES)
         )
         digest = hashlib.sha256(network.data)
-        digest.update(tokenizer.data)
-        return cls(name, network, tokenizer, digest.hexdigest())
+        digest.update(tokenizer.tobytes() + str(MAX_TOKENS).encode())
+        return cls(name, network, tokenizer, digest.hexdigest(), MAX_TOKENS)
 
     @property
     def width(self) -> int:
@@ -53,6 +55,7 @@ class SentenceEncoder(NamedArrays):
         keys = [hashlib.blake2b(text.encode(), digest_size=16, key=salt).digest() for text in texts]
         vectors = np.empty((len(texts), self.width), np.float16)
         missing = [place for place, key in enumerate(keys) if not _recent.read(key, vectors[place])]
+        missing.sort(key=lambda place: len(texts[place]))  # Texts of one length share a batch.
         tasks = [missing[at : at + TASK_TEXTS] for at in range(0, len(missing), TASK_TEXTS)]
         if tasks:
             batches = [[texts[place] for place in task] for task in tasks]
@@ -78,19 +81,22 @@ class _Runtime:
         onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # A trial may fail, and a real error is raised.
         try:
-            tokenizer = tokenizers.Tokenizer.from_str(encoder.tokenizer.tobytes().decode())
-            own_limit = tokenizer.truncation.max_length if tokenizer.truncation else MAX_TOKENS
-            tokenizer.truncation = tokenizers.Truncation(min(own_limit, MAX_TOKENS))
-            tokenizer.padding = None
-            self.tokenizer = tokenizer.compile()
             self.session = onnxruntime.InferenceSession(
                 encoder.network.tobytes(), options, providers=["CPUExecutionProvider"]
             )
             self.inputs = {argument.name for argument in self.session.get_inputs()}
             outputs = [output.name for output in self.session.get_outputs()]
             self.output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-            self.width = len(self._run(self.tokenizer.encode("a text").ids))
+            self.width = self._run([[0]]).shape[1]
+            tokenizer = tokenizers.Tokenizer.from_str(encoder.tokenizer.tobytes().decode())
+            limit = min(tokenizer.truncation.max_length, 256) if tokenizer.truncation else 256
+            if encoder.max_tokens and self._try([[0] * encoder.max_tokens]) is not None:
+                limit = encoder.max_tokens
+            tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(limit), None
+            self.tokenizer = tokenizer.compile()
+            self.batch_tokens = BATCH_TOKENS if self._ignores_company() else 1
         except Exception as error:  # Neither library's errors share a narrower class.
             raise InputError(
                 f"The text encoder {encoder.origin!r} cannot be run: {error}. It must be one ONNX "
@@ -98,14 +104,37 @@ class _Runtime:
                 "tokenizer.json."
             ) from error
 
-    def embed(self, text: str) -> np.ndarray:
-        """One text at a time: padding and the shape of a batch can change the last bits."""
-        tokens = self.tokenizer.encode(text).ids
-        vector = np.nan_to_num(self._run(tokens)) if tokens else np.zeros(self.width)
-        return vector / (np.sqrt(np.square(vector).sum()) or 1)
+    def embed(self, texts: list[str]) -> np.ndarray:
+        """A batch holds texts of one number of tokens, since padding would change the last bits."""
+        tokens = [self.tokenizer.encode(text).ids for text in texts]
+        by_length = defaultdict(list)
+        for place, own in enumerate(tokens):
+            if own:
+                by_length[len(own)].append(place)
+        vectors = np.zeros((len(texts), self.width))
+        for length, places in by_length.items():
+            size = max(self.batch_tokens // length, 1)
+            for batch in (places[at : at + size] for at in range(0, len(places), size)):
+                vectors[batch] = np.nan_to_num(self._run([tokens[place] for place in batch]))
+        lengths = np.sqrt(np.square(vectors).sum(axis=1, keepdims=True))
+        return vectors / np.where(lengths > 0, lengths, 1)
 
-    def _run(self, tokens: list[int]) -> np.ndarray:
-        ids = np.array([tokens], np.int64)
+    def _ignores_company(self) -> bool:
+        """Whether a text gets the same vector in a batch as alone. A quantised network's does not."""
+        batch = [[first, 1, 2, first + 1, 0] for first in range(3)]
+        together = self._try(batch)
+        return together is not None and all(
+            (self._run([own]) == vector).all() for own, vector in zip(batch, together, strict=True)
+        )
+
+    def _try(self, batch: list[list[int]]) -> np.ndarray | None:
+        try:
+            return self._run(batch)
+        except Exception:  # ONNX Runtime's errors share no narrower class.
+            return None
+
+    def _run(self, batch: list[list[int]]) -> np.ndarray:
+        ids = np.array(batch, np.int64)
         offered = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -113,7 +142,7 @@ class _Runtime:
         }
         feed = {name: value for name, value in offered.items() if name in self.inputs}
         (vectors,) = self.session.run([self.output], feed)
-        return vectors.reshape(-1, vectors.shape[-1]).mean(axis=0, dtype=float)
+        return vectors.reshape(len(ids), -1, vectors.shape[-1]).mean(axis=1, dtype=float)
 
 
 class _RecentVectors:
@@ -148,8 +177,7 @@ _runtime_lock = threading.Lock()
 
 
 def _embed(encoder: SentenceEncoder, texts: list[str]) -> np.ndarray:
-    runtime = encoder._runtime
-    return np.array([runtime.embed(text) for text in texts], np.float16)
+    return encoder._runtime.embed(texts).astype(np.float16)
 
 
 def _import(module: str) -> Any:
