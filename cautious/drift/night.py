@@ -91,7 +91,7 @@ class Night(BaseModel):
             rejections=tally.rejections,
             n_too_long=int(answers.sizes[MAX_PAIRED_SIZE + 1 :].sum()),
             actions=sorted(tally.actions.items(), key=lambda item: (-item[1], item[0])),
-            calibrated=model.settings.preset != "paper",
+            calibrated=model.settings.traits.is_calibrated,
         )
         return cls(drift=judge_drift(model, tally, n_labelled, n_unknown_labels), facts=facts)
 

@@ -14,8 +14,6 @@ from .._native.named_arrays import NamedArrays, stored
 # The default models of formats 1 and 2 keep their probabilities up to this degree. Their widths
 # grow so steeply that a far row lies beyond it.
 FAR_EPISTEMIC = 0.8
-# So much of the fitted probabilities always stays, so that the classes keep their order.
-_LEAST_KEPT = 1e-3
 
 
 class Capped(NamedTuple):
@@ -34,6 +32,8 @@ class Ceiling(NamedArrays):
 
     min_epistemic: float = stored("min_epistemic", 0.5)
     min_probability: float = stored("min_probability", 0.0)
+    # So much of the fitted probabilities always stays, so that the classes keep their order.
+    least_kept: float = stored("least_kept", 1e-3)
 
     def apply(self, fitted: np.ndarray, rows: np.ndarray, epistemic: np.ndarray) -> Capped:
         """From the `fitted` probabilities (n, M), and the degrees of those `rows` that may be
@@ -41,7 +41,7 @@ class Ceiling(NamedArrays):
         top, even = fitted[rows].max(axis=1), 1 / fitted.shape[1]
         applies = (epistemic > self.min_epistemic) & (top > self.min_probability)
         rows, allowed = rows[applies], (1 - epistemic[applies]) * (1 - even)
-        kept = (allowed / np.maximum(top[applies] - even, 1e-12)).clip(_LEAST_KEPT, 1)[:, None]
+        kept = (allowed / np.maximum(top[applies] - even, 1e-12)).clip(self.least_kept, 1)[:, None]
         probabilities, is_novel = fitted.copy(), np.zeros(len(fitted), bool)
         probabilities[rows], is_novel[rows] = kept * fitted[rows] + (1 - kept) * even, True
         return Capped(probabilities, is_novel)

@@ -1,8 +1,10 @@
 """What a model asks of its fitted pairs, whichever preset or format they come from."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from ..columns.rows import Rows
 from ..decisions.correction import Correction
@@ -35,6 +37,8 @@ class Evidence(Protocol):
 
 
 class Predictor(Protocol):
+    engine: ClassVar[str]  # under which it is stored; it never changes
+
     def block_rows(self, every_pair: bool) -> int:
         """How many rows to take at once, with or without an array over all their pairs."""
 
@@ -46,4 +50,25 @@ class Predictor(Protocol):
     def mean_errors(self) -> np.ndarray:
         """(P,): the mean probability that each pair gives its training rows' wrong class."""
 
+    def unknown_words(self, rows: Rows) -> list[list[list[str]]] | None:
+        """For each row and text column, the words that training never saw, if it can tell."""
+
     def to_arrays(self) -> dict[str, np.ndarray]: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+
+class Choice(TypedDict):
+    """What tuning chose."""
+
+    features: str
+    penalty: float
+    description: str
+
+
+class Fit(NamedTuple):
+    predictor: Predictor
+    weights: Weights
+    choice: Choice
+    importances: np.ndarray | None = None  # of the schema's columns

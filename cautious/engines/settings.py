@@ -5,11 +5,42 @@ from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 
-PRESETS = ("auto", "paper")
+
+class Traits(NamedTuple):
+    """All that the rest of the program may know of a preset."""
+
+    engine: str
+    reads_texts: bool  # and dates, and the scores of the user's own models
+    samples_rows: bool  # of a large table; else it holds them all
+    is_calibrated: bool
+    # It is tested as in the paper: on plain shuffled folds, which may part copies, and with no
+    # boosted trees beside it.
+    is_published: bool
+    folds_and_repeats: tuple[int, int]  # of `evaluate`
+
+
+PRESETS = {
+    "auto": Traits(
+        "blended",
+        reads_texts=True,
+        samples_rows=True,
+        is_calibrated=True,
+        is_published=False,
+        folds_and_repeats=(5, 1),
+    ),
+    "paper": Traits(
+        "design",
+        reads_texts=False,
+        samples_rows=False,
+        is_calibrated=False,
+        is_published=True,
+        folds_and_repeats=(10, 10),
+    ),
+}
 UTILITIES = ("u65", "u80")
 SUPPORT_SOLVERS = ("auto", "grid")
 SMALLEST_TOLERANCE = 1e-6
@@ -32,7 +63,11 @@ class Settings:
     estimator: Any = None
 
     def __post_init__(self) -> None:
-        choices = {"preset": PRESETS, "utility": UTILITIES, "support_solver": SUPPORT_SOLVERS}
+        choices = {
+            "preset": tuple(PRESETS),
+            "utility": UTILITIES,
+            "support_solver": SUPPORT_SOLVERS,
+        }
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, " or ".join(map(repr, allowed)))
         self._require(
@@ -67,7 +102,7 @@ class Settings:
             "a scikit-learn classifier",
         )
         for name in ("text_encoder", "scores", "estimator"):
-            is_allowed = self.preset != "paper" or getattr(self, name) is None
+            is_allowed = self.traits.reads_texts or getattr(self, name) is None
             self._require(name, is_allowed, "left out under the paper's preset")
         if self.text_encoder is not None:
             object.__setattr__(self, "text_encoder", str(self.text_encoder))
@@ -78,6 +113,10 @@ class Settings:
         types = {"caution": float, "tolerance": float, "prove_optimal": bool, "random_state": int}
         for name, kind in types.items():
             object.__setattr__(self, name, kind(getattr(self, name)))
+
+    @property
+    def traits(self) -> Traits:
+        return PRESETS[self.preset]
 
     def _require(self, name: str, holds: bool, expected: str) -> None:
         if not holds:

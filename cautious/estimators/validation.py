@@ -23,7 +23,7 @@ def learn_features(estimator: Any, X: Any, settings: Settings) -> tuple[Schema, 
         return Schema.of_array(values.shape[1]), Rows(values)
     if frame is None:
         raise InputError("column_kinds names columns, so X must be a DataFrame.")
-    schema, rows = learn_frame(frame, settings.column_kinds, texts=settings.preset != "paper")
+    schema, rows = learn_frame(frame, settings.column_kinds, texts=settings.traits.reads_texts)
     validate_data(estimator, frame, skip_check_array=True)
     return schema, _with_frame(rows, frame, settings)
 

@@ -9,6 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ..columns.wording import counted
+from ..engines.settings import PRESETS
 from ..metrics import Measures
 from .significance import Ranking, rank_methods
 
@@ -72,7 +73,7 @@ class Findings:
             phrases[0] += f" that keep each '{options['group']}' together"
         if options["repeats"] > 1:
             phrases.append(counted(options["repeats"], "repeat"))
-        is_paper = settings["preset"] == "paper"
+        is_paper = PRESETS[settings["preset"]].is_published
         phrases.append("the paper's settings" if is_paper else f"tuned for {self.utility} in each")
         if settings["caution"] != 1:
             phrases.append(f"caution {settings['caution']:g}")

@@ -61,7 +61,7 @@ class Protocol:
 
     @property
     def stratified(self) -> bool:
-        return self.settings.preset != "paper"
+        return not self.settings.traits.is_published
 
     def to_json(self) -> dict[str, Any]:
         """A rival appears as a hash, so that a changed one makes another run."""
@@ -93,14 +93,14 @@ class Protocol:
             kinds=self.settings.column_kinds,
             late_labels=late,
             scores=self.settings.scores,
-            texts=self.settings.preset != "paper",
+            texts=self.settings.traits.reads_texts,
         )
         try:
             check_class_count(rows.classes)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
         n_units = len(np.unique(rows.groups))
-        if self.settings.preset != "paper":
+        if not self.settings.traits.is_published:
             n_units = int(units_of(rows).max()) + 1
         n_units -= self.time is not None  # The first fold needs a past.
         if n_units < self.folds:
@@ -118,7 +118,7 @@ class Protocol:
         With times, the later half of the rows is cut into folds, and each trains on its past.
         """
         # The paper's own folds part copies, and its published scores need that.
-        units = rows.groups if self.settings.preset == "paper" else units_of(rows)
+        units = rows.groups if self.settings.traits.is_published else units_of(rows)
         if rows.times is not None:
             ages = np.argsort(latest_first(units, rows.times))[units]
             folds = self.folds - 1 - ages * min(2 * self.folds, ages.max() + 1) // (ages.max() + 1)

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from ..cluster.connection import Cluster
+from ..engines.settings import PRESETS
 from ..errors import InputError
 from ..evaluation import tables
 from ..evaluation.findings import Findings
@@ -28,8 +29,6 @@ from .options.evaluate import EvaluateOptions
 from .training import check_text_encoder, model_settings
 
 _FILES = (*tables.FILES, REPORT)
-# Folds and repeats.
-_DEFAULTS = {"auto": (5, 1), "paper": (10, 10)}
 
 
 @job
@@ -42,7 +41,7 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     sources = named_sources(options.data)
     folder = output_location(options.out, *sources.values(), options.training.labels)
     training = options.training
-    folds, repeats = _DEFAULTS[training.preset]
+    folds, repeats = PRESETS[training.preset].folds_and_repeats
     if training.time:  # the folds are then fixed
         repeats = 1
     protocol = Protocol(

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..engines.settings import Settings
+from ..engines.settings import PRESETS, Settings
 from ..io.locations import Location
 from ..labels.late_labels import LateLabels
 from ..model.fitted import Model
@@ -72,8 +72,7 @@ def _read(source: Location, options: TrainOptions) -> TrainingData:
     late_labels = None
     if training.labels and training.on:
         late_labels = LateLabels.read(training.labels, training.on, options.label, text)
-    # The paper's model takes neither texts nor dates, and fits on all rows in one place.
-    is_paper = training.preset == "paper"
+    traits = PRESETS[training.preset]
     return read_training(
         source,
         options.label,
@@ -85,8 +84,8 @@ def _read(source: Location, options: TrainOptions) -> TrainingData:
         kinds=training.column_kinds,
         late_labels=late_labels,
         scores=training.scores,
-        texts=not is_paper,
-        hold_all=is_paper,
+        texts=traits.reads_texts,
+        hold_all=not traits.samples_rows,
     )
 
 

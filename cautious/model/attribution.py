@@ -20,6 +20,7 @@ from ..columns.cells import flags
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..decisions.correction import NO_CORRECTION
+from ..novelty.importance import mixed
 from .fitted import Model
 
 N_PATHS = 8
@@ -62,10 +63,10 @@ class _Baselines:
     """For each class, training rows to set against it."""
 
     def __init__(self, model: Model) -> None:
-        sample = model.profile.values
+        sample = model.framed_rows or _as_rows(model.schema, model.profile.values)
         size = min(len(sample), _MAX_CANDIDATES)
         drawn = np.random.default_rng(0).choice(len(sample), size, replace=False)
-        candidates = _as_rows(model.schema, sample[drawn])
+        candidates = sample[drawn]
         probabilities = model.fitted_probabilities(candidates)
         likeliest = probabilities.argmax(axis=1)
         self.candidates = candidates
@@ -121,7 +122,7 @@ class _Paths:
         self._code = prediction[row_of]
         self._start = baselines.candidates[baselines.chosen[prediction].ravel()]
         self._end = rows[row_of]
-        self._owners, n_columns = schema.owners, len(schema.columns)
+        n_columns = len(schema.columns)
         self._text_columns = [schema.columns.index(column) for column in schema.text_columns]
 
         # A column in which row and baseline agree takes no turn, and so comes after all that do.
@@ -134,6 +135,8 @@ class _Paths:
         self._last = log_odds(probabilities, prediction)[row_of]
         # The rows along a path are made up. Their novelty counts only if the row itself is novel.
         self._is_novel = (probabilities != model.fitted_probabilities(rows)).any(axis=1)[row_of]
+        if rows.frame is not None:  # Its columns that are no features stay the row's own.
+            self._first = self._log_odds_after(np.arange(len(row_of)), 0 * self._n_turns)
 
     def effects(self) -> np.ndarray:
         turns, scores = self._measure()
@@ -168,12 +171,11 @@ class _Paths:
         return turns, scores
 
     def _log_odds_after(self, paths: np.ndarray, turns: np.ndarray) -> np.ndarray:
-        is_taken = self._turn[paths] < turns[:, None]
-        start, end = self._start[paths], self._end[paths]
-        values = np.where(is_taken[:, self._owners], end.values, start.values)
-        sides = zip(self._text_columns, end.texts, start.texts, strict=True)
-        texts = tuple(pc.if_else(is_taken[:, column], own, other) for column, own, other in sides)
-        rows, is_novel = Rows(values, texts), self._is_novel[paths]
+        is_left = self._turn[paths] >= turns[:, None]
+        rows = mixed(
+            self._model.schema, self._end[paths], self._start[paths], is_left & self._differs[paths]
+        )
+        is_novel = self._is_novel[paths]
         probabilities = self._model.fitted_probabilities(rows)
         if is_novel.any():
             probabilities[is_novel] = self._model.probabilities(rows[is_novel])

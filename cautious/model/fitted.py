@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..columns.roles import Roles
 from ..columns.rows import Rows
@@ -15,22 +14,12 @@ from ..decisions.acceptance import CONFIDENCE, Acceptance
 from ..decisions.conformal import Calibration
 from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.decisions import Decisions, most_probable_member
-from ..engines.blended.predictor import BlendedPredictor
-from ..engines.predictor import Evidence, Predictor, Weights
+from ..engines.predictor import Choice, Evidence, Predictor, Weights
 from ..engines.settings import Settings
 from ..metrics import Measures
 from ..novelty.importance import column_importances
 from ..pairs.design import class_pairs
-from ..sources.text.ngram_source import NgramSource
 from .profile import TrainingProfile
-
-
-class Choice(TypedDict):
-    """What tuning chose."""
-
-    features: str
-    penalty: float
-    description: str
 
 
 class HeldOut(Measures):
@@ -58,6 +47,8 @@ class Model:
     # Some accuracies, each with the share of the held-out rows that it would accept
     held_out_trade: list[tuple[float, float]] = field(default_factory=list)
     correction: Correction = NO_CORRECTION  # of one night, and not stored with the model
+    # With `estimator=`, some training rows with their DataFrame, for `explain` to set against a row
+    framed_rows: Rows | None = None
 
     @property
     def pairs(self) -> np.ndarray:
@@ -145,15 +136,11 @@ class Model:
 
     def unknown_words(self, rows: Rows) -> list[dict[str, list[str]]]:
         """For each row, the words of each text column that training never saw."""
-        sources = (
-            self.predictor.ensemble.sources if isinstance(self.predictor, BlendedPredictor) else {}
-        )
-        if not isinstance(text := sources.get(NgramSource.name), NgramSource):
+        if (found := self.predictor.unknown_words(rows)) is None:
             return [{} for _ in range(len(rows))]
         names = [column.name for column in self.schema.text_columns]
         return [
-            {name: words for name, words in zip(names, row, strict=True) if words}
-            for row in text.unknown_words(rows)
+            {name: words for name, words in zip(names, row, strict=True) if words} for row in found
         ]
 
     def _decide(self, evidence: Evidence, detail: str, prove_optimal: bool) -> Decisions:

@@ -11,6 +11,7 @@ from .._native.threads import one_thread
 from ..columns.rows import Rows
 from ..decisions.acceptance import Acceptance, check_level, rows_to_promise
 from ..decisions.conformal import Calibration, rows_needed
+from ..engines.registry import ENGINES
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
 from ..training.folds import in_one_group
@@ -19,8 +20,7 @@ from ..training.splitting import calibration_rows, held_part
 from ..training.training_set import TrainingSet
 from .fitted import Model
 from .held_out import add_held_out_figures
-from .presets import fit_default, fit_paper
-from .profile import TrainingProfile
+from .profile import SAMPLE_ROWS, TrainingProfile
 
 MAX_CLASSES = 1_000
 
@@ -47,7 +47,7 @@ def fit_model(
     check_class_count(table.classes)
     table = replace(table, codes=np.asarray(table.codes, np.int32), seed=settings.random_state)
     size = held_rows(table.schema.width)
-    if settings.preset != "paper" and table.remainder is None and len(table.codes) > 1.1 * size:
+    if settings.traits.samples_rows and table.remainder is None and len(table.codes) > 1.1 * size:
         table = held_part(table, size)
     training, calibrating = _split(table, promises)
     _warn_of_confined_classes(table.classes, training.codes, training.groups)
@@ -131,10 +131,7 @@ def fit_once(
 ) -> Model:
     """One plain fit, with no calibration and no held-out figures."""
     with one_thread():
-        if settings.preset == "paper":
-            fit = fit_paper(training, executor)
-        else:
-            fit = fit_default(training, settings, executor, kept_out)
+        fit = ENGINES[settings.traits.engine].fit(training, settings, executor, kept_out)
     groups = training.groups.astype(np.int32) if training.is_grouped else None
     profile = replace(
         TrainingProfile.learn(training.schema, training.rows, training.codes, groups),
@@ -142,4 +139,6 @@ def fit_once(
         n_further_rows=training.remainder.n_rows if training.remainder else 0,
     )
     parts = fit.predictor, fit.weights, fit.choice, profile
-    return Model(training.schema, training.classes, settings, *parts)
+    rows = training.rows
+    framed = None if rows.frame is None else rows[:: len(rows) // SAMPLE_ROWS + 1]
+    return Model(training.schema, training.classes, settings, *parts, framed_rows=framed)

@@ -109,7 +109,7 @@ def _baselines(
     commonest = np.full(len(truth), np.bincount(training.codes).argmax())
     sets = commonest[:, None] == np.arange(len(training.classes))
     counts = {COMMONEST: count_outcomes(truth, commonest, sets, None)}
-    if settings.preset == "paper":
+    if settings.traits.is_published:
         return counts
     folds = folds_of(training.codes, units_of(training), training.times, 8, settings.random_state)
     probabilities = plain_probabilities(replace(training, folds=folds), queries)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ..columns.rows import Rows
 from ..columns.schema import Schema
@@ -26,13 +27,29 @@ def column_importances(
     random = np.random.default_rng(seed)
     base = rows[np.tile(random.integers(len(rows), size=size), 2)]
     donors = rows[random.integers(len(rows), size=2 * size)]
-    text_owners = [at for at, c in enumerate(schema.columns) if c.kind == "text" or c.has_words]
-    owners, changes = schema.owners, np.empty(len(schema.columns))
+    changes = np.empty(len(schema.columns))
     for block in blocks:
-        values = np.where(np.isin(owners, block), donors.values, base.values)
-        sides = zip(text_owners, donors.texts, base.texts, strict=True)
-        texts = tuple(theirs if at in block else own for at, theirs, own in sides)
-        first, second = np.split(probabilities(Rows(values, texts)), 2)
+        is_taken = np.tile(np.isin(np.arange(len(changes)), block), (len(base), 1))
+        first, second = np.split(probabilities(mixed(schema, base, donors, is_taken)), 2)
         changes[block] = np.square(first - second).sum() / len(block)
     total = np.sort(changes).sum()
     return changes / total if total else np.full(len(changes), 1 / len(changes))
+
+
+def mixed(schema: Schema, rows: Rows, donors: Rows, is_taken: np.ndarray) -> Rows:
+    """The rows, with their donors' cells where `is_taken` (n, columns of the schema) is true."""
+    values = np.where(is_taken[:, schema.owners], donors.values, rows.values)
+    owners = (schema.columns.index(column) for column in schema.text_columns)
+    sides = zip(owners, donors.texts, rows.texts, strict=True)
+    texts = tuple(pc.if_else(is_taken[:, at], theirs, own) for at, theirs, own in sides)
+    if rows.frame is None or donors.frame is None:
+        return Rows(values, texts, rows.frame)
+    import pandas as pd
+
+    frame = rows.frame.reset_index(drop=True)
+    own, theirs = ({str(name): name for name in side.frame} for side in (rows, donors))
+    for column, taken in zip(schema.columns, is_taken.T, strict=True):
+        if taken.any() and column.name in own and column.name in theirs:
+            both = pd.concat([frame[own[column.name]], donors.frame[theirs[column.name]]])
+            frame[own[column.name]] = both.iloc[np.arange(len(rows)) + len(rows) * taken].array
+    return Rows(values, texts, frame)

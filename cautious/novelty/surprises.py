@@ -23,6 +23,7 @@ class Surprises(NamedArrays):
     positions: np.ndarray = stored("positions")  # of the columns that have levels
     levels: tuple[np.ndarray, ...] = stored("levels")  # those that training saw, sorted
     level_weights: np.ndarray = stored("level_weights")
+    severe_share: float = stored("severe_share", 0.2)  # of the importance
 
     @classmethod
     def fit(cls, training: TrainingSet, importances: np.ndarray, codes: set[int]) -> Self:
@@ -52,8 +53,8 @@ class Surprises(NamedArrays):
             np.array(weights),
         )
 
-    def share(self, values: np.ndarray) -> np.ndarray:
-        """(n,): how much of what the model leans on is new or unexpectedly missing, from 0 to 1."""
+    def severities(self, values: np.ndarray) -> np.ndarray:
+        """(n,): the importance that is new or unexpectedly missing, over `severe_share`."""
         is_null = np.isnan(values)
         share, rows = np.zeros(len(values)), np.flatnonzero(is_null.any(axis=1))
         # Nulls that are each ordinary may still be too many at once.
@@ -65,12 +66,11 @@ class Surprises(NamedArrays):
             found = seen[np.searchsorted(seen, cells).clip(max=len(seen) - 1)]
             is_new = (found != cells) & ~is_null[:, at]
             if is_new.any() and (seen == np.floor(seen)).all():
-                is_new &= cells == np.floor(
-                    cells
-                )  # A fraction among whole numbers is a measurement.
+                # A fraction among whole numbers is a measurement.
+                is_new &= cells == np.floor(cells)
             share += weight * is_new
         share[is_null.all(axis=1) & (self.usual_missing < 0.99)] = 1.0
-        return share
+        return share / self.severe_share
 
 
 def _is_few_whole_numbers(column: np.ndarray) -> bool:

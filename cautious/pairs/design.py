@@ -12,7 +12,7 @@ class Design(NamedTuple):
     """Features of n rows. The pair (i, j) sees `shared`, then `scores[:, i] − scores[:, j]`."""
 
     shared: np.ndarray  # (n, s), the intercept's column of ones among them
-    scores: np.ndarray  # (n, M, k): k opinions on each class; k may be 0
+    scores: np.ndarray  # (n, M, k): k outputs on each class; k may be 0
 
     @property
     def n_classes(self) -> int:

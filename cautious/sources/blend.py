@@ -1,4 +1,4 @@
-"""One multinomial model over the sources: a weight for each opinion, and a bias for each class."""
+"""One multinomial model over the sources: a weight for each output, and a bias for each class."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from .._native.named_arrays import NamedArrays, stored
 from ..training.training_set import TrainingSet
 from .source import Scores
 
-# Each opinion is first calibrated alone. The penalty then shares the say among those that agree.
+# Each output is first calibrated alone. The penalty then shares the say among those that agree.
 WEIGHT_PENALTY, BIAS_PENALTY = 4.0, 10.0
 TEMPERATURE_PENALTY = 0.1
 # The share of labels taken to be wrong, so that one such row cannot decide the weights
@@ -27,7 +27,7 @@ SIGNIFICANCE = 0.02
 @dataclass(frozen=True)
 class Blend(NamedArrays):
     names: tuple[str, ...] = stored("names")
-    weights: tuple[np.ndarray, ...] = stored("weights")  # for each source, those of its opinions
+    weights: tuple[np.ndarray, ...] = stored("weights")  # for each source, those of its outputs
     biases: np.ndarray = stored("biases")
 
     @classmethod
@@ -36,11 +36,11 @@ class Blend(NamedArrays):
         that add nothing."""
         codes, n_classes = labels.codes, labels.n_classes
         owners = np.array([name for name, own in scores.items() for _ in range(own.shape[2])], str)
-        opinions = [_centred(own[:, :, k]) for own in scores.values() for k in range(own.shape[2])]
-        factors = np.array([_temperature(opinion, labels) for opinion in opinions])
-        inputs = np.empty((len(opinions), n_classes, len(codes)), np.float32)
-        for row, opinion, factor in zip(inputs, opinions, factors, strict=True):
-            row[:] = opinion * factor
+        outputs = [_centred(own[:, :, k]) for own in scores.values() for k in range(own.shape[2])]
+        factors = np.array([_temperature(output, labels) for output in outputs])
+        inputs = np.empty((len(outputs), n_classes, len(codes)), np.float32)
+        for row, output, factor in zip(inputs, outputs, factors, strict=True):
+            row[:] = output * factor
         used = np.ones(len(owners), dtype=bool)
         start = np.append(used / max(len(used), 1), np.zeros(n_classes))
         loss, fit = _minimise(inputs, labels, used, start)
@@ -56,9 +56,9 @@ class Blend(NamedArrays):
         return cls(names, tuple(weights[owners == name] for name in names), fit[len(owners) :])
 
     @classmethod
-    def of_one(cls, name: str, n_opinions: int, n_classes: int) -> Self:
-        """A source's first opinion, as it is."""
-        return cls((name,), (np.eye(n_opinions)[0],), np.zeros(n_classes))
+    def of_one(cls, name: str, n_outputs: int, n_classes: int) -> Self:
+        """A source's first output, as it is."""
+        return cls((name,), (np.eye(n_outputs)[0],), np.zeros(n_classes))
 
     def log_likelihoods(self, scores: Mapping[str, np.ndarray], labels: TrainingSet) -> np.ndarray:
         """Of each row's class, times the row's weight."""
@@ -104,17 +104,17 @@ def _evidence_weights(labels: TrainingSet) -> np.ndarray:
     return labels.weights * (labels.weights.sum() / np.square(labels.weights).sum())
 
 
-def _centred(opinion: np.ndarray) -> np.ndarray:
+def _centred(output: np.ndarray) -> np.ndarray:
     """(M, n), less the mean of each row."""
-    centred = np.ascontiguousarray(opinion.T, dtype=np.float32)
+    centred = np.ascontiguousarray(output.T, dtype=np.float32)
     return centred - centred.mean(axis=0)
 
 
-def _temperature(opinion: np.ndarray, labels: TrainingSet) -> float:
-    """The factor that calibrates an opinion (M, n) by itself."""
-    unit = 1 / (float(np.ptp(opinion, axis=0).mean()) or 1.0)
-    start = np.append(1.0, np.zeros(len(opinion)))
-    inputs = opinion[None] * np.float32(unit)
+def _temperature(output: np.ndarray, labels: TrainingSet) -> float:
+    """The factor that calibrates an output (M, n) by itself."""
+    unit = 1 / (float(np.ptp(output, axis=0).mean()) or 1.0)
+    start = np.append(1.0, np.zeros(len(output)))
+    inputs = output[None] * np.float32(unit)
     return unit * _minimise(inputs, labels, np.array([True]), start, TEMPERATURE_PENALTY)[1][0]
 
 
@@ -126,13 +126,13 @@ def _minimise(
     penalty: float = WEIGHT_PENALTY,
 ) -> tuple[float, np.ndarray]:
     """The least penalised loss of `inputs` (k, M, n), and the weights and biases that give it."""
-    n_opinions, n_classes, n_rows = inputs.shape
-    flat, truth = inputs.reshape(n_opinions, n_classes * n_rows), (labels.codes, np.arange(n_rows))
+    n_outputs, n_classes, n_rows = inputs.shape
+    flat, truth = inputs.reshape(n_outputs, n_classes * n_rows), (labels.codes, np.arange(n_rows))
     counts = _evidence_weights(labels).astype(np.float32)
-    penalties = np.repeat([penalty, BIAS_PENALTY], [n_opinions, n_classes])
+    penalties = np.repeat([penalty, BIAS_PENALTY], [n_outputs, n_classes])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, biases = np.split(parameters.astype(np.float32), [n_opinions])
+        weights, biases = np.split(parameters.astype(np.float32), [n_outputs])
         margins = (weights @ flat).reshape(n_classes, n_rows) + biases[:, None]
         errors = np.exp(np.maximum(margins - margins.max(axis=0), -60))
         errors /= errors.sum(axis=0)

@@ -8,11 +8,11 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from .._native.executor import Executor
-from .._native.named_arrays import NamedArrays, stored
+from .._native.named_arrays import stored
 from .._native.simd import pad_rows, transform
 from ..columns.rows import Rows
 from ..training.training_set import TrainingSet
-from .source import Scores, floored_log_softmax
+from .source import Scores, Source, floored_log_softmax
 from .standardising import Standardiser
 
 MAX_WIDTH = 400
@@ -24,7 +24,7 @@ _RIDGE = 1e-3
 
 
 @dataclass(frozen=True)
-class DiscriminantSource(NamedArrays):
+class DiscriminantSource(Source):
     name: ClassVar[str] = "discriminant"
 
     standardiser: Standardiser = stored("standardiser")
@@ -46,30 +46,30 @@ class DiscriminantSource(NamedArrays):
             return cls(standardiser, *_estimate(training.with_values(inputs).take(rows)))
 
         source = fitted(np.arange(len(codes)))
-        n_opinions = 1 if source.own_whitenings is None else 2
-        held_out = np.zeros((len(codes), training.n_classes, n_opinions), np.float32)
+        n_outputs = 1 if source.own_whitenings is None else 2
+        held_out = np.zeros((len(codes), training.n_classes, n_outputs), np.float32)
         distances = np.zeros((len(codes), 1))
         for train, test in training.splits():
             found = fitted(train)._scores(inputs[test])
-            held_out[test], distances[test] = found.classes, found.strangeness
+            held_out[test], distances[test] = found.classes, found.outlier_scores
         return source, Scores(held_out, distances)
 
     def scores(self, rows: Rows) -> Scores:
         return self._scores(self.standardiser.apply(rows.values))
 
     def _scores(self, inputs: np.ndarray) -> Scores:
-        """The strangeness is the Mahalanobis distance to the nearest class."""
+        """The outlier score is the Mahalanobis distance to the nearest class."""
         white = _times(inputs, self.whitening)
         lengths = (white * white).sum(axis=1, keepdims=True)
         squares = lengths - 2 * _times(white, self.means) + (self.means * self.means).sum(axis=1)
-        opinions = [floored_log_softmax(self.log_priors - squares / 2)]
+        outputs = [floored_log_softmax(self.log_priors - squares / 2)]
         if self.own_whitenings is not None:
             for code, (mean, own) in enumerate(zip(self.means, self.own_whitenings, strict=True)):
                 squares[:, code] = np.square(_times(white - mean, own)).sum(axis=1)
             volumes = np.log(np.diagonal(self.own_whitenings, axis1=1, axis2=2)).sum(axis=1)
-            opinions.append(floored_log_softmax(self.log_priors + volumes - squares / 2))
+            outputs.append(floored_log_softmax(self.log_priors + volumes - squares / 2))
         nearest = np.sqrt(squares.min(axis=1, keepdims=True).clip(min=0))
-        return Scores(np.stack(opinions, axis=2, dtype=np.float32), nearest)
+        return Scores(np.stack(outputs, axis=2, dtype=np.float32), nearest)
 
 
 def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

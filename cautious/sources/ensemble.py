@@ -25,27 +25,21 @@ from .trees.forests import ExtraTreesSource, ForestSource
 from .trees.sharded_boosting import ShardedBoostedSource
 from .user_model import EstimatorSource, GivenScoresSource
 
-SOURCES: list[list[type[Source]]] = [
-    # The first stage reads the rows.
-    [
-        GivenScoresSource,
-        EstimatorSource,
-        LevelSource,
-        NgramSource,
-        EncoderSource,
-        ShardedBoostedSource,
-    ],
-    # The second reads the rows too, with the first stage's scores as further columns.
-    [
-        BoostedSource,
-        ForestSource,
-        ExtraTreesSource,
-        GaussianKernelSource,
-        LaplacianKernelSource,
-        SvmSource,
-        LinearSource,
-        DiscriminantSource,
-    ],
+SOURCES: list[type[Source]] = [
+    GivenScoresSource,
+    EstimatorSource,
+    LevelSource,
+    NgramSource,
+    EncoderSource,
+    ShardedBoostedSource,
+    BoostedSource,
+    ForestSource,
+    ExtraTreesSource,
+    GaussianKernelSource,
+    LaplacianKernelSource,
+    SvmSource,
+    LinearSource,
+    DiscriminantSource,
 ]
 
 # With more, the first stage's scores would swamp the table's own columns. They only join the blend.
@@ -54,7 +48,7 @@ MAX_STACKED_CLASSES = 12
 
 @dataclass(frozen=True)
 class Ensemble(NamedArrays):
-    """Fitted sources by name. Those in `stacked` feed the second stage, in that order."""
+    """Fitted sources by name, in a fixed order. Those in `stacked` feed the second stage."""
 
     sources: dict[str, Source]
     stacked: tuple[str, ...]
@@ -66,7 +60,7 @@ class Ensemble(NamedArrays):
         """All sources that have something to say, and their held-out scores."""
         sources: dict[str, Source] = {}
         held_out: dict[str, Scores] = {}
-        for kind in SOURCES[0]:
+        for kind in (kind for kind in SOURCES if kind.is_first_stage):
             if (fitted := kind.fit(training, executor)) and is_informative(fitted[1]):
                 sources[kind.name], held_out[kind.name] = fitted
         # Only tested rows have held-out scores that the second stage could learn from.
@@ -78,22 +72,21 @@ class Ensemble(NamedArrays):
         added = (Column(f"score {n}") for n in range(rows.values.shape[1] - training.schema.width))
         schema = replace(training.schema, columns=(*training.schema.columns, *added))
         widened = replace(training, schema=schema, rows=rows)
-        for kind in SOURCES[1]:
+        for kind in (kind for kind in SOURCES if not kind.is_first_stage):
             if fitted := kind.fit(widened, executor):
                 sources[kind.name], held_out[kind.name] = fitted
         return cls(sources, stacked), held_out
 
     def only(self, names: set[str]) -> Self:
         """These sources, and any that they read."""
-        stacked = self.stacked if any(kind.name in names for kind in SOURCES[1]) else ()
+        stacked = () if all(self.sources[name].is_first_stage for name in names) else self.stacked
         kept = {name: one for name, one in self.sources.items() if name in {*names, *stacked}}
         return type(self)(kept, stacked)
 
     def scores(self, rows: Rows) -> dict[str, Scores]:
-        first, second = ([k.name for k in stage if k.name in self.sources] for stage in SOURCES)
-        scores = {name: self.sources[name].scores(rows) for name in first}
-        widened = _widened(rows, [scores[name] for name in self.stacked])
-        return scores | {name: self.sources[name].scores(widened) for name in second}
+        first = {name: one.scores(rows) for name, one in self.sources.items() if one.is_first_stage}
+        widened = _widened(rows, [first[name] for name in self.stacked])
+        return {name: first.get(name) or one.scores(widened) for name, one in self.sources.items()}
 
     def to_arrays(self) -> Arrays:
         arrays = {
@@ -106,7 +99,7 @@ class Ensemble(NamedArrays):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        kinds = {kind.name: kind for stage in SOURCES for kind in stage}
+        kinds = {kind.name: kind for kind in SOURCES}
         names = arrays["names"].tolist()
         if unknown := [name for name in names if name not in kinds]:
             raise InputError(

@@ -1,6 +1,6 @@
 """Kernel ridge regression on the class indicators, with a Gaussian or a Laplacian kernel.
 
-The kernel is 1 + exp(−distance), between standardised rows multiplied by a stretch.
+The kernel is 1 + exp(−distance), between standardised rows multiplied by inverse length scales.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from ..columns.rows import Rows
 from ..training.folds import assign_folds, sample_rows
 from ..training.training_set import TrainingSet
 from .distances import distances, kernel_sums, pad_anchors
-from .source import Scores
+from .source import Scores, Source
 from .standardising import Standardiser
 from .trees import forests
 from .trees.votes import scores_of_votes
@@ -43,24 +43,26 @@ PILOT_LOSS_RATIO = 0.9
 
 @dataclass(frozen=True)
 class Kernel(NamedArrays):
-    taxicab: bool = stored("taxicab")  # Laplacian, on absolute differences; else Gaussian
-    stretch: np.ndarray = stored("stretch")
+    manhattan: bool = stored("taxicab")  # Laplacian, on absolute differences; else Gaussian
+    inverse_scales: np.ndarray = stored("stretch")
     landmarks: np.ndarray = stored("landmarks")  # float32 (m, width), standardised
     coefficients: np.ndarray = stored("coefficients")  # (M, m)
 
     def scores(self, inputs: np.ndarray) -> np.ndarray:
         """(n, M)."""
-        sums = kernel_sums(inputs * self.stretch, self._anchors, self.taxicab, self._padded)
+        sums = kernel_sums(
+            inputs * self.inverse_scales, self._anchors, self.manhattan, self._padded
+        )
         return sums[:, : len(self.coefficients)] + self.coefficients.sum(axis=1)
 
     def gram(self, inputs: np.ndarray) -> np.ndarray:
         """(n, m)."""
         count = len(self.landmarks)
-        return _gram(distances(inputs * self.stretch, self._anchors, count, self.taxicab))
+        return _gram(distances(inputs * self.inverse_scales, self._anchors, count, self.manhattan))
 
     @cached_property
     def _anchors(self) -> np.ndarray:
-        return pad_anchors(self.landmarks * self.stretch)
+        return pad_anchors(self.landmarks * self.inverse_scales)
 
     @cached_property
     def _padded(self) -> np.ndarray:
@@ -68,11 +70,11 @@ class Kernel(NamedArrays):
 
 
 @dataclass(frozen=True)
-class GaussianKernelSource(NamedArrays):
+class GaussianKernelSource(Source):
     """Its columns are weighted by their relevance to a forest."""
 
     name: ClassVar[str] = "Gaussian kernel"
-    taxicab: ClassVar[bool] = False
+    manhattan: ClassVar[bool] = False
 
     standardiser: Standardiser = stored("standardiser")
     kernel: Kernel = stored("kernel")
@@ -89,7 +91,7 @@ class GaussianKernelSource(NamedArrays):
         # As the landmarks are stored, so that a training row is at no distance from its own.
         inputs = standardiser.apply(training.rows.values, np.float32)
         table = replace(training.with_values(inputs), folds=folds)
-        [found] = executor(_choose_and_fit, table, [cls.taxicab], f"Fitting a {cls.name}")
+        [found] = executor(_choose_and_fit, table, [cls.manhattan], f"Fitting a {cls.name}")
         return found and (cls(standardiser, found[0]), _scores(found[1]))
 
     def scores(self, rows: Rows) -> Scores:
@@ -100,36 +102,36 @@ class LaplacianKernelSource(GaussianKernelSource):
     """Its columns all weigh the same."""
 
     name = "Laplacian kernel"
-    taxicab = True
+    manhattan = True
 
 
 def _scores(scores: np.ndarray) -> Scores:
     return Scores(scores[:, :, None], ambiguity=-scores.max(axis=1, keepdims=True))
 
 
-def _choose_and_fit(table: TrainingSet, taxicab: bool) -> tuple[Kernel, np.ndarray] | None:
+def _choose_and_fit(table: TrainingSet, manhattan: bool) -> tuple[Kernel, np.ndarray] | None:
     pilot = _sample(table, SEARCH_ROWS)
-    stretch, to_beat = np.ones(table.values.shape[1]), np.inf
+    inverse_scales, to_beat = np.ones(table.values.shape[1]), np.inf
     is_large = len(table.codes) > LANDMARKS
-    if is_large or not taxicab:
+    if is_large or not manhattan:
         grown = forests.grow(pilot, ("best", PILOT_TREES, 0))
         if is_large:
             to_beat = PILOT_LOSS_RATIO * _log_loss(scores_of_votes(grown.votes), pilot)
-        if not taxicab:
-            stretch = np.sqrt(grown.relevance)
-    loss, sharpness, ridge = _search(pilot, taxicab, stretch)
+        if not manhattan:
+            inverse_scales = np.sqrt(grown.relevance)
+    loss, sharpness, ridge = _search(pilot, manhattan, inverse_scales)
     if loss > to_beat:
         return None
-    stretch = stretch * (sharpness if taxicab else np.sqrt(sharpness))
-    return fit_kernel(table, taxicab, stretch, ridge)
+    inverse_scales = inverse_scales * (sharpness if manhattan else np.sqrt(sharpness))
+    return fit_kernel(table, manhattan, inverse_scales, ridge)
 
 
 def fit_kernel(
-    table: TrainingSet, taxicab: bool, stretch: np.ndarray, ridge: float
+    table: TrainingSet, manhattan: bool, inverse_scales: np.ndarray, ridge: float
 ) -> tuple[Kernel, np.ndarray]:
     """The kernel, and each tested row's scores (n, M) from the other folds."""
-    landmarks = _sample(table, min(LANDMARKS, LANDMARK_CELLS // len(stretch))).values
-    kernel = Kernel(taxicab, stretch, landmarks, np.empty(0))
+    landmarks = _sample(table, min(LANDMARKS, LANDMARK_CELLS // len(inverse_scales))).values
+    kernel = Kernel(manhattan, inverse_scales, landmarks, np.empty(0))
     among = kernel.gram(landmarks)
     if len(landmarks) < len(table.codes):
         return _regress_on_landmarks(table, kernel, ridge * among)
@@ -137,10 +139,12 @@ def fit_kernel(
     return replace(kernel, coefficients=coefficients), scores
 
 
-def _search(table: TrainingSet, taxicab: bool, stretch: np.ndarray) -> tuple[float, float, float]:
+def _search(
+    table: TrainingSet, manhattan: bool, inverse_scales: np.ndarray
+) -> tuple[float, float, float]:
     """Walk downhill in held-out log loss. Gives it, the factor of the distances, and the ridge."""
-    stretched = table.values * stretch
-    apart = distances(stretched, pad_anchors(stretched), len(stretched), taxicab)
+    rescaled = table.values * inverse_scales
+    apart = distances(rescaled, pad_anchors(rescaled), len(rescaled), manhattan)
     unit = 1.0 / (apart.mean() or 1.0)
 
     def settings(point: tuple[int, int]) -> tuple[float, float]:

@@ -13,13 +13,13 @@ from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
 from ..training.training_set import TrainingSet
-from .source import Scores
+from .source import Scores, Source
 from .standardising import content_order
 
 # The trees handle a column with fewer levels well by themselves.
 MIN_LEVELS = 13
-# The best columns are an opinion each, and the others share the last one.
-MAX_OPINIONS, MAX_COLUMNS = 6, 32
+# The best columns are one output each, and the others share the last one.
+MAX_OUTPUTS, MAX_COLUMNS = 6, 32
 SMOOTHINGS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 _MAX_ORDERED_BINS = 32
 _STANDARD_ERRORS = 3.0
@@ -69,11 +69,13 @@ class _Trial(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LevelSource(NamedArrays):
+class LevelSource(Source):
     name: ClassVar[str] = "levels"
+    is_first_stage: ClassVar[bool] = True
 
     prior: np.ndarray = stored("prior")
     tables: tuple[LevelTable, ...] = stored("tables")
+    max_outputs: int = stored("max_outputs", 6)
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
@@ -91,21 +93,24 @@ class LevelSource(NamedArrays):
             tables = (
                 LevelTable.count(at, training, rows, smoothing) for _, at, smoothing in chosen
             )
-            return cls(prior, tuple(tables))
+            return cls(prior, tuple(tables), MAX_OUTPUTS)
 
-        shape = len(codes), training.n_classes, min(len(chosen), MAX_OPINIONS)
+        shape = len(codes), training.n_classes, min(len(chosen), MAX_OUTPUTS)
         held_out = np.zeros(shape, np.float32)
         for train, test in training.splits():
             held_out[test] = fitted(train).scores(Rows(values[test])).classes
         return fitted(np.arange(len(codes))), Scores(held_out)
 
     def scores(self, rows: Rows) -> Scores:
-        shape = len(rows), len(self.prior), min(len(self.tables), MAX_OPINIONS)
+        shape = len(rows), len(self.prior), min(len(self.tables), self.max_outputs)
         scores = np.zeros(shape, np.float32)
         for place, table in enumerate(self.tables):
             keys = keys_of(rows.values[:, table.position])
-            scores[:, :, min(place, MAX_OPINIONS - 1)] += table.lifts(keys, self.prior)
+            scores[:, :, min(place, self.max_outputs - 1)] += table.lifts(keys, self.prior)
         return Scores(scores)
+
+    def code_columns(self) -> set[int]:
+        return {table.position for table in self.tables}
 
 
 def keys_of(column: np.ndarray) -> np.ndarray:

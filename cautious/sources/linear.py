@@ -7,12 +7,12 @@ import numpy as np
 import scipy
 
 from .._native.executor import Executor
-from .._native.named_arrays import NamedArrays, stored
+from .._native.named_arrays import stored
 from .._native.simd import pad_rows, transform
 from ..columns.rows import Rows
 from ..training.folds import sample_rows
 from ..training.training_set import TrainingSet
-from .source import Scores, floored_log_softmax
+from .source import Scores, Source, floored_log_softmax
 from .standardising import Standardiser
 
 PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
@@ -22,7 +22,7 @@ MAX_WORK, MIN_ROWS_A_CLASS = 30_000_000, 6
 
 
 @dataclass(frozen=True)
-class LinearSource(NamedArrays):
+class LinearSource(Source):
     name: ClassVar[str] = "linear"
 
     standardiser: Standardiser = stored("standardiser")

@@ -13,7 +13,7 @@ MAX_LEVELS, MAX_LEVELS_IN_ALL, MIN_LEVEL_ROWS = 64, 512, 2
 # On a large table, where width is dear, the level source speaks for the rarer ones.
 MAX_CELLS, MIN_ROOM = 12_000_000, 8
 _SAMPLE_ROWS = 20_000
-# An extreme value this many ranges of the others away from them is a stand-in, such as 99999.
+# An extreme value this many ranges of the others away from them is a sentinel, such as 99999.
 _SENTINEL_GAP, _MAX_SENTINELS = 10, 3
 
 

@@ -10,12 +10,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .._native.executor import Executor
-from .._native.named_arrays import NamedArrays, stored
+from .._native.named_arrays import stored
 from ..columns.rows import Rows
 from ..training.training_set import TrainingSet
 from .distances import distances, pad_anchors
 from .kernel_ridge import Kernel, tempered_log_loss
-from .source import Scores
+from .source import Scores, Source
 from .standardising import Standardiser
 
 MAX_ROWS, MAX_CLASSES = 2_500, 12
@@ -24,7 +24,7 @@ SHARPNESSES, COSTS = (0.5, 2.0, 8.0), (1.0, 10.0, 100.0, 1000.0)
 
 
 @dataclass(frozen=True)
-class SvmSource(NamedArrays):
+class SvmSource(Source):
     name: ClassVar[str] = "SVM"
 
     n_classes: int = stored("n_classes")
@@ -51,9 +51,11 @@ class SvmSource(NamedArrays):
         gram = np.exp(-sharpness * table.values)
         coefficients, intercepts = _fit_pairs(gram, table, np.arange(len(codes)), cost)
         used = np.union1d(np.flatnonzero(coefficients.any(axis=0)), [0])
-        stretch = np.full(inputs.shape[1], np.sqrt(sharpness / unit))
+        inverse_scales = np.full(inputs.shape[1], np.sqrt(sharpness / unit))
         landmarks = inputs[used].astype(np.float32)
-        kernel = Kernel(False, stretch, landmarks, np.ascontiguousarray(coefficients[:, used]))
+        kernel = Kernel(
+            False, inverse_scales, landmarks, np.ascontiguousarray(coefficients[:, used])
+        )
         return cls(n_classes, standardiser, kernel, intercepts), Scores(trials[best][:, :, None])
 
     def scores(self, rows: Rows) -> Scores:

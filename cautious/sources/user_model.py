@@ -7,19 +7,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._native.executor import Executor
-from .._native.named_arrays import NamedArrays, stored
+from .._native.named_arrays import stored
 from ..columns.rows import Rows
 from ..errors import InputError
 from ..metrics import class_codes
 from ..training.training_set import TrainingSet
-from .source import Scores
-
-_SMALLEST = 1e-6
+from .source import Scores, Source
 
 
 @dataclass(frozen=True)
-class GivenScoresSource(NamedArrays):
+class GivenScoresSource(Source):
     name: ClassVar[str] = "given scores"
+    is_first_stage: ClassVar[bool] = True
+    is_users: ClassVar[bool] = True
 
     positions: np.ndarray = stored("positions")  # of each class's probability among the values
 
@@ -31,12 +31,17 @@ class GivenScoresSource(NamedArrays):
         return source, source.scores(training.rows)
 
     def scores(self, rows: Rows) -> Scores:
-        return _opinions(rows.values[:, self.positions])
+        return _outputs(rows.values[:, self.positions])
+
+    def exact_columns(self, width: int) -> set[int]:
+        return set(self.positions.tolist())
 
 
 @dataclass(frozen=True)
-class EstimatorSource:
+class EstimatorSource(Source):
     name: ClassVar[str] = "estimator"
+    is_first_stage: ClassVar[bool] = True
+    is_users: ClassVar[bool] = True
 
     estimator: Any
     labels: np.ndarray
@@ -67,13 +72,12 @@ class EstimatorSource:
         return fitted(np.arange(len(codes))), Scores(held_out)
 
     def scores(self, rows: Rows) -> Scores:
-        """A classifier with no probabilities gives its margins, or else its one answer. It has
-        nothing to say of the made-up rows that `explain` asks about, which have no frame."""
+        """A classifier with no probabilities gives its margins, or else its one answer."""
         own, given = self.estimator, rows.values if self.takes_values else rows.frame
         known = class_codes(own.classes_, self.labels)
         probabilities = np.zeros((len(rows), len(self.labels)))
         if given is None or not len(rows):
-            return _opinions(probabilities)
+            return _outputs(probabilities)
         if hasattr(own, "predict_proba"):
             probabilities[:, known] = own.predict_proba(given)
         elif hasattr(own, "decision_function"):
@@ -82,7 +86,10 @@ class EstimatorSource:
             probabilities[:, known] = np.exp(margins - margins.max(axis=1, keepdims=True))
         else:
             probabilities[np.arange(len(rows)), class_codes(own.predict(given), self.labels)] = 1
-        return _opinions(probabilities)
+        return _outputs(probabilities)
+
+    def exact_columns(self, width: int) -> set[int]:
+        return set(range(width))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         raise InputError(
@@ -95,9 +102,9 @@ class EstimatorSource:
         raise KeyError(cls.name)  # No stored model has one.
 
 
-def _opinions(given: np.ndarray) -> Scores:
+def _outputs(given: np.ndarray) -> Scores:
     """The logarithm suits calibrated probabilities, and the root suits votes, which are often 0.
     They need not sum to 1, and a row that has none says nothing."""
     shares = np.nan_to_num(given).clip(min=0)
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), _SMALLEST)
-    return Scores(np.stack([np.log(shares + _SMALLEST), np.sqrt(shares)], axis=2, dtype=np.float32))
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-6)
+    return Scores(np.stack([np.log(shares + 1e-6), np.sqrt(shares)], axis=2, dtype=np.float32))

@@ -1,17 +1,15 @@
 """Write a model of format 3, and read one of format 2 or 3. What 3 added has defaults."""
 
-from typing import Literal
-
 from pydantic import BaseModel, JsonValue
 
 from .._native.named_arrays import Arrays, prefixed, under
 from ..columns.roles import Roles
 from ..decisions.acceptance import Acceptance
 from ..decisions.conformal import Calibration
-from ..engines.blended.predictor import BlendedPredictor
-from ..engines.paper.predictor import DesignPredictor
+from ..engines.predictor import Choice
+from ..engines.registry import ENGINES
 from ..metrics import Measures
-from ..model.fitted import Choice, HeldOut, Model
+from ..model.fitted import HeldOut, Model
 from ..model.profile import TrainingProfile
 from .model_records import Classes, SchemaRecord, SettingsRecord, restore_classes, store_classes
 
@@ -20,7 +18,7 @@ class _State(BaseModel):
     input: SchemaRecord
     classes: Classes
     settings: SettingsRecord
-    predictor: Literal["design", "blended"]
+    predictor: str
     weights: tuple[float, float]
     choice: Choice
     held_out: list[HeldOut]
@@ -42,7 +40,7 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
         input=SchemaRecord.of(model.schema),
         classes=store_classes(model.classes, arrays),
         settings=SettingsRecord.of(model.settings),
-        predictor="design" if isinstance(model.predictor, DesignPredictor) else "blended",
+        predictor=model.predictor.engine,
         weights=model.weights,
         choice=model.choice,
         held_out=model.held_out,
@@ -57,12 +55,11 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
 def read(document: JsonValue, arrays: Arrays) -> Model:
     state = _State.model_validate(document)
     calibration, acceptance = under("calibration", arrays), under("acceptance", arrays)
-    kind = DesignPredictor if state.predictor == "design" else BlendedPredictor
     return Model(
         state.input.restored(),
         restore_classes(state.classes, arrays),
         state.settings.restored(),
-        kind.from_arrays(under("predictor", arrays)),
+        ENGINES[state.predictor].predictor.from_arrays(under("predictor", arrays)),
         state.weights,
         state.choice,
         TrainingProfile.from_arrays(under("profile", arrays)),

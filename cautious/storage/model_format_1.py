@@ -9,7 +9,8 @@ from ..columns.rows import Rows
 from ..decisions.conformal import Calibration
 from ..engines.ceiling import FAR_EPISTEMIC, Ceiling
 from ..engines.paper.predictor import DesignPredictor
-from ..model.fitted import Choice, HeldOut, Model
+from ..engines.predictor import Choice
+from ..model.fitted import HeldOut, Model
 from ..model.profile import TrainingProfile
 from .model_records import Classes, SchemaRecord, SettingsRecord, restore_classes
 

@@ -12,6 +12,7 @@ import io
 import json
 import os
 import re
+import zipfile
 from datetime import UTC, datetime
 from importlib import import_module
 from types import ModuleType
@@ -64,9 +65,7 @@ def save_model(model: Model, folder: Folder, promote: bool = True, data: str | N
     model_id = _content_id(state, arrays)
     if not _is_whole(root, model_id):
         version = root / "versions" / model_id
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, allow_pickle=False, **arrays)
-        (version / "arrays.npz").write_bytes(buffer.getbuffer())
+        (version / "arrays.npz").write_bytes(_zipped(arrays))
         (version / "model.json").write_json(
             {
                 "format": MODEL_FORMAT,
@@ -179,6 +178,18 @@ def _read_whole(root: Location, model_id: str) -> tuple[Version, dict[str, np.nd
     if _content_id(version.state, arrays) != model_id:
         raise damaged(file.parent, "its content does not match its id", _REMEDY)
     return version, arrays
+
+
+def _zipped(arrays: dict[str, np.ndarray]) -> memoryview:
+    """As `np.savez_compressed`, but a large file's bytes, such as an encoder's, hardly shrink."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            is_file = array.dtype == np.uint8 and array.ndim == 1 and array.size > 4_000_000
+            archive.compression = zipfile.ZIP_STORED if is_file else zipfile.ZIP_DEFLATED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+    return buffer.getbuffer()
 
 
 def _is_whole(root: Location, model_id: str) -> bool:

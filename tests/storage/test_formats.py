@@ -76,7 +76,7 @@ def test_a_default_model_of_the_first_release_keeps_its_answers_when_saved_again
 
 
 def test_a_source_from_a_later_release_asks_for_an_upgrade(monkeypatch):
-    monkeypatch.setattr(sources, "SOURCES", [[], []])
+    monkeypatch.setattr(sources, "SOURCES", [])
     with pytest.raises(InputError, match="score source 'levels'.*Upgrade"):
         PreorderClassifier.load(Path(__file__).with_name("format_2") / "tuned")
 

@@ -11,7 +11,7 @@ from cautious.model.profile import TrainingProfile
 class FormulaModel:
     """`scores` takes `Rows` to the log odds of the second class, or to a score for each class."""
 
-    correction = NO_CORRECTION
+    correction, framed_rows = NO_CORRECTION, None
 
     def __init__(self, training, scores, n_classes=2, kinds=None):
         self.schema, rows = learn_frame(training, kinds)

@@ -16,7 +16,7 @@ from ...preorder.arguments import checked_weights
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from .sets import UNSETTLED, Rule, settle_sets
-from .tiers import Spacing, space_tiers
+from .tiers import Tiers, space_tiers
 
 __all__ = ["ScoreEvidence", "ScorePairs"]
 
@@ -26,7 +26,7 @@ MAX_WIDTH = 1e7
 _HALF_EPISTEMIC_WIDTH = 0.9
 # Where only sets are wanted, at most this many quadruples are held at once, or one row's.
 _PAIRS_AT_ONCE = 500_000
-NEW_CEILING = Ceiling()
+NEW_CEILING, NEW_TIERS = Ceiling(), Tiers()
 
 
 class ScoreEvidence:
@@ -41,6 +41,7 @@ class ScoreEvidence:
         by_grid: bool,
         ceiling: Ceiling = NEW_CEILING,
         correction: Correction = NO_CORRECTION,
+        tiers: Tiers = NEW_TIERS,
     ) -> None:
         self._ceiling, self._unknown_share = ceiling, correction.unknown_share
         self._uncorrected = log_probabilities
@@ -50,7 +51,7 @@ class ScoreEvidence:
         self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
         shape: tuple[int, ...] = self._log_probabilities.shape
         self.scores, self._order = np.empty(shape), np.empty(shape, np.int64)
-        spacing = Spacing.of(pairs)
+        spacing = tiers.spacing(pairs)
         space_tiers(self._log_probabilities, self._widths, spacing, self.scores, self._order)
 
     @cached_property

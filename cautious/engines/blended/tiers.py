@@ -7,38 +7,47 @@ on. Each tier moves down as a whole until a gap parts it from the one above.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._native.jit import helper, jit
+from ..._native.named_arrays import NamedArrays, stored
 from ...pairs.score_pairs import LOWEST_SCORE, ScorePairs
-
-# From this width on, close pairs are incomparable. That needs no transitivity, and so no tiers.
-# The pairs' disagreement must be small beside the width too, or no bound could show it.
-NOVEL_WIDTH, _WIDTH_PER_INTERCEPT = 1.5, 8.0
-# Classes this far under the best one, a factor of 1,000, share their mean score.
-TAIL_DEPTH = math.log(1000.0)
-# A wide gap holds up to this caution.
-_LARGEST_CAUTION = 4.0
-# Gaps exceed the margin at which a pair turns strict by this much, and by this share of the width.
-_CLEARANCE, _WIDTH_SHARE = 0.15, 0.3
 
 
 class Spacing(NamedTuple):
+    """`Tiers` for one model's pairs, as compiled code takes them."""
+
     discount: float  # of the utility, as in `ScorePairs`
     narrow_gap: float  # holds at a caution of 1
     wide_gap: float
     room: float  # what both have to spare
     novel_width: float
+    tail_depth: float
+    width_share: float
 
-    @classmethod
-    def of(cls, pairs: ScorePairs) -> "Spacing":
+
+@dataclass(frozen=True)
+class Tiers(NamedArrays):
+    # From this width on, close pairs are incomparable. That needs no transitivity, and so no tiers.
+    novel_width: float = stored("novel_width", 1.5)
+    # The pairs' disagreement must be small beside the width too, or no bound could show it.
+    width_per_intercept: float = stored("width_per_intercept", 8.0)
+    # Classes this far under the best one share their mean score.
+    tail_depth: float = stored("tail_depth", math.log(1000.0))
+    largest_caution: float = stored("largest_caution", 4.0)  # up to which a wide gap holds
+    # Gaps exceed the margin at which a pair turns strict by this much, and this share of the width.
+    clearance: float = stored("clearance", 0.15)
+    width_share: float = stored("width_share", 0.3)
+
+    def spacing(self, pairs: ScorePairs) -> Spacing:
         intercept = pairs.likelihoods.largest_intercept
-        room, odds = _CLEARANCE + intercept, 2 * pairs.weights[1]
-        narrow, wide = math.log1p(odds), math.log1p(_LARGEST_CAUTION * odds)
-        novel_width = max(NOVEL_WIDTH, _WIDTH_PER_INTERCEPT * intercept)
-        return cls(pairs.discount, narrow + room, wide + room, room, novel_width)
+        room, odds = self.clearance + intercept, 2 * pairs.weights[1]
+        gaps = math.log1p(odds) + room, math.log1p(self.largest_caution * odds) + room
+        novel_width = max(self.novel_width, self.width_per_intercept * intercept)
+        return Spacing(pairs.discount, *gaps, room, novel_width, self.tail_depth, self.width_share)
 
 
 @jit(_nrt=False)
@@ -58,7 +67,7 @@ def space_tiers(
             value = values[k] = max(LOWEST_SCORE, log_probabilities[row, k])
             best, second = max(best, value), max(second, min(best, value))
         novel = widths[row] >= spacing.novel_width
-        floor = LOWEST_SCORE if novel else min(best - TAIL_DEPTH, second)
+        floor = LOWEST_SCORE if novel else min(best - spacing.tail_depth, second)
         n_head, n_tail, tail_sum = 0, 0, 0.0
         for k in range(n_classes):
             if values[k] >= floor:
@@ -72,7 +81,7 @@ def space_tiers(
         if not novel:
             for place in range(n_head, n_classes):
                 values[ranked[place]] = tail_sum / n_tail
-            _open_gaps(values, ranked, n_head, spacing, _WIDTH_SHARE * widths[row])
+            _open_gaps(values, ranked, n_head, spacing, spacing.width_share * widths[row])
 
 
 @helper

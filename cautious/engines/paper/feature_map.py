@@ -39,12 +39,12 @@ class FeatureMap(NamedArrays):
             widths = self.novelty.widths(self.novelty.distances(scaled, anchors), unseen)
         else:
             widths = np.sqrt(unseen)
-        opinions = [forest.scores(scaled, self.n_classes) for forest in self.forests]
+        outputs = [forest.scores(scaled, self.n_classes) for forest in self.forests]
         for kernel in self.kernels:
-            opinions.append(kernel.scores(scaled, self.scaling.apply(training[kernel.landmarks])))
-        scores = np.empty((len(values), self.n_classes, len(opinions)))
-        for place, opinion in enumerate(opinions):
-            scores[:, :, place] = opinion
+            outputs.append(kernel.scores(scaled, self.scaling.apply(training[kernel.landmarks])))
+        scores = np.empty((len(values), self.n_classes, len(outputs)))
+        for place, output in enumerate(outputs):
+            scores[:, :, place] = output
         return Design(self._shared(scaled, widths * np.sqrt(penalty)), scores)
 
     def training_design(self, training: np.ndarray) -> Design:

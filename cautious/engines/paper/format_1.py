@@ -1,4 +1,5 @@
-"""The kernels and the distance feature of a tuned model of format 1. Nothing fits them any more."""
+"""The kernels and the distance feature of a tuned model of format 1. Nothing fits them any more,
+and every number here is part of that format."""
 
 from dataclasses import dataclass
 
@@ -18,20 +19,20 @@ UNSEEN_CATEGORY_WIDTH = 2.0
 
 @dataclass(frozen=True)
 class KernelScores(NamedArrays):
-    """The kernel is 1 + exp(−distance), between scaled rows multiplied by `stretch`."""
+    """The kernel is 1 + exp(−distance), between scaled rows multiplied by `inverse_scales`."""
 
-    taxicab: bool = stored(
+    manhattan: bool = stored(
         "taxicab"
     )  # a Laplacian kernel on absolute differences; else a Gaussian one
-    stretch: np.ndarray = stored("stretch")  # (width,)
+    inverse_scales: np.ndarray = stored("stretch")  # (width,)
     landmarks: np.ndarray = stored("landmarks")  # (m,): positions among the training rows
     coefficients: np.ndarray = stored("coefficients")  # (M, m)
 
     def scores(self, scaled: np.ndarray, scaled_landmarks: np.ndarray) -> np.ndarray:
         """(n, M)."""
-        anchors = pad_anchors(scaled_landmarks * self.stretch)
+        anchors = pad_anchors(scaled_landmarks * self.inverse_scales)
         sums = kernel_sums(
-            scaled * self.stretch, anchors, self.taxicab, pad_rows(self.coefficients)
+            scaled * self.inverse_scales, anchors, self.manhattan, pad_rows(self.coefficients)
         )
         return sums[:, : len(self.coefficients)] + self.coefficients.sum(axis=1)
 
@@ -40,13 +41,15 @@ class KernelScores(NamedArrays):
 class Novelty(NamedArrays):
     """Distances are to the nearest anchor, in standard deviations."""
 
-    stretch: np.ndarray = stored("stretch")  # (width,): from scaled values to standard deviations
+    inverse_scales: np.ndarray = stored("stretch")  # from scaled values to standard deviations
     anchors: np.ndarray = stored("anchors")  # positions among the training rows
     edge: float = stored("edge")  # where the widening starts
     far: float = stored("far")
 
     def distances(self, scaled: np.ndarray, scaled_anchors: np.ndarray) -> np.ndarray:
-        return np.sqrt(nearest(scaled * self.stretch, scaled_anchors * self.stretch)[0])
+        return np.sqrt(
+            nearest(scaled * self.inverse_scales, scaled_anchors * self.inverse_scales)[0]
+        )
 
     def widths(self, gaps: np.ndarray, unseen: np.ndarray | int = 0) -> np.ndarray:
         """The standard deviation added to each row's margins."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -28,6 +28,8 @@ BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 10_000
 @dataclass(eq=False)
 class DesignPredictor(NamedArrays):
     """The likelihoods read the training rows, so it holds them all."""
+
+    engine: ClassVar[str] = "design"
 
     features: FeatureMap = stored("features")
     values: np.ndarray = stored("values")
@@ -69,6 +71,9 @@ class DesignPredictor(NamedArrays):
         models = self.pair_models
         fits = zip(models.pairs, self.coefficients, strict=True)
         return np.array([expit(-(models.training.signed(*p) @ beta)).mean() for p, beta in fits])
+
+    def unknown_words(self, rows: Rows) -> None:
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the prepared pairs, which are large and quick to rebuild."""

@@ -15,7 +15,7 @@ from ..._native.threads import one_thread
 from ...columns.rows import Rows
 from ...training.folds import sample_rows
 from ...training.training_set import TrainingSet
-from ..source import Scores
+from ..source import Scores, Source
 from .fitting import (
     ShuffledRows,
     distinct_texts,
@@ -28,8 +28,6 @@ from .ngrams import MAX_CHARACTERS
 from .sentence_encoder import SentenceEncoder
 
 MAX_EXAMPLE_BYTES = 10_000_000
-# These bring the two opinions to about the scale of log probabilities.
-LINEAR_SCALE, COSINE_SCALE = 2.0, 10.0
 # float32 multiplies whole-number vectors shorter than 2¹² exactly, in whatever order BLAS adds.
 _MAX_ROUNDED_LENGTH = 4_000
 
@@ -63,14 +61,19 @@ class _Classifiers(NamedArrays):
     weights: np.ndarray = stored("weights")
     examples: np.ndarray = stored("examples")  # int8: training rows' vectors, sorted by class
     example_classes: np.ndarray = stored("example_classes")
+    # These bring the two outputs to about the scale of log probabilities.
+    linear_scale: float = stored("linear_scale", 2.0)
+    cosine_scale: float = stored("cosine_scale", 10.0)
 
     def scores(self, cells: np.ndarray) -> Scores:
-        linear = LINEAR_SCALE * (_centred(cells, self.centres) @ self.weights)
+        linear = self.linear_scale * (_centred(cells, self.centres) @ self.weights)
         cosines = self._best_cosines(_rounded(cells))
-        nearest = COSINE_SCALE * (cosines - cosines.mean(axis=1, keepdims=True))
-        strangeness = np.column_stack([1 - cosines.max(axis=1), -linear.max(axis=1)]).astype(float)
-        strangeness[~cells.any(axis=(1, 2))] = np.nan
-        return Scores(np.stack([linear, nearest], axis=2), strangeness)
+        nearest = self.cosine_scale * (cosines - cosines.mean(axis=1, keepdims=True))
+        outlier_scores = np.column_stack([1 - cosines.max(axis=1), -linear.max(axis=1)]).astype(
+            float
+        )
+        outlier_scores[~cells.any(axis=(1, 2))] = np.nan
+        return Scores(np.stack([linear, nearest], axis=2), outlier_scores)
 
     def _best_cosines(self, rounded: np.ndarray) -> np.ndarray:
         """(n, M). A class with no example gets the worst cosine of the others."""
@@ -93,16 +96,17 @@ class _Classifiers(NamedArrays):
 
 
 @dataclass(frozen=True)
-class EncoderSource(NamedArrays):
-    """The opinions are the linear classifier's, and the cosine to each class's nearest training
-    text. The signs of strangeness are the cosine distance to the nearest of all, and the best
-    linear score, negated. A row with no text gets scores of 0 and the usual strangeness."""
+class EncoderSource(Source):
+    """The outputs are the linear classifier's, and the cosine to each class's nearest training
+    text. The outlier scores are the cosine distance to the nearest of all, and the best
+    linear score, negated. A row with no text gets scores of 0 and the usual outlier scores."""
 
     name: ClassVar[str] = "encoder"
+    is_first_stage: ClassVar[bool] = True
 
     encoder: SentenceEncoder = stored("encoder")
     classifiers: _Classifiers = stored("classifiers")
-    usual_strangeness: np.ndarray = stored("usual_strangeness")
+    usual_outlier_scores: np.ndarray = stored("usual_strangeness")
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
@@ -123,7 +127,7 @@ class EncoderSource(NamedArrays):
         for block in in_blocks(distinct):
             cells = _Embedded.of(block, self.encoder, in_process).cells(np.arange(len(block)))
             parts.append(self.classifiers.scores(cells))
-        return scores_of_rows(parts, places, self.usual_strangeness)
+        return scores_of_rows(parts, places, self.usual_outlier_scores)
 
 
 @dataclass

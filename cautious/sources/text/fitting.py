@@ -1,6 +1,6 @@
 """What the two text sources share: tuning, fitting by folds, and rows without text.
 
-Such a row has NaN for its strangeness at first, and then gets the usual one. Whether a null is
+Such a row has NaN for its outlier scores at first, and then gets the usual ones. Whether a null is
 strange is no question about text.
 """
 
@@ -72,22 +72,22 @@ class ShuffledRows:
 def fit_by_folds(
     learner: TextLearner, executor: Executor, title: str
 ) -> tuple[Any, Scores, np.ndarray]:
-    """The classifiers from all rows, the held-out scores, and the median strangeness of a text."""
+    """The classifiers from all rows, the held-out scores, and a text's median outlier scores."""
     training = learner.training
     splits = list(training.splits())
     (cost,) = executor(_choose_cost, learner, splits[:1], f"Tuning {title}")
     tasks = [(cost, np.arange(len(training.rows)), None), *((cost, *split) for split in splits)]
     classifiers, *folds = executor(_fit_or_test, learner, tasks, f"Fitting {title}")
 
-    signs = np.concatenate([fold.strangeness for fold in folds])
-    signs = signs[~np.isnan(signs[:, 0])]
-    usual = np.median(signs, axis=0) if len(signs) else np.zeros(signs.shape[1])
+    found = np.concatenate([fold.outlier_scores for fold in folds])
+    found = found[~np.isnan(found[:, 0])]
+    usual = np.median(found, axis=0) if len(found) else np.zeros(found.shape[1])
     classes = np.zeros((len(training.rows), *folds[0].classes.shape[1:]), np.float32)
-    strangeness = np.zeros((len(training.rows), len(usual)))
+    outlier_scores = np.zeros((len(training.rows), len(usual)))
     for _, tested in splits:
         fold = folds.pop(0)
-        classes[tested], strangeness[tested] = fold.classes, fold.strangeness
-    return classifiers, Scores(classes, _filled(strangeness, usual)), usual
+        classes[tested], outlier_scores[tested] = fold.classes, fold.outlier_scores
+    return classifiers, Scores(classes, _filled(outlier_scores, usual)), usual
 
 
 def in_blocks(rows: Any) -> Iterator[Any]:
@@ -109,18 +109,18 @@ def distinct_texts(rows: Rows) -> tuple[Rows, np.ndarray]:
 
 
 def join_scores(parts: Sequence[Scores]) -> Scores:
-    strangeness = np.concatenate([np.asarray(part.strangeness) for part in parts])
-    return Scores(np.concatenate([part.classes for part in parts]), strangeness)
+    outlier_scores = np.concatenate([np.asarray(part.outlier_scores) for part in parts])
+    return Scores(np.concatenate([part.classes for part in parts]), outlier_scores)
 
 
 def scores_of_rows(parts: Sequence[Scores], places: np.ndarray, usual: np.ndarray) -> Scores:
     """The rows' scores, from those of the blocks of their `distinct_texts`."""
     joined = join_scores(parts)
-    return Scores(joined.classes[places], _filled(np.asarray(joined.strangeness), usual)[places])
+    return Scores(joined.classes[places], _filled(np.asarray(joined.outlier_scores), usual)[places])
 
 
-def _filled(strangeness: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(strangeness), usual, strangeness)
+def _filled(outlier_scores: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(outlier_scores), usual, outlier_scores)
 
 
 def _choose_cost(learner: TextLearner, split: tuple[np.ndarray, np.ndarray]) -> float:

@@ -10,7 +10,7 @@ from ..._native.executor import Executor
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...training.training_set import TrainingSet
-from ..source import Scores
+from ..source import Scores, Source
 from .fitting import (
     ShuffledRows,
     distinct_texts,
@@ -25,10 +25,8 @@ from .sparse_weights import SparseWeights
 
 MAX_NGRAMS = 350_000
 MAX_FITTED_WEIGHTS = 48_000_000  # n-grams × classes: with many classes, fewer n-grams are kept
-MAX_STORED_WEIGHTS = 1_700_000  # for each of the two opinions
+MAX_STORED_WEIGHTS = 1_700_000  # for each of the two outputs
 SMOOTHING = 0.005  # of naive Bayes: a tenth or so of what one row gives to one n-gram
-# These bring the two opinions to about the scale of log probabilities.
-LINEAR_SCALE, BAYES_SCALE = 2.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -37,31 +35,35 @@ class _Classifiers(NamedArrays):
     # Naive Bayes: log P(n-gram | class) is `bayes` + `bayes_floor`, so that `bayes` is sparse.
     bayes: SparseWeights = stored("bayes")
     bayes_floor: np.ndarray = stored("bayes_floor")
+    # These bring the two outputs to about the scale of log probabilities.
+    linear_scale: float = stored("linear_scale", 2.0)
+    bayes_scale: float = stored("bayes_scale", 0.25)
 
     def scores(self, vectors: Vectors) -> Scores:
-        """The strangeness is NaN for a row with no text."""
+        """The outlier scores are NaN for a row with no text."""
         matrix = vectors.matrix
         mass = matrix @ np.ones(matrix.shape[1], np.float32)
-        linear = LINEAR_SCALE * self.linear.scores(matrix)
-        bayes = BAYES_SCALE * (self.bayes.scores(matrix) + mass[:, None] * self.bayes_floor)
+        linear = self.linear_scale * self.linear.scores(matrix)
+        bayes = self.bayes_scale * (self.bayes.scores(matrix) + mass[:, None] * self.bayes_floor)
         bayes -= bayes.mean(axis=1, keepdims=True)
         unknown = 1 - np.diff(matrix.indptr) / np.maximum(vectors.n_ngrams, 1)
-        strangeness = np.column_stack([unknown, -linear.max(axis=1), -bayes.max(axis=1)])
-        strangeness[vectors.n_ngrams == 0] = np.nan
-        return Scores(np.stack([linear, bayes], axis=2), strangeness)
+        outlier_scores = np.column_stack([unknown, -linear.max(axis=1), -bayes.max(axis=1)])
+        outlier_scores[vectors.n_ngrams == 0] = np.nan
+        return Scores(np.stack([linear, bayes], axis=2), outlier_scores)
 
 
 @dataclass(frozen=True)
-class NgramSource(NamedArrays):
-    """The opinions are the linear classifier's and naive Bayes's. The signs of strangeness are the
-    share of unknown n-grams, and each opinion's best score, negated. A row with no text gets scores
-    of 0 and the usual strangeness."""
+class NgramSource(Source):
+    """The outputs are the linear classifier's and naive Bayes's. The outlier scores are the
+    share of unknown n-grams, and each output's best score, negated. A row with no text gets scores
+    of 0 and the usual outlier scores."""
 
     name: ClassVar[str] = "text"
+    is_first_stage: ClassVar[bool] = True
 
     vocabulary: Vocabulary = stored("vocabulary")
     classifiers: _Classifiers = stored("classifiers")
-    usual_strangeness: np.ndarray = stored("usual_strangeness")
+    usual_outlier_scores: np.ndarray = stored("usual_strangeness")
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
@@ -80,7 +82,7 @@ class NgramSource(NamedArrays):
         distinct, places = distinct_texts(rows)
         vectors = map(self.vocabulary.vectors, in_blocks(distinct))
         parts = [self.classifiers.scores(block) for block in vectors]
-        return scores_of_rows(parts, places, self.usual_strangeness)
+        return scores_of_rows(parts, places, self.usual_outlier_scores)
 
     def unknown_words(self, rows: Rows) -> list[list[list[str]]]:
         """For each row and text column, the words that training never saw, folded to lower case."""

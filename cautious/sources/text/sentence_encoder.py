@@ -120,7 +120,7 @@ class _Runtime:
         return vectors / np.where(lengths > 0, lengths, 1)
 
     def _ignores_company(self) -> bool:
-        """Whether a text gets the same vector in a batch as alone. A quantised network's does not."""
+        """Whether a text gets the same vector in a batch as alone. A quantised network fails."""
         batch = [[first, 1, 2, first + 1, 0] for first in range(3)]
         together = self._try(batch)
         return together is not None and all(

@@ -10,7 +10,7 @@ from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...columns.schema import Column, Kind, Schema
 from ...training.training_set import TrainingSet
-from ..source import Scores, floored_log_softmax
+from ..source import Scores, Source, floored_log_softmax
 from ..standardising import common_levels, content_order, level_positions
 from .compiled import MAX_CODES, MAX_LEAVES, CompiledTrees
 
@@ -21,7 +21,7 @@ MAX_ROUNDS, PATIENCE = 600, 15
 # In all the trees of a model, at about 9 bytes each when stored
 MAX_TOTAL_LEAVES = 2_000_000
 MIN_LEVEL_ROWS = 5
-MAX_WATCHED_ROWS = 8_000
+MAX_VALIDATION_ROWS = 8_000
 _FLOAT32_LIMIT = 1e38
 
 
@@ -91,7 +91,7 @@ class _FoldModel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class BoostedSource(NamedArrays):
+class BoostedSource(Source):
     name: ClassVar[str] = "boosted"
 
     inputs: TreeInputs = stored("inputs")
@@ -129,14 +129,16 @@ class BoostedSource(NamedArrays):
 def plain_probabilities(training: TrainingSet, queries: Rows) -> np.ndarray | None:
     """Of one model on the columns as they are, which stops early on the first fold. None where it
     could read no column, or there are too many classes for it."""
-    n_classes, watched = training.n_classes, training.folds == 0
-    is_thin = n_classes > MAX_CLASSES_TO_TUNE and len(watched) < MIN_ROWS_A_CLASS * n_classes
+    n_classes, validation = training.n_classes, training.folds == 0
+    is_thin = n_classes > MAX_CLASSES_TO_TUNE and len(validation) < MIN_ROWS_A_CLASS * n_classes
     is_text = (training.schema.kinds == "text").all()
-    if n_classes > MAX_CLASSES or is_thin or watched.all() or is_text:
+    if n_classes > MAX_CLASSES or is_thin or validation.all() or is_text:
         return None
     inputs = TreeInputs.fit(training.schema, training.values)
-    table, shape = inputs.encoded(training), shapes_for(len(watched))[0]
-    model = boost(table.take(~watched), table.take(watched), shape, MAX_ROUNDS).model_to_string()
+    table, shape = inputs.encoded(training), shapes_for(len(validation))[0]
+    model = boost(
+        table.take(~validation), table.take(validation), shape, MAX_ROUNDS
+    ).model_to_string()
     source = BoostedSource(inputs, CompiledTrees.of([model], n_outputs(n_classes)))
     return np.exp(source.scores(queries).classes[:, :, 0])
 
@@ -162,8 +164,8 @@ def class_scores(raw: np.ndarray) -> np.ndarray:
     return floored_log_softmax(raw)[:, :, None]
 
 
-def boost(train: TrainingSet, watched: TrainingSet | None, shape: Shape, rounds: int) -> Any:
-    """A LightGBM booster, which stops early once it does no better on the `watched` rows."""
+def boost(train: TrainingSet, validation: TrainingSet | None, shape: Shape, rounds: int) -> Any:
+    """A LightGBM booster, which stops early once it does no better on the `validation` rows."""
     import lightgbm  # Scoring does without it.
 
     is_binary = train.n_classes == 2
@@ -192,10 +194,10 @@ def boost(train: TrainingSet, watched: TrainingSet | None, shape: Shape, rounds:
     rows = lightgbm.Dataset(
         train.values, train.codes, weight=train.weights, categorical_feature=categories
     )
-    if watched is None:
+    if validation is None:
         return lightgbm.train(parameters, rows, rounds)
     stopping = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=3e-4)
-    valid = rows.create_valid(watched.values, watched.codes, weight=watched.weights)
+    valid = rows.create_valid(validation.values, validation.codes, weight=validation.weights)
     return lightgbm.train(parameters, rows, rounds, [valid], callbacks=[stopping])
 
 
@@ -207,8 +209,8 @@ def _fit_fold(table: TrainingSet, task: tuple[Shape, int, np.ndarray, np.ndarray
     shape, budget, train, test = task
     # A seed of its own makes each fold's model differ more from the others.
     rows = replace(table.take(train), seed=table.seed + int(test[0]))
-    watched = table.take(test[:: len(test) // MAX_WATCHED_ROWS + 1])
-    booster = boost(rows, watched, shape, max_rounds(shape, table.n_classes, budget))
+    validation = table.take(test[:: len(test) // MAX_VALIDATION_ROWS + 1])
+    booster = boost(rows, validation, shape, max_rounds(shape, table.n_classes, budget))
     model = booster.model_to_string()
     scores = CompiledTrees.of([model], n_outputs(table.n_classes)).predict(table.values[test])
     own = class_scores(scores)[np.arange(len(test)), table.codes[test], 0]

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..._native.executor import Executor
-from ..._native.named_arrays import NamedArrays, stored
+from ..._native.named_arrays import stored
 from ...columns.rows import Rows
 from ...training.training_set import TrainingSet
-from ..source import Scores
+from ..source import Scores, Source
 from ..standardising import Standardiser
 from .votes import Forest, scores_of_votes
 
@@ -32,7 +32,7 @@ class Grown(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ForestSource(NamedArrays):
+class ForestSource(Source):
     name: ClassVar[str] = "forest"
     splitter: ClassVar[str] = "best"
 

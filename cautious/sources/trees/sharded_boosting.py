@@ -16,7 +16,7 @@ from ..source import Scores
 from .boosting import (
     MAX_CLASSES,
     MAX_TOTAL_LEAVES,
-    MAX_WATCHED_ROWS,
+    MAX_VALIDATION_ROWS,
     BoostedSource,
     Shape,
     TreeInputs,
@@ -38,13 +38,14 @@ class _Plan(NamedTuple):
     remainder: Remainder
     n_shards: int
     inputs: TreeInputs
-    watched: TrainingSet
+    validation: TrainingSet
     held: np.ndarray  # the sorted fingerprints of the rows that no shard may have a copy of
     rounds: int
 
 
 class ShardedBoostedSource(BoostedSource):
     name = "boosted on all rows"
+    is_first_stage = True
 
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
@@ -56,10 +57,10 @@ class ShardedBoostedSource(BoostedSource):
         n_shards = math.ceil(remainder.n_rows * (6 * inputs.width + 20 * n_classes) / SHARD_BYTES)
         shards = range(min(n_shards, MAX_SHARDS))
         tested = np.flatnonzero(training.tested)
-        rows = tested[:: len(tested) // (3 * MAX_WATCHED_ROWS) + 1]
+        rows = tested[:: len(tested) // (3 * MAX_VALIDATION_ROWS) + 1]
         rounds = max_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
-        watched = inputs.encoded(training.take(rows))
-        plan = _Plan(remainder, n_shards, inputs, watched, training.kept_out, rounds)
+        validation = inputs.encoded(training.take(rows))
+        plan = _Plan(remainder, n_shards, inputs, validation, training.kept_out, rounds)
         found = executor(_fit_shard, plan, shards, "Boosting trees on all rows")
         # A worker on another machine may not see the files.
         models = [
@@ -92,11 +93,11 @@ def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
     if size < MIN_ROWS // MAX_SHARDS:
         return _NO_ROWS
     table = TrainingSet(
-        plan.watched.schema,
+        plan.validation.schema,
         Rows(inputs[:size]),
-        plan.watched.classes,
+        plan.validation.classes,
         codes[:size],
         weights=weights[:size] / weights[:size].mean(),
-        seed=plan.watched.seed + shard,
+        seed=plan.validation.seed + shard,
     )
-    return boost(table, plan.watched, SHAPE, plan.rounds).model_to_string()
+    return boost(table, plan.validation, SHAPE, plan.rounds).model_to_string()

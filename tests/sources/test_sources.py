@@ -48,7 +48,7 @@ def small_sources(monkeypatch):
     monkeypatch.setattr(forests, "TREES", 30)
 
 
-GENERAL = [kind for kind in SOURCES[1] if kind is not SvmSource]
+GENERAL = [kind for kind in SOURCES if not kind.is_first_stage and kind is not SvmSource]
 
 
 @pytest.mark.parametrize("kind", [LevelSource, *GENERAL], ids=lambda kind: kind.name)
@@ -116,17 +116,17 @@ def test_plain_arrays_vote_as_scikit_learns_trees_do():
 
 
 @pytest.mark.parametrize("landmarks", [200, 30])
-@pytest.mark.parametrize("taxicab", [False, True])
-def test_held_out_kernel_scores_equal_a_refit_without_the_fold(landmarks, taxicab, monkeypatch):
+@pytest.mark.parametrize("manhattan", [False, True])
+def test_held_out_kernel_scores_equal_a_refit_without_the_fold(landmarks, manhattan, monkeypatch):
     monkeypatch.setattr(kernel_ridge, "LANDMARKS", landmarks)
     X, y = blobs(101, 3, 3, 1.0)
-    folds, stretch = np.arange(101) % 4, np.array([0.3, 0.6, 0.15])
+    folds, inverse_scales = np.arange(101) % 4, np.array([0.3, 0.6, 0.15])
     table = TrainingSet(Schema.of_array(3), Rows(X), np.arange(3), y, folds=folds)
-    kernel, held_out = kernel_ridge.fit_kernel(table, taxicab, stretch, 0.1)
+    kernel, held_out = kernel_ridge.fit_kernel(table, manhattan, inverse_scales, 0.1)
 
     def gram(rows, others):
-        metric = "cityblock" if taxicab else "sqeuclidean"
-        return 1 + np.exp(-cdist(rows * stretch, others * stretch, metric))
+        metric = "cityblock" if manhattan else "sqeuclidean"
+        return 1 + np.exp(-cdist(rows * inverse_scales, others * inverse_scales, metric))
 
     def refit(used):
         basis = kernel.landmarks if landmarks < len(X) else X[used]
@@ -187,7 +187,9 @@ def test_a_count_is_not_taken_for_a_code():
 def test_the_nearest_anchor():
     rng = np.random.default_rng(0)
     rows, anchors = rng.normal(size=(11, 5)), rng.normal(3, 1, size=(70, 5))
-    neighbours, _, gaps = Neighbours.fit(training_set(anchors, np.arange(70) % 2), set())
+    neighbours, gaps = Neighbours.fit(
+        training_set(anchors, np.arange(70) % 2), set(), np.arange(70)
+    )
     metric = {"metric": "seuclidean", "V": anchors.var(axis=0)}
     np.testing.assert_allclose(
         neighbours.gaps(rows).distance, cdist(rows, anchors, **metric).min(axis=1), rtol=1e-5
@@ -198,7 +200,7 @@ def test_the_nearest_anchor():
 
 
 @pytest.mark.parametrize("wild", [[], [99999], [-9999] * 30, [999, 99999, -1e9], [-1e6, 1e6]])
-def test_stand_ins_do_not_count_toward_a_columns_range(wild):
+def test_sentinels_do_not_count_toward_a_columns_range(wild):
     usual = np.sort(np.random.default_rng(0).lognormal(size=100))
     np.testing.assert_array_equal(without_sentinels(np.r_[wild, usual, np.nan]), usual)
 

@@ -1,5 +1,6 @@
 """The two text sources: first what both promise, then what each does alone."""
 
+import json
 import os
 import pickle
 import shutil
@@ -14,13 +15,14 @@ from sklearn.naive_bayes import MultinomialNB
 from cautious._native.executor import in_process
 from cautious.columns.rows import Rows
 from cautious.errors import InputError
-from cautious.sources.source import NEVER_TESTED, Scores
+from cautious.sources.source import Scores
 from cautious.sources.text import encoder, sentence_encoder
 from cautious.sources.text import fitting as text_fitting
 from cautious.sources.text import ngram_source as text
 from cautious.sources.text.encoder import EncoderSource, check_encoder
 from cautious.sources.text.ngram_source import NgramSource
 from cautious.sources.text.sentence_encoder import SentenceEncoder
+from cautious.training.folds import NEVER_TESTED
 from tests.support.texts import OFF_TOPIC, rows_of, tickets, training_of, write_encoder
 
 HUB_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -49,24 +51,24 @@ def cache(monkeypatch):
 
 
 def accuracies(scores, codes):
-    """One for each opinion."""
+    """One for each output."""
     return (scores.classes.argmax(axis=1) == codes[:, None]).mean(axis=0)
 
 
 def assert_same(one, other):
     assert one.classes.tobytes() == other.classes.tobytes()
-    assert one.strangeness.tobytes() == other.strangeness.tobytes()
+    assert one.outlier_scores.tobytes() == other.outlier_scores.tobytes()
 
 
 def assert_independent_of_neighbours(source, rows, cache):
     together = source.scores(rows)
     for chosen in [slice(0, 1), slice(3, 4), slice(2, 7), np.arange(len(rows))[::-1], slice(0, 0)]:
         cache.__init__()
-        expected = Scores(together.classes[chosen], together.strangeness[chosen])
+        expected = Scores(together.classes[chosen], together.outlier_scores[chosen])
         assert_same(source.scores(rows[chosen]), expected)
 
 
-def test_every_opinion_learns_the_topics(fit):
+def test_every_output_learns_the_topics(fit):
     (texts, codes), (new, new_codes) = tickets(240), tickets(90, seed=1)
     source, held_out = fit(texts, codes=codes)
     assert accuracies(held_out, codes).min() > 0.85
@@ -84,8 +86,8 @@ def test_every_sign_finds_strange_texts_and_is_held_out(fit):
     texts, codes = tickets(240)
     source, held_out = fit(texts, codes=codes)
     new = tickets(100, seed=1)[0] + tickets(100, topics=[OFF_TOPIC])[0]
-    signs = source.scores(rows_of(new)).strangeness
-    for held, sign in zip(held_out.strangeness.T, signs.T, strict=True):
+    signs = source.scores(rows_of(new)).outlier_scores
+    for held, sign in zip(held_out.outlier_scores.T, signs.T, strict=True):
         assert roc_auc_score(np.arange(200) >= 100, sign) > 0.8
         # Ordinary new rows must look no stranger than the training rows did.
         assert roc_auc_score(np.arange(340) >= 240, np.append(held, sign[:100])) < 0.6
@@ -98,13 +100,13 @@ def test_a_row_scores_the_same_in_any_company(fit, cache):
     assert_independent_of_neighbours(source, rows_of(new, new[::-1]), cache)
 
 
-def test_no_text_is_no_opinion_and_not_strange(fit):
+def test_no_text_is_no_output_and_not_strange(fit):
     texts, codes = tickets(90)
     source, held_out = fit([None] * 6 + texts[6:], codes=codes)
     scores = source.scores(rows_of([None, "", " \n"]))
     assert not scores.classes.any() and not held_out.classes[:6].any()
-    usual = np.median(held_out.strangeness[6:], axis=0)
-    np.testing.assert_allclose([*scores.strangeness, *held_out.strangeness[:6]], [usual] * 9)
+    usual = np.median(held_out.outlier_scores[6:], axis=0)
+    np.testing.assert_allclose([*scores.outlier_scores, *held_out.outlier_scores[:6]], [usual] * 9)
 
 
 def test_the_same_word_can_mean_another_class_in_another_column(fit):
@@ -121,8 +123,8 @@ def test_folds_may_lack_a_class_or_all_text_and_rows_may_be_untested(fit):
         source, held_out = fit(texts, codes=[0, 1, 2, 0, 1, 1], folds=folds, n_classes=4)
         assert held_out.classes.shape == (6, 4, 2)
         for scores in (held_out, source.scores(rows_of(texts))):
-            assert np.isfinite(scores.classes).all() and np.isfinite(scores.strangeness).all()
-    assert not held_out.classes[:2].any() and not held_out.strangeness[:2].any()
+            assert np.isfinite(scores.classes).all() and np.isfinite(scores.outlier_scores).all()
+    assert not held_out.classes[:2].any() and not held_out.outlier_scores[:2].any()
 
 
 def test_a_table_without_text_has_no_source(fit, folder):
@@ -199,9 +201,9 @@ def test_a_fold_does_not_know_the_ngrams_that_only_its_own_rows_have():
     texts, codes = tickets(200)
     texts = [f"{text} {number * 7919}" for number, text in enumerate(texts, 10**6)]
     source, held_out = NgramSource.fit(training_of([texts[:160]], codes[:160]), in_process)
-    unknown = source.scores(rows_of(texts[160:])).strangeness[:, 0].mean()
+    unknown = source.scores(rows_of(texts[160:])).outlier_scores[:, 0].mean()
     assert unknown > 0.1
-    assert held_out.strangeness[:, 0].mean() == pytest.approx(unknown, rel=0.25)
+    assert held_out.outlier_scores[:, 0].mean() == pytest.approx(unknown, rel=0.25)
 
 
 def test_naive_bayes_agrees_with_scikit_learn():
@@ -210,7 +212,7 @@ def test_naive_bayes_agrees_with_scikit_learn():
     matrix = source.vocabulary.vectors(rows_of(texts)).matrix
     peer = MultinomialNB(alpha=text.SMOOTHING, fit_prior=False).fit(matrix, codes)
     logs = peer.predict_log_proba(matrix)
-    ours = source.scores(rows_of(texts)).classes[:, :, 1] / text.BAYES_SCALE
+    ours = source.scores(rows_of(texts)).classes[:, :, 1] / source.classifiers.bayes_scale
     np.testing.assert_allclose(ours, logs - logs.mean(axis=1, keepdims=True), atol=0.01)
 
 
@@ -250,15 +252,15 @@ def test_nearest_texts_agree_with_plain_cosines_and_need_no_files(tmp_path, cach
 
     cosines = vectors(new) @ vectors(texts).T
     best = np.column_stack([cosines[:, codes == code].max(axis=1) for code in range(3)])
-    np.testing.assert_allclose(scores.strangeness[:, 0], 1 - best.max(axis=1), atol=0.005)
-    nearest = scores.classes[:, :, 1] / encoder.COSINE_SCALE
+    np.testing.assert_allclose(scores.outlier_scores[:, 0], 1 - best.max(axis=1), atol=0.005)
+    nearest = scores.classes[:, :, 1] / encoder._Classifiers.cosine_scale
     np.testing.assert_allclose(nearest, best - best.mean(axis=1, keepdims=True), atol=0.005)
 
 
 def test_each_text_is_encoded_once_and_memory_is_bounded(folder, cache, monkeypatch):
     encoded, embed = [], sentence_encoder._Runtime.embed
     monkeypatch.setattr(
-        sentence_encoder._Runtime, "embed", lambda self, t: encoded.append(t) or embed(self, t)
+        sentence_encoder._Runtime, "embed", lambda self, t: encoded.extend(t) or embed(self, t)
     )
     monkeypatch.setattr(encoder, "MAX_EXAMPLE_BYTES", 30 * 2 * 48)
     texts, codes = tickets(90)
@@ -320,3 +322,16 @@ def test_usage_reports_are_off_before_onnx_runtime_is_imported(monkeypatch):
         sentence_encoder, "import_module", lambda _: os.environ.get("ORT_DISABLE_TELEMETRY")
     )
     assert sentence_encoder._import("onnxruntime") == "1"
+
+
+def test_a_new_model_reads_256_tokens_and_a_stored_one_keeps_its_tokenizers_limit(tmp_path):
+    write_encoder(tmp_path)
+    settings = json.loads((tmp_path / "tokenizer.json").read_text())
+    cut = {"max_length": 128, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(settings | {"truncation": cut}))
+    new = SentenceEncoder.load(str(tmp_path))
+    arrays = new.to_arrays() | {"digest": np.array("00")}
+    old = SentenceEncoder.from_arrays({n: a for n, a in arrays.items() if n != "max_tokens"})
+    texts = ["refund " * length + "login " * 50 for length in (200, 256, 300)]
+    for own, n_distinct in ((new, 2), (old, 1)):
+        assert len(np.unique(own.embed(texts, in_process), axis=0)) == n_distinct
