@@ -25,11 +25,15 @@ SECONDS_BETWEEN_LINES = 10
 
 @dataclass(frozen=True)
 class Table:
-    """Text for people. Without a header, each row is a name and its value."""
+    """Text for people. Without a header, each row is a name and its value.
+
+    A table that `holds_cells` of the user's data, without quotes, is shown on a terminal only.
+    """
 
     title: str
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
+    holds_cells: bool = False
 
     def text(self) -> str:
         lines = [self.header, *self.rows] if self.header else self.rows

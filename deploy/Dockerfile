@@ -23,7 +23,7 @@ FROM base
 # Give the owner of the data folder's number, so that results can be written there. It may be 0.
 ARG UID=1000
 RUN useradd --create-home --non-unique --uid "$UID" cautious
-RUN install -d -o cautious /home/cautious/.prefect /home/cautious/.cache /data
+RUN install -d -o cautious /home/cautious/.prefect /home/cautious/.cache /home/cautious/.dask-key /data
 COPY --from=build /opt/cautious /opt/cautious
 ENV HOME=/home/cautious
 USER cautious

@@ -1,7 +1,7 @@
 # Prefect's server and worker, and a Dask cluster, on one machine:
 #   export PREFECT_API_AUTH_STRING=USER:PASSWORD CAUTIOUS_DATA=/srv/cautious CAUTIOUS_UID=$(id -u)
 #   docker compose -f deploy/compose.yaml up -d
-# Add `--scale dask-worker=8` for more workers. Dask asks for no login, so it publishes no port.
+# Add `--scale dask-worker=8` for more workers. Only Prefect publishes a port, on localhost.
 name: cautious
 
 x-service: &service
@@ -15,7 +15,9 @@ x-service: &service
 
 x-data: &data ${CAUTIOUS_DATA:-../data}:/data
 
-# Passed on from the shell where set, for s3:// addresses.
+# For s3:// addresses. A profile needs its files: set CAUTIOUS_AWS to their folder, such as ~/.aws.
+x-aws-files: &aws-files ${CAUTIOUS_AWS:-no-aws-files}:/home/cautious/.aws:ro
+# These are passed on from the shell where set.
 x-aws: &aws
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
@@ -24,6 +26,15 @@ x-aws: &aws
   AWS_REGION:
   AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
+
+# Dask takes orders only from holders of this key, which the service dask-key makes.
+x-dask-key: &dask-key dask-key:/home/cautious/.dask-key
+x-dask: &dask
+  DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION: "True"
+  DASK_DISTRIBUTED__COMM__TLS__CA_FILE: &key /home/cautious/.dask-key/dask.pem
+  DASK_DISTRIBUTED__COMM__TLS__SCHEDULER__CERT: *key
+  DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT: *key
+  DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT: *key
 
 x-login: &login ${PREFECT_API_AUTH_STRING:?Set it to USER:PASSWORD, for Prefect's pages and API}
 
@@ -85,24 +96,49 @@ services:
         python -m cautious.flows.recovery cautious &&
         exec prefect worker start --pool cautious
     environment:
-      <<: [*prefect, *aws]
-      DASK_SCHEDULER_ADDRESS: tcp://dask-scheduler:8786
-    volumes:
-      - *data
+      <<: [*prefect, *aws, *dask]
+      DASK_SCHEDULER_ADDRESS: tls://dask-scheduler:8786
+      CAUTIOUS_NOTIFY:
+      # Each wait is twice the last, so the worker outlasts an hour without the server.
+      PREFECT_CLIENT_MAX_RETRIES: "11"
+    volumes: [*data, *aws-files, *dask-key]
     depends_on:
+      <<: &after-key
+        dask-key:
+          condition: service_completed_successfully
       prefect-deploy:
         condition: service_completed_successfully
 
+  dask-key:
+    <<: *service
+    restart: "no"
+    command:
+      - sh
+      - -c
+      - >-
+        cd /home/cautious/.dask-key && umask 077 && test -s dask.pem ||
+        openssl req -x509 -newkey rsa:3072 -nodes -days 3650 -subj /CN=dask
+        -keyout dask.pem -out dask.pem
+    volumes: [*dask-key]
+
+  # Dask's web pages have no login, so they stay inside each container.
   dask-scheduler:
     <<: *service
-    command: dask scheduler --host 0.0.0.0 --port 8786 --no-dashboard
+    command: >-
+      dask scheduler --protocol tls --host 0.0.0.0 --port 8786
+      --no-dashboard --dashboard-address 127.0.0.1:0
+    environment: *dask
+    volumes: [*dask-key]
+    depends_on: *after-key
 
   dask-worker:
     <<: *service
-    command: dask worker tcp://dask-scheduler:8786 --nthreads 1 --memory-limit 0 --no-dashboard
-    environment: *aws
-    volumes:
-      - *data
+    command: >-
+      dask worker tls://dask-scheduler:8786 --nthreads 1 --memory-limit 0
+      --no-dashboard --dashboard-address 127.0.0.1:0
+    environment:
+      <<: [*aws, *dask]
+    volumes: [*data, *aws-files, *dask-key]
     deploy:
       replicas: 2
     depends_on:
@@ -110,3 +146,5 @@ services:
 
 volumes:
   prefect:
+  dask-key:
+  no-aws-files:

@@ -14,6 +14,11 @@ deployments:
     entrypoint: cautious.flows.train:train
     work_pool: &pool
       name: cautious
+      job_variables:
+        env:
+          # Each wait is twice the last, so a run outlasts an hour without the server.
+          PREFECT_CLIENT_MAX_RETRIES: "11"
+          DO_NOT_TRACK: "1"
     parameters:
       data: /data/labelled
       label: label
@@ -35,6 +40,9 @@ deployments:
       data: /data/incoming/{day}
       model: /data/model
       out: /data/results/{day}
+      # The file that the job upstream writes last. If it writes none, put null: a scheduled run
+      # then waits until the input has stopped changing.
+      wait_for_file: _SUCCESS
       scheduler: null
       # Null is the run's planned date, in the schedule's zone.
       day: null

@@ -2,6 +2,6 @@
 
 import os
 
-# With no server configured, a flow called from Python starts a temporary one. Prefect's own limit
-# for that is too short for a first start on a busy machine.
-os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "300")
+# Prefect reports its use to its makers unless told not to. Our subprocesses inherit this.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")

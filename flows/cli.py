@@ -2,32 +2,20 @@
 
 import io
 import logging
+import os
 import signal
 import sys
-from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
-from typing import Any
 
 import typer
 
 from cautious.cluster.faults import is_bad_input
 from cautious.errors import GateError
+from cautious.jobs.alerts import send_alert
 from cautious.progress import supervised_by
 
-COMMANDS = (
-    "demo",
-    "train",
-    "score",
-    "evaluate",
-    "models",
-    "schedule",
-    "report",
-    "explain",
-    "review",
-    "history",
-    "compare",
-)
+from .commands import COMMANDS, Command
+
 # What becomes of an interrupted command's work.
 _RESUMES = "Run the same command again to go on where it stopped."
 _AFTER_INTERRUPT = {"score": _RESUMES, "evaluate": _RESUMES}
@@ -35,11 +23,11 @@ _STARTS_AGAIN = "The same command will start again from the beginning."
 FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 
 
-def _reported(command: Callable[..., None]) -> Callable[..., None]:
+def _reported(command: Command) -> Command:
     """Print the command's progress, and turn each foreseen failure into one message."""
 
     @wraps(command)
-    def run(**options: Any) -> None:
+    def run(**options: object) -> None:
         from .console import ConsoleSupervisor
 
         console = ConsoleSupervisor()
@@ -48,6 +36,8 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
                 command(**options)
         except KeyboardInterrupt:
             console.fail(f"Interrupted. {_AFTER_INTERRUPT.get(command.__name__, _STARTS_AGAIN)}")
+            if command.__name__ == "score" and not os.isatty(0):  # no person pressed Ctrl-C
+                send_alert(f"Scoring into {options['out']} was stopped", _RESUMES)
             sys.exit(FAILED)
         except BrokenPipeError:  # as after `| head`; typer ends quietly
             raise
@@ -73,9 +63,8 @@ def make_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name in COMMANDS:
-        module = import_module(f".commands.{name}", __package__)
-        app.command(name)(_reported(getattr(module, name)))
+    for command in COMMANDS:
+        app.command()(_reported(command))
     return app
 
 

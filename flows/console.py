@@ -46,7 +46,7 @@ class ConsoleSupervisor(Supervisor):
             show_header=bool(table.header),
             show_edge=False,
         )
-        for name in table.header or ("", ""):
+        for name in table.header or [""] * max(map(len, table.rows), default=0):
             shown.add_column(escaped(name), overflow="fold")
         for row in table.rows:
             shown.add_row(*map(escaped, row))

@@ -1,31 +1,31 @@
 """Starting a command's job: as a flow run if there is a Prefect server, else directly."""
 
 import os
-from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from cautious.cluster.startup import loading_modules
 from cautious.errors import InputError
+from cautious.jobs.options.base import Keywords
 
 # Prefect keeps the name `wait_for` for itself.
 PARAMETER_NAMES = {"wait_for": "wait_for_file"}
 
 
-def launch(name: str, options: dict[str, Any], job: Callable[..., Any] | None = None) -> Any:
-    """Run the flow `name` or its `job`, by default the one of that name in `cautious.jobs`."""
+def launch(name: str, options: Keywords) -> object:
+    """Run the job `name` of `cautious.jobs`, or its flow, if it has a module in this folder."""
     with loading_modules():
-        if prefect_api_url() is None:
-            run = job or getattr(import_module("cautious.jobs"), name)
-        else:
+        if find_spec(f".{name}", __package__) and prefect_api_url():
             check_server()
             run = getattr(import_module(f".{name}", __package__), name)
             options = as_parameters(options)
+        else:
+            run = getattr(import_module("cautious.jobs"), name)
     return run(**options)
 
 
-def as_parameters(options: dict[str, Any]) -> dict[str, Any]:
+def as_parameters(options: Keywords) -> Keywords:
     return {PARAMETER_NAMES.get(name, name): value for name, value in options.items()}
 
 
@@ -57,7 +57,8 @@ def check_server() -> None:
             if refusal.response.status_code == httpx.codes.UNAUTHORIZED:
                 raise InputError(
                     f"The Prefect server at {address} refuses the login. "
-                    "Set PREFECT_API_AUTH_STRING to its USER:PASSWORD."
+                    "Set PREFECT_API_AUTH_STRING to its USER:PASSWORD. "
+                    "`cautious schedule` keeps its own in ~/.prefect/cautious-login."
                 ) from None
 
 

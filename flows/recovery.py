@@ -16,6 +16,7 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Failed, Scheduled
 
+from cautious.jobs.alerts import send_alert
 from cautious.progress import say, supervised_by, warn
 
 from .console import ConsoleSupervisor
@@ -41,6 +42,7 @@ def recover(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
             message = f"The run {run.name} of {name} was cut off {MAX_STARTS} times. Start it anew."
             client.set_flow_run_state(run.id, Failed(message=message), force=True)
             warn(message)
+            send_alert(f"{name} keeps crashing", message)
     if "day" in (deployment.parameter_openapi_schema or {}).get("properties", {}):
         _plan_missed_days(client, deployment, name)
 

@@ -1,68 +1,90 @@
-"""A job as a Prefect flow: its steps become tasks, and its progress and tables artifacts."""
+"""A job as a Prefect flow, whose parameters are the job's options."""
 
-import datetime
 import inspect
 import os
-import re
 import typing
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import nullcontext
+from contextvars import ContextVar
 from functools import reduce
 from operator import or_
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from prefect import Flow, flow, get_run_logger, task
-from prefect.artifacts import (
-    create_markdown_artifact,
-    create_progress_artifact,
-    update_progress_artifact,
-)
-from prefect.cache_policies import NO_CACHE
-from prefect.client.orchestration import get_client
+import httpx
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
-from prefect.settings import get_current_settings
 
-from cautious.cluster.faults import is_transient
-from cautious.errors import InputError
-from cautious.jobs.options.base import Options, set_signature
-from cautious.progress import (
-    Advance,
-    Result,
-    Supervisor,
-    Table,
-    installed_supervisor,
-    supervised_by,
-    throttled,
-)
+from cautious.jobs.alerts import alerting, send_alert
+from cautious.jobs.options.base import Keywords, Options, set_signature
+from cautious.progress import installed_supervisor, supervised_by, warn
 
+from .deployed import deployed_run, planned_day, refuse_relative_paths
 from .launch import PARAMETER_NAMES
+from .server import server_if_none
+from .supervising import FlowSupervisor, in_sight_of_prefect
 
-RETRIES = 2
-RETRY_DELAY_SECONDS = [10.0, 30.0]
 # Live objects cannot be the parameters of a deployment.
 _PYTHON_ONLY = ("client",)
 _OPTION_NAMES = {parameter: option for option, parameter in PARAMETER_NAMES.items()}
+_outcome: ContextVar[Future[Any] | None] = ContextVar("outcome", default=None)
 
 
-def flow_of(job: Callable[..., Any], name: str, **types: Any) -> Flow[..., Any]:
-    """The flow `name`, for the module `name` beside this one, with the job's options as parameters.
+class JobFlow(Flow[..., Any]):
+    """Its caller gets the job's own result or error, whatever the server was told of it."""
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if FlowRunContext.get():  # the caller is a flow, whose errors go to the server too
+            return super().__call__(*args, **kwargs)
+        outcome: Future[Any] = Future()
+        token = _outcome.set(outcome)
+        try:
+            with server_if_none():
+                return super().__call__(*args, **kwargs)
+        except Exception as error:
+            if not outcome.done():
+                raise
+            if isinstance(error, httpx.HTTPError):
+                warn("The Prefect server could not be told that this run has ended.")
+        finally:
+            _outcome.reset(token)
+        return outcome.result()
+
+
+def flow_of(
+    job: Callable[..., Any],
+    name: str,
+    when_scheduled: Callable[[Keywords], None] | None = None,
+    **types: Any,
+) -> JobFlow:
+    """The flow `name`, for the module `name` beside this one.
+
+    `when_scheduled` is first called with the options, in a run that the clock started.
     `types` replaces annotations that have no form in JSON.
     """
-
     declaration: type[Options] = job.options  # type: ignore[attr-defined]
+
+    def start(options: Keywords) -> Any:
+        deployed = deployed_run()
+        with (
+            supervised_by(FlowSupervisor(name, installed_supervisor())),
+            alerting(f"The {name} run {deployed.name}") if deployed else nullcontext(),
+        ):
+            declaration.parse(options)
+            if deployed:
+                refuse_relative_paths(declaration.paths(options))
+                if "day" in signature.parameters and not options.get("day"):
+                    options = {**options, "day": planned_day(deployed)}
+                if when_scheduled and deployed.auto_scheduled:
+                    when_scheduled(options)
+            return job(**declaration.with_full_paths(options))
 
     def run(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         options = {_OPTION_NAMES.get(key, key): value for key, value in given.items()}
-        if (deployed := _deployed_run()) is not None:
-            _refuse_relative_paths(declaration.paths(options))
-            if "day" in signature.parameters and not options.get("day"):
-                options["day"] = _planned_day(deployed)
-        with supervised_by(FlowSupervisor(name, installed_supervisor())):
-            return job(**declaration.with_full_paths(options))
+        return in_sight_of_prefect(lambda: start(options), _outcome.get() or Future())
 
     hints = {**typing.get_type_hints(job, localns={"Client": Any}), **types}
     signature = inspect.Signature(
@@ -78,7 +100,16 @@ def flow_of(job: Callable[..., Any], name: str, **types: Any) -> Flow[..., Any]:
     set_signature(run, signature)
     run.__name__ = run.__qualname__ = name
     run.__module__, run.__doc__ = f"{__package__}.{name}", inspect.getdoc(job)
-    return flow(name=name, persist_result=False)(run)
+    # The job checks its options itself, with the same messages wherever it is started.
+    return JobFlow(
+        run, name, persist_result=False, validate_parameters=False, on_crashed=[_alert_of_crash]
+    )
+
+
+def _alert_of_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State) -> None:
+    """For a run that was killed, Prefect's worker calls this."""
+    if flow_run.deployment_id:
+        send_alert(f"The {flow.name} run {flow_run.name} crashed", state.message or "")
 
 
 def _in_json(annotation: Any) -> Any:
@@ -87,129 +118,3 @@ def _in_json(annotation: Any) -> Any:
     if os.PathLike[str] not in members:
         return annotation
     return reduce(or_, (Path if member == os.PathLike[str] else member for member in members))
-
-
-class FlowSupervisor(Supervisor):
-    """Reports to the flow run, and also to the `console` of a command that started it."""
-
-    def __init__(self, flow_name: str, console: Supervisor | None) -> None:
-        self._flow_name, self._console = flow_name, console
-        self._summarised = False
-        self._logger = get_run_logger()
-
-    def step(self, name: str, work: Callable[[], Result]) -> Result:
-        # The task takes no arguments, or Prefect would search all the data for futures.
-        def attempt() -> Result:
-            try:
-                return work()
-            except OSError as error:
-                if is_transient(error):
-                    self.warn(f"The step '{name}' met a fault that may pass: {error}")
-                raise
-
-        settings = get_current_settings().tasks
-        chosen = "default_retries" in settings.model_fields_set
-        delays: Any = settings.default_retry_delay_seconds or RETRY_DELAY_SECONDS
-        as_task = task(
-            name=name,
-            task_run_name=name,
-            retries=settings.default_retries if chosen else RETRIES,
-            retry_delay_seconds=delays,
-            retry_condition_fn=_may_pass,
-            cache_policy=NO_CACHE,
-            persist_result=False,
-        )
-        return as_task(attempt)()
-
-    def say(self, message: str) -> None:
-        self._logger.info(message)
-        if self._console:
-            self._console.say(message)
-
-    def warn(self, message: str) -> None:
-        self._logger.warning(message)
-        if self._console:
-            self._console.warn(message)
-
-    def show(self, table: Table) -> None:
-        if self._console:
-            self._console.show(table)
-        self._logger.info(table.text())
-        with _optional():
-            key = f"{self._flow_name}-summary" if not self._summarised else None
-            create_markdown_artifact(_markdown(table), key=key, description=_escaped(table.title))
-        self._summarised = True
-
-    @contextmanager
-    def progress(self, title: str, total: int) -> Iterator[Advance]:
-        artifact: Any = None
-        with _optional():
-            artifact = create_progress_artifact(0.0, description=title)
-
-        def tell(done: int) -> None:
-            self._logger.info(f"{title}: {done:,} of {total:,}")
-            with _optional():
-                if artifact:
-                    update_progress_artifact(artifact, min(100.0, 100 * done / max(total, 1)))
-
-        report = throttled(tell, total)
-        if self._console is None:
-            yield report
-            return
-        with self._console.progress(title, total) as draw:
-
-            def advance(amount: int) -> None:
-                draw(amount)
-                report(amount)
-
-            yield advance
-
-
-def _optional() -> suppress:
-    """A night's result matters more than an artifact that the server would not take."""
-    return suppress(Exception)
-
-
-def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
-    error = state.result(raise_on_failure=False)
-    return isinstance(error, BaseException) and is_transient(error)
-
-
-def _markdown(table: Table) -> str:
-    header = table.header or ("", "")
-    lines = [
-        map(_escaped, header),
-        ("---" for _ in header),
-        *(map(_escaped, r) for r in table.rows),
-    ]
-    return "\n".join("| " + " | ".join(cells) + " |" for cells in lines)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~#!])", r"\\\1", " ".join(text.split()))
-
-
-def _deployed_run() -> Any:
-    context = FlowRunContext.get()
-    run = context.flow_run if context else None
-    return run if run and run.deployment_id else None
-
-
-def _refuse_relative_paths(paths: dict[str, Any]) -> None:
-    for name, value in paths.items():
-        for address in map(os.fspath, value if isinstance(value, list) else [value]):
-            if "://" not in address and not os.path.isabs(os.path.expanduser(address)):
-                raise InputError(
-                    f"{name}={address} is a relative path, but a deployment's runs start in a "
-                    "temporary folder. Give a full path or an s3:// address."
-                )
-
-
-def _planned_day(run: Any) -> datetime.date:
-    """The date that the run was planned for, however late it starts, in its schedule's zone."""
-    with get_client(sync_client=True) as client:
-        schedules = client.read_deployment_schedules(run.deployment_id)
-    maker = run.created_by.id if run.created_by else None
-    schedules.sort(key=lambda entry: (entry.id != maker, not entry.active))
-    zone = getattr(schedules[0].schedule, "timezone", None) if schedules else None
-    return run.expected_start_time.astimezone(ZoneInfo(zone or "UTC")).date()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -23,18 +24,23 @@ _ONE_THREAD = {
 
 
 def start_local_cluster(workers: int) -> LocalCluster:
-    """A scheduler in this process, and workers of one thread that are still loading."""
+    """A scheduler in this process, and workers of one thread that are still loading.
+
+    They talk only to holders of a key that is made here, and serve no web pages.
+    """
     with dask.config.set(SETTINGS):
-        return LocalCluster(
+        cluster = LocalCluster(
             n_workers=workers,
             worker_class=WorkerProcess,
             host="127.0.0.1",
-            protocol="tcp://",
+            protocol="tls://",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            security=Security(require_encryption=False),
+            security=Security.temporary(),
             silence_logs=logging.CRITICAL,
         )
+    cluster.scheduler.loop.add_callback(cluster.scheduler.http_server.stop)
+    return cluster
 
 
 class WorkerProcess(ProcessInterface):
@@ -44,9 +50,9 @@ class WorkerProcess(ProcessInterface):
     the caller's environment. A `SubprocessWorker` outlives a killed driver. Both get its Ctrl-C.
     """
 
-    def __init__(self, scheduler: str, **_: Any) -> None:
+    def __init__(self, scheduler: str, security: Security, **_: Any) -> None:
         super().__init__()
-        self._scheduler = scheduler
+        self._scheduler, self._security = scheduler, security
         self._launch()
 
     def restart_if_killed(self) -> None:
@@ -83,7 +89,10 @@ class WorkerProcess(ProcessInterface):
             stdout=self._log,
             stderr=self._log,
             start_new_session=True,
+            bufsize=0,
         )
+        assert self._process.stdin is not None
+        self._process.stdin.write(pickle.dumps(self._security))  # others can read the arguments
 
 
 def close_local_cluster(cluster: LocalCluster) -> None:

@@ -1,8 +1,12 @@
-"""A worker process of the local cluster. Its arguments are the scheduler's address and a folder."""
+"""A worker process of the local cluster.
+
+Its arguments are the scheduler's address and a folder. Its login comes on standard input.
+"""
 
 import asyncio
 import logging
 import os
+import pickle
 import sys
 import threading
 from importlib import import_module
@@ -15,6 +19,7 @@ SETTINGS: dict[str, object] = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     # It would drop the model from a worker that is idle for a moment, to be sent and prepared anew.
     "distributed.scheduler.active-memory-manager.start": False,
 }
@@ -28,8 +33,10 @@ def _exit_with_driver() -> None:
 
 async def _serve(scheduler: str, folder: str) -> None:
     import dask
-    from distributed import Security, Worker
+    from distributed import Worker
 
+    security = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_exit_with_driver, daemon=True).start()
     dask.config.set(SETTINGS)
     worker = Worker(
         scheduler,
@@ -37,17 +44,17 @@ async def _serve(scheduler: str, folder: str) -> None:
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         local_directory=folder,
-        security=Security(require_encryption=False),
+        security=security,
         # Tasks hold memory that Dask cannot spill, so a worker that paused would never go on.
         memory_limit=0,
         silence_logs=logging.ERROR,
     )
     async with worker:
+        worker.http_server.stop()
         await worker.finished()
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with_driver, daemon=True).start()
     with loading_modules():  # while the driver is still planning
         for name in ("distributed", "pandas", "cautious.jobs.piece_scoring"):
             import_module(name)

@@ -9,7 +9,7 @@ from typing import Any
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
-from distributed import Client, Security
+from distributed import Client
 
 from ..io.locations import Location
 from ..progress import say
@@ -60,7 +60,7 @@ class Session:
             return Client(
                 self._local.scheduler_address,
                 set_as_default=False,
-                security=Security(require_encryption=False),
+                security=self._local.security,
                 direct_to_workers=True,
             )
         say(f"Joining the Dask scheduler at {self._address}")

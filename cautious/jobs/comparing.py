@@ -159,7 +159,8 @@ def _class_overview(found: Comparison) -> Table:
         ]
         for name, own in zip(clip_apart(names, 40), classes, strict=True)
     ]
-    return Table(title, rows, ("class", "rows", "current", "candidate", "difference", "interval"))
+    header = "class", "rows", "current", "candidate", "difference", "interval"
+    return Table(title, rows, header, holds_cells=True)
 
 
 def _interval(found: Difference, digits: int = 4) -> str:

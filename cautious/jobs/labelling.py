@@ -11,6 +11,7 @@ from ..storage.finished import FinishedResult
 from ..storage.labelled import LABELLED
 from ..storage.night_tables import NightTables
 from ..storage.results import REPORT, ResultFolder
+from .alerts import alerting
 from .judging import enforce, judge_again
 from .options.base import job
 from .options.report import ReportOptions
@@ -36,7 +37,8 @@ def report(options: ReportOptions) -> Summary:
     if labels and tables.late:
         for note in tables.late.notes:
             warn(note)
-    enforce(out, [gate for gate in failed if gate.declaration.rests_on_labels])
+    with alerting(f"The night in {out}"):
+        enforce(out, [gate for gate in failed if gate.declaration.rests_on_labels])
     return tables.summary
 
 

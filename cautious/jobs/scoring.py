@@ -6,9 +6,10 @@ from ..cluster.connection import Cluster
 from ..io.files import output_location
 from ..io.locations import Location
 from ..nights.verdict import Limits
-from ..progress import say, show, step, warn
+from ..progress import Table, say, show, step
 from ..report.overviews import scoring_overview
 from ..storage.results import ResultFolder
+from .alerts import alerting
 from .judging import enforce, judge_again
 from .options.base import job
 from .options.score import ScoreOptions
@@ -24,6 +25,11 @@ def score(options: ScoreOptions) -> dict[str, Any]:
 
     The options are those of `cautious score`. Returns the row of `summary.parquet`.
     """
+    with alerting(f"Scoring into {options.location(options.out)}"):
+        return _score(options)
+
+
+def _score(options: ScoreOptions) -> dict[str, Any]:
     data, _, out = options.locations()
     with Cluster(**dict(options.cluster)) as cluster:
         marker: Location | None = None
@@ -37,8 +43,8 @@ def score(options: ScoreOptions) -> dict[str, Any]:
             judged = step("apply gates", judge_again, folder, run.asked_limits)
     verdict, summary = judged.verdict, manifest.summary
     show(scoring_overview(out, manifest, judged.tables.measures, judged.night.drift, verdict))
-    for finding in judged.night.drift.findings[:_MAX_FINDINGS]:
-        warn(finding)
+    if findings := judged.night.drift.findings[:_MAX_FINDINGS]:
+        show(Table("What changed", [[finding] for finding in findings], holds_cells=True))
     if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
         say("No row has a label yet, so `cautious report --labels` will apply --min-accuracy.")
     Limits().after(verdict).refuse_small(str(data), summary["n_rows"] + summary["n_rejected"])

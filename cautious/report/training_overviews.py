@@ -6,6 +6,7 @@ from typing import Any
 from ..columns.schema import Column
 from ..columns.wording import count, counted, listing, percent
 from ..decisions.acceptance import CONFIDENCE
+from ..errors import quote_all
 from ..io.locations import Location
 from ..model.fitted import Model
 from ..model.held_out import BOOSTED
@@ -25,7 +26,7 @@ def training_overview(
     rows = [
         ("Rows", count(model.profile.n_rows + model.profile.n_further_rows) + kept_out),
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
-        ("Classes", f"{len(model.classes):,}: {listing(list(map(str, model.classes)))}"),
+        ("Classes", f"{len(model.classes):,}: {quote_all(list(model.classes))}"),
         ("Chose", model.choice["description"]),
         (
             "Weights",

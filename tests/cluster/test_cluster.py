@@ -3,11 +3,14 @@
 import os
 import re
 import socket
+import ssl
 
 import dask
 import numpy as np
+import psutil
 import pytest
-from distributed import Security
+from distributed import Security, rpc
+from distributed.comm.core import FatalCommClosedError
 from threadpoolctl import threadpool_info
 
 from cautious import jobs
@@ -37,6 +40,28 @@ def test_each_worker_gets_the_shared_value_once_and_results_keep_their_order(cli
     copies = {(process, copy) for _, process, copy in results}
     assert len(copies) == len(dict(copies)) == 2
     assert not client.amm.running()  # or it would drop a copy now and then
+
+
+def test_the_local_cluster_takes_orders_only_with_its_key_and_has_no_other_port(client):
+    workers = client.run(os.getpid)
+    for address in (client.scheduler.address, *workers):
+        own_key_only = Security.temporary().get_connection_args("client")
+        own_key_only["ssl_context"].verify_mode = ssl.CERT_NONE
+
+        async def ask(address=address, login=own_key_only):
+            async with rpc(address, connection_args=login, timeout=1) as stranger:
+                return await stranger.identity()
+
+        with pytest.raises((OSError, FatalCommClosedError)):
+            client.sync(ask)
+        assert client.sync(ask, login=client.connection_args)["type"]
+
+    for address, process in workers.items():
+        sockets = psutil.Process(process).net_connections()
+        listening = {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
+        assert listening == {int(address.rpartition(":")[2])}
+    pages = client.scheduler_info()["services"]["dashboard"]
+    assert pages not in {each.laddr.port for each in psutil.Process().net_connections()}
 
 
 def test_a_scheduler_that_does_not_answer(site, tmp_path):

@@ -195,3 +195,21 @@ def test_a_log_that_takes_only_ascii(processes, tmp_path):
         "cautious", "models", tmp_path / "café", env={"PYTHONIOENCODING": "ascii"}
     )
     assert r"caf\xe9" in output
+
+
+def test_a_flow_called_from_python_reports_no_use_and_its_server_wants_a_login(processes, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os, httpx, pytest\n"
+        "del os.environ['DO_NOT_TRACK'], os.environ['CI']\n"
+        "from cautious.flows.history import history\n"
+        "from prefect._internal.analytics.enabled import is_telemetry_enabled\n"
+        "assert not is_telemetry_enabled()\n"
+        "from cautious.errors import InputError\n"
+        "from cautious.flows.server import _temporary_server\n"
+        "pytest.raises(InputError, history, 'absent', 'out')\n"
+        "url, login = _temporary_server()\n"
+        "count = lambda auth: httpx.post(url + '/flow_runs/count', auth=auth, trust_env=False)\n"
+        "assert count(None).status_code == 401 and count(tuple(login.split(':'))).json() == 1\n"
+    )
+    env = {"PREFECT_HOME": str(tmp_path / "home"), "CI": ""}
+    processes.run("python", "script.py", cwd=tmp_path, env=env)

@@ -1,29 +1,44 @@
 """A real Prefect server, pool and worker, with a separate Dask scheduler and two workers."""
 
+import asyncio
 import inspect
+import os
+import signal
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import pyarrow.parquet as pq
 import pytest
+from cautious.flows.score import score
+from cautious.flows.server import talking_to
+from cautious.flows.serving import StoppableRunner
+from prefect.client.orchestration import PrefectClient
+from prefect.types.entrypoint import EntrypointType
 
 from cautious import jobs
 from cautious.storage.models import current_model_id
-from tests.support.compose import HURRIED, Stack, assert_guarded
+from tests.support.compose import HURRIED, LOGIN, Stack, assert_guarded
 from tests.support.job_nights import LATE_PIECE, assert_same_result, make_rows, read
 from tests.support.processes import Processes, wait_until
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, injector):
-    with Processes(tmp_path_factory.mktemp("stack"), injector.env) as processes:
+def stack(tmp_path_factory, injector, receiver):
+    folder = tmp_path_factory.mktemp("stack")
+    env = {**injector.env, **receiver.env, "PREFECT_HOME": str(folder / "home")}
+    with Processes(folder, env) as processes:
         stack = Stack(processes)
+        stack.home = folder / "home"
         stack.nightly = stack.api.get("/deployments/name/score/nightly")
         stack.weekly = stack.api.get("/deployments/name/retrain/weekly")
         # Or they would fire in the middle of a test that runs at that hour.
         for each in (stack.nightly, stack.weekly):
             for schedule in each["schedules"]:
                 stack.api.send("DELETE", f"/deployments/{each['id']}/schedules/{schedule['id']}")
+        # Most of these tests name a file or a folder that has no marker.
+        unmarked = {"parameters": {**stack.nightly["parameters"], "wait_for_file": None}}
+        stack.api.send("PATCH", f"/deployments/{stack.nightly['id']}", unmarked)
         yield stack
 
 
@@ -58,6 +73,7 @@ def test_the_server_wants_the_password_and_serves_only_its_own_pages(stack, proc
 def test_nightly_has_a_schedule_a_limit_and_all_of_scores_options(stack):
     assert stack.nightly["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     assert stack.nightly["global_concurrency_limit"]["limit"] == 1
+    assert stack.nightly["parameters"]["wait_for_file"] == "_SUCCESS"
     offered = stack.nightly["parameter_openapi_schema"]["properties"]
     options = inspect.signature(jobs.score).parameters.keys()
     assert offered.keys() == options - {"client", "wait_for"} | {"wait_for_file"}
@@ -113,6 +129,7 @@ def test_a_schedule_fires_and_runs_take_their_planned_day_in_its_zone(
     zone = "Pacific/Kiritimati" if datetime.now(UTC).hour >= 11 else "Etc/GMT+12"
     deployment = f"/deployments/{stack.nightly['id']}"
     paths = {"data": str(site.labelled), "model": str(site.model), "out": f"{tmp_path}/{{day}}"}
+    paths["wait_for_file"] = str(site.labelled)
 
     def plan_soon():
         """The scheduler plans no run in the past, so on a slow machine this may take two tries."""
@@ -145,7 +162,7 @@ def command(stack, processes, site, tmp_path):
     """Start `cautious score` with the server configured, which makes it a flow run."""
 
     def start(*options):
-        env = {**HURRIED, **stack.api.env}
+        env = {**HURRIED, **stack.api.env, **stack.dask_key}
         arguments = site.score(tmp_path / "out", "--scheduler", stack.scheduler, *options)
         return processes.start(
             *arguments, env={**env, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "10s"}
@@ -162,6 +179,48 @@ def test_bad_input_fails_the_run_with_no_retry(stack, command):
     assert steps_of(stack, run, "plan")["plan"]["run_count"] == 1
 
 
+def test_no_cell_reaches_the_server_but_the_terminal_shows_it(stack, processes, tmp_path):
+    def run(*arguments, status=0):
+        return processes.run("cautious", *arguments, env=stack.api.env, status=status)
+
+    secret, model = "Hush" + "hush", tmp_path / "model"
+    rows = make_rows(300, seed=2).to_pandas()
+    rows["label"] = secret + rows["label"]
+    rows["town"] = [f"{secret}-{row % 3}" for row in range(len(rows))]
+    rows.to_csv(tmp_path / "past.csv", index=False)
+    rows.assign(town=f"{secret}'s new “town”").to_csv(tmp_path / "moved.csv", index=False)
+    rows.assign(x1=f'it\'s "{secret}"').to_csv(tmp_path / "bad.csv", index=False)
+
+    training = ("--label", "label", "--id", "tag", "--preset", "paper", "--model", model)
+    assert secret in run("train", tmp_path / "past.csv", *training)
+    scoring = ("--model", model, "--out", tmp_path / "out")
+    assert secret in run("score", tmp_path / "bad.csv", *scoring, status=2)
+    failed = stack.api.newest_run()
+    assert secret in run("score", tmp_path / "moved.csv", *scoring, "--fail-on-drift", status=3)
+    steps_of(stack, stack.api.newest_run(), "apply gates")
+
+    assert "row 0: column 'x1'" in stack.api.get(f"/flow_runs/{failed['id']}")["state"]["message"]
+    stored = b"".join(file.read_bytes() for file in stack.home.rglob("*") if file.is_file())
+    assert b"column 'x1'" in stored and secret.encode() not in stored
+
+
+def test_a_late_input_and_a_killed_run_each_send_one_alert(stack, faults, site, alerts, tmp_path):
+    night = {"data": site.night, "model": site.model, "out": tmp_path / "out"}
+    run = stack.api.start_run(stack.nightly, **night, wait_for_file="_SUCCESS", wait_minutes=0)
+    assert stack.api.await_end(run, stack.worker)["state_type"] == "FAILED"
+    (late,) = alerts
+    assert "_SUCCESS did not appear" in late["message"] and str(night["out"]) in late["title"]
+
+    faults.arm("hold", r"notes/plan\.json")  # which the flow's own process writes
+    run = stack.api.start_run(stack.nightly, **night)
+    os.kill(faults.await_held(stack.worker), signal.SIGKILL)
+    assert stack.api.await_end(run, stack.worker)["state_type"] == "CRASHED"
+    wait_until(lambda: len(alerts) > 1, "the second alert", stack.worker)
+    assert [alert["title"] for alert in alerts[1:]] == [
+        f"cautious: The score run {run['name']} crashed"
+    ]
+
+
 def test_a_passing_fault_is_retried(stack, command, faults, site, tmp_path):
     faults.arm("full", r"relations__part-000006")
     driver = command()
@@ -175,7 +234,7 @@ def test_a_passing_fault_is_retried(stack, command, faults, site, tmp_path):
 def test_evaluate_runs_as_a_flow(stack, processes, site, tmp_path):
     options = ("--drop", "tag", "--preset", "paper", "--folds", 2, "--repeats", 1)
     arguments = (site.labelled, "--label", "label", "--out", tmp_path, *options)
-    env = {**stack.api.env, "DASK_SCHEDULER_ADDRESS": stack.scheduler}
+    env = {**stack.api.env, **stack.dask_key, "DASK_SCHEDULER_ADDRESS": stack.scheduler}
     assert stack.scheduler in processes.run("cautious", "evaluate", *arguments, env=env)
     run = stack.api.newest_run()
     assert run["state_type"] == "COMPLETED"
@@ -228,6 +287,58 @@ def test_a_night_outlasts_the_servers_absence_and_a_restart_of_all(stack, faults
     assert_same_result(tmp_path / "out", site.clean, ignoring=("day", "run_id"))
     limit = stack.api.get(f"/deployments/{stack.nightly['id']}")["global_concurrency_limit"]
     assert limit["active_slots"] == 0
+
+
+def test_a_run_goes_on_when_its_slot_cannot_be_renewed(stack, processes, tmp_path):
+    """As after an outage. The run renews its slot at once, and finds it gone."""
+    script = tmp_path / "lapsed.py"
+    script.write_text(
+        "import sys, time, uuid\n"
+        "from prefect import flow_engine\n"
+        "from cautious.flows.wrapping import flow_of\n"
+        "from cautious.jobs.options.base import job\n"
+        "from cautious.jobs.options.history import HistoryOptions\n"
+        "from prefect.concurrency import _leases\n"
+        "_leases._RENEWAL_MAX_ATTEMPTS = 1\n"
+        "@job\n"
+        "def wait(options: HistoryOptions):\n"
+        "    while not failed: time.sleep(0.05)\n"
+        "    time.sleep(0.5)\n"
+        "failed, handle = [], _leases._handle_lease_renewal_failure\n"
+        "_leases._handle_lease_renewal_failure = lambda *a: (handle(*a), failed.append(a))\n"
+        "begin = flow_engine.FlowRunEngine.begin_run\n"
+        "def with_lease(engine):\n"
+        "    begin(engine).state_details.deployment_concurrency_lease_id = uuid.uuid4()\n"
+        "flow_engine.FlowRunEngine.begin_run = with_lease\n"
+        "flow_of(wait, 'wait')('/a', '/b')\n"
+    )
+    assert "lease renewal failed" in processes.run("python", script, env=stack.api.env)
+    assert stack.api.newest_run()["state_type"] == "COMPLETED"
+
+
+def test_a_poll_under_way_at_sigterm_starts_no_run(stack, site, tmp_path):
+    async def serve():
+        runner = StoppableRunner("stopping", pause_on_shutdown=False)
+        by_module = {"entrypoint_type": EntrypointType.MODULE_PATH}
+        deployment = {"id": await runner.aadd_flow(score, "stopping", **by_module)}
+        run = stack.api.start_run(deployment, data=site.labelled, model=site.model, out=tmp_path)
+        ask = PrefectClient.get_scheduled_flow_runs_for_deployments
+
+        async def answer_after_the_signal(*args, **kwargs):
+            runs = await ask(*args, **kwargs)
+            runner.stopping = bool(runs)  # as the signal's handler does first
+            return runs
+
+        with patch.object(PrefectClient, ask.__name__, answer_after_the_signal):
+            await runner.start(run_once=True)
+        assert runner.stopping
+        return run
+
+    before = signal.getsignal(signal.SIGTERM)
+    with talking_to(stack.api.url, LOGIN):
+        run = asyncio.run(serve())
+    signal.signal(signal.SIGTERM, before)
+    assert stack.api.get(f"/flow_runs/{run['id']}")["state_type"] == "SCHEDULED"
 
 
 def test_recovery_plans_missed_nights_and_gives_up_on_a_run_that_always_dies(stack, processes):

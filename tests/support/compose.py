@@ -26,9 +26,9 @@ HURRIED = {
 
 
 class Api:
-    def __init__(self, url):
-        self.url = url
-        self.env = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": LOGIN}
+    def __init__(self, url, login=LOGIN):
+        self.url, self._login = url, tuple(login.split(":"))
+        self.env = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": login}
 
     def is_up(self):
         try:
@@ -45,7 +45,7 @@ class Api:
     def send(self, method, path, body=None):
         def answer():
             """The server says 503 while its database is locked, and expects another try."""
-            reply = self.request(method, path, json=body, auth=tuple(LOGIN.split(":")))
+            reply = self.request(method, path, json=body, auth=self._login)
             return reply.status_code != httpx.codes.SERVICE_UNAVAILABLE and reply
 
         response = wait_until(answer, f"an answer to {method} {path}")
@@ -87,11 +87,12 @@ class Stack:
         self._processes = processes
         api_port, dask_port = free_ports(2)
         self.api = Api(f"http://127.0.0.1:{api_port}/api")
-        self.scheduler = f"tcp://127.0.0.1:{dask_port}"
+        self.scheduler = f"tls://127.0.0.1:{dask_port}"
         self._here = {
             "prefect-server:": "127.0.0.1:",
             "dask-scheduler:": "127.0.0.1:",
             "0.0.0.0": "127.0.0.1",
+            "/home/cautious/.dask-key": str(processes.folder),
             "4200": str(api_port),
             "8786": str(dask_port),
             COMPOSE["x-login"]: LOGIN,
@@ -99,10 +100,11 @@ class Stack:
         shutil.copytree(COMPOSE_FILE.parent, processes.folder / "deploy")
 
         self.server = self._start("prefect-server")
-        loopback = ("--dashboard-address", "127.0.0.1:0")
-        self.dask_scheduler = self._start("dask-scheduler", *loopback)
+        self._start("dask-key").ends_with(0)
+        self.dask_key = {name: self._local(value) for name, value in COMPOSE["x-dask"].items()}
+        self.dask_scheduler = self._start("dask-scheduler")
         self.dask_workers = [
-            self._start("dask-worker", "--host", "127.0.0.1", *loopback)
+            self._start("dask-worker", "--host", "127.0.0.1")
             for _ in range(SERVICES["dask-worker"]["deploy"]["replicas"])
         ]
         wait_until(self.api.is_up, "the Prefect server", self.server)

@@ -14,6 +14,9 @@ from pydantic.fields import FieldInfo
 from ...errors import InputError
 from ...io.locations import Location
 
+# Options by name, as the command line, a deployment or a Python caller gives them.
+Keywords = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -57,6 +60,15 @@ class Option:
         """Without its checks, or Typer and Prefect would apply them, with errors of their own."""
         return _without_checks(self.field.annotation)
 
+    def given(self, value: Any) -> Any:
+        """The value to check. A deployment's form or file leaves an unused option null or empty."""
+        members = get_args(self.plain_type) or (self.plain_type,)
+        if isinstance(value, bool) and {int, float} & set(members):
+            return str(value)  # which is refused, where pydantic would take it for 0 or 1
+        if self.field.is_required() or not (value is None or isinstance(value, str) and not value):
+            return value
+        return None if type(None) in members else self.field.default
+
     @property
     def parameter(self) -> inspect.Parameter:
         """A required option may be given by position. All others are keywords."""
@@ -87,7 +99,11 @@ class Options(BaseModel):
     """A field whose type is another `Options` stands for all of that one's fields, in its place."""
 
     model_config = ConfigDict(
-        frozen=True, defer_build=True, validate_default=True, protected_namespaces=()
+        frozen=True,
+        defer_build=True,
+        validate_default=True,
+        protected_namespaces=(),
+        coerce_numbers_to_str=True,  # `--param label=2024` arrives as a number
     )
 
     @classmethod
@@ -100,13 +116,13 @@ class Options(BaseModel):
                 yield Option(name, None, field)
 
     @classmethod
-    def parse(cls, keywords: Mapping[str, Any]) -> Self:
+    def parse(cls, keywords: Keywords) -> Self:
         """Check a job's keywords. The first bad one raises an `InputError` that names its flag."""
         options = {option.name: option for option in cls.declared()}
-        values: dict[str, Any] = {option.group: {} for option in options.values() if option.group}
+        values: Any = {option.group: {} for option in options.values() if option.group}
         for name, value in keywords.items():
             group = options[name].group
-            (values[group] if group else values)[name] = value
+            (values[group] if group else values)[name] = options[name].given(value)
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -117,16 +133,18 @@ class Options(BaseModel):
         given = keywords.get(option.name)
         if option.flag and option.flag.expects:
             raise InputError(f"{option.spelling} takes {option.flag.expects}, not {given!r}.")
+        if first["type"].startswith("bool_"):
+            raise InputError(f"{option.spelling} takes true or false, not {given!r}.")
         raise InputError(f"{option.spelling} cannot be {given!r}. {first['msg']}.")
 
     @classmethod
-    def paths(cls, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    def paths(cls, keywords: Keywords) -> Keywords:
         """Those of the keywords that give a path, or a list of them."""
         names = [option.name for option in cls.declared() if option.flag and option.flag.is_path]
         return {name: keywords[name] for name in names if keywords.get(name)}
 
     @classmethod
-    def with_full_paths(cls, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    def with_full_paths(cls, keywords: Keywords) -> Keywords:
         """This also refuses an address with a secret in it, before a flow's run can store it."""
         full = dict(keywords)
         for name, value in cls.paths(keywords).items():

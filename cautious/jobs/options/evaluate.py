@@ -3,9 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
+from pydantic import BeforeValidator, TypeAdapter
+
 from .base import Flag, Options
 from .shared import ClusterOptions, FileOptions, Label, Out, Overwrite, PathLike
 from .train import TrainingOptions
+
+
+def _as_rivals(rivals: Any) -> Any:
+    """Text and numbers are read as any switch's. Python may also give classifiers."""
+    return TypeAdapter(bool).validate_python(rivals) if isinstance(rivals, str | int) else rivals
 
 
 class EvaluateOptions(Options):
@@ -28,6 +35,7 @@ class EvaluateOptions(Options):
     repeats: Annotated[int | None, Flag("N", "1; with --preset paper, 10.")] = None
     rivals: Annotated[
         Any,
+        BeforeValidator(_as_rivals),
         Flag(
             None,
             "Add a random forest, an SVM and logistic regression.",

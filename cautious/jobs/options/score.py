@@ -32,9 +32,7 @@ def _as_day(day: Any) -> Any:
     """pydantic by itself would read digits as a Unix time."""
     if isinstance(day, datetime.datetime):
         return day.date()
-    if isinstance(day, str):
-        return datetime.date.fromisoformat(day) if day else None
-    return day
+    return datetime.date.fromisoformat(str(day)) if isinstance(day, str | int) else day
 
 
 def _without_secret(marker: str | None) -> str | None:

@@ -16,20 +16,15 @@ def _as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _number_as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, int) else value
-
-
-def _as_names(names: Iterable[str] | str | None) -> Any:
-    if isinstance(names, str):
+def _as_names(names: Iterable[str] | str | int | None) -> Any:
+    if isinstance(names, str | int):
         return [names]
     return list(dict.fromkeys(names)) if isinstance(names, Iterable) else names or []
 
 
-Switch = Annotated[bool, BeforeValidator(bool)]
+Switch = bool
 Address = Annotated[str, BeforeValidator(_as_text)]
-# A deployment's form leaves an unused option empty.
-OptionalText = Annotated[str | None, BeforeValidator(lambda value: _as_text(value) or None)]
+OptionalText = Annotated[str | None, BeforeValidator(_as_text)]
 Names = Annotated[list[str], BeforeValidator(_as_names)]
 Share = Annotated[float, Field(ge=0, le=1)]
 SHARE = "a share from 0 to 1, such as 0.5"
@@ -72,7 +67,6 @@ class FileOptions(Options):
     encoding: Annotated[str | None, Flag("NAME", "Such as utf-8 or cp1252.", _FILES)] = None
     sheet: Annotated[
         OptionalText,
-        BeforeValidator(_number_as_text),
         Flag(
             "NAME",
             "An Excel sheet, by name or number; by default the first.",

@@ -1,0 +1,136 @@
+"""The commands, in the order of `--help`. A command's flags are made from its declared options."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from cautious.jobs.options.base import Keywords, Option, Options, set_signature
+from cautious.jobs.options.compare import CompareOptions
+from cautious.jobs.options.evaluate import EvaluateOptions
+from cautious.jobs.options.explain import ExplainOptions
+from cautious.jobs.options.history import HistoryOptions
+from cautious.jobs.options.report import ReportOptions
+from cautious.jobs.options.review import ReviewOptions
+from cautious.jobs.options.schedule import ScheduleOptions
+from cautious.jobs.options.score import ScoreOptions
+from cautious.jobs.options.train import TrainOptions
+
+from .launch import launch
+
+Command = Callable[..., None]
+
+
+def command(
+    name: str,
+    declaration: type[Options],
+    help: str,
+    run: Callable[[str, Keywords], object] = launch,
+) -> Command:
+    """`run` gets the name, and the keywords once they are checked and have full paths."""
+
+    def with_flags(**keywords: object) -> None:
+        declaration.parse(keywords)
+        run(name, declaration.with_full_paths(keywords))
+
+    flags = [_flag(option) for option in declaration.declared() if option.flag]
+    set_signature(with_flags, inspect.Signature(flags))
+    with_flags.__name__, with_flags.__doc__ = name, help
+    return with_flags
+
+
+def _flag(option: Option) -> inspect.Parameter:
+    flag = option.flag
+    assert flag is not None
+    if flag.is_argument:
+        info = typer.Argument(metavar=flag.metavar, help=flag.help)
+    else:
+        info = typer.Option(
+            option.spelling, metavar=flag.metavar, help=flag.help, rich_help_panel=flag.panel
+        )
+    kind = flag.command_type or option.plain_type
+    return option.parameter.replace(annotation=Annotated[kind, info])
+
+
+def demo(
+    out: Annotated[
+        str, typer.Option(metavar="DIR", help="Where to put the data, the model and the result.")
+    ] = "cautious-demo",
+) -> None:
+    """Train and score on handwritten digits, and show a few doubtful rows."""
+    from cautious.jobs.demo import run_demo
+
+    run_demo(out)
+
+
+def models(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The model folder.")],
+    use: Annotated[
+        str | None, typer.Option(metavar="ID", help="Make this version the current one.")
+    ] = None,
+) -> None:
+    """List the versions in a model folder, or go back to one."""
+    from cautious.io.locations import Location
+    from cautious.progress import show
+    from cautious.report.overviews import versions_overview
+    from cautious.storage.models import use_model
+
+    root = Location.parse(folder)
+    if use is not None:
+        use_model(root, use)
+    show(versions_overview(root))
+
+
+def _serve(_: str, keywords: Keywords) -> None:
+    from .serving import serve_nightly
+
+    serve_nightly(**keywords)
+
+
+COMMANDS: list[Command] = [
+    demo,
+    command(
+        "train",
+        TrainOptions,
+        "Train a model on labelled rows, and make it the current one in its folder.",
+    ),
+    command(
+        "score",
+        ScoreOptions,
+        "Give each row one class or a short list. A rerun goes on where the last one stopped.",
+    ),
+    command(
+        "evaluate",
+        EvaluateOptions,
+        "Cross-validate the method against its baselines and rivals, and write a report.",
+    ),
+    models,
+    command(
+        "schedule",
+        ScheduleOptions,
+        "Score on a schedule until stopped. {day} in a path is each run's planned date.",
+        _serve,
+    ),
+    command(
+        "report",
+        ReportOptions,
+        "Score a finished night against labels that came later, and refresh its report.",
+    ),
+    command("explain", ExplainOptions, "Say why one row got its answer, by column and by class."),
+    command(
+        "review",
+        ReviewOptions,
+        "Write the rows that people should look at, with an empty label column.",
+    ),
+    command(
+        "history",
+        HistoryOptions,
+        "Draw many nights on one page: volume, accuracy, drift, failed gates and new models.",
+    ),
+    command(
+        "compare",
+        CompareOptions,
+        "Set a candidate against the current model. Exit with 3 unless it is better.",
+    ),
+]
