@@ -34,6 +34,19 @@ def test_the_compose_file_needs_a_password_and_publishes_on_localhost_only():
     assert "ports" not in services["dask-worker"]  # or it could not scale
 
 
+@pytest.mark.slow
+def test_whatever_gets_an_aws_profile_gets_its_files(tmp_path):
+    env = {"PREFECT_API_AUTH_STRING": LOGIN, "AWS_PROFILE": "night", "CAUTIOUS_AWS": str(tmp_path)}
+    services = json.loads(compose_config(**env).stdout)["services"]
+    mounted = {
+        name: {(each["source"], each["target"]) for each in service["volumes"]}
+        for name, service in services.items()
+        if service.get("environment", {}).get("AWS_PROFILE")
+    }
+    assert mounted.keys() == {"prefect-worker", "dask-worker"}
+    assert all((str(tmp_path), "/home/cautious/.aws") in each for each in mounted.values())
+
+
 def test_the_image_has_its_sources_and_is_not_root():
     lines = [line.split() for line in DOCKERFILE]
     assert [line[1] for line in lines if line[:1] == ["USER"]] == ["cautious"]
