@@ -84,7 +84,7 @@ def flow_of(
     def run(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         options = {_OPTION_NAMES.get(key, key): value for key, value in given.items()}
-        return in_sight_of_prefect(lambda: start(options), _outcome.get() or Future())
+        return in_sight_of_prefect(lambda: start(options), _callers_outcome())
 
     hints = {**typing.get_type_hints(job, localns={"Client": Any}), **types}
     signature = inspect.Signature(
@@ -104,6 +104,11 @@ def flow_of(
     return JobFlow(
         run, name, persist_result=False, validate_parameters=False, on_crashed=[_alert_of_crash]
     )
+
+
+def _callers_outcome() -> Future[Any]:
+    """A function of its own, since Prefect pickles a flow with all that its code names."""
+    return _outcome.get() or Future()
 
 
 def _alert_of_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State) -> None:

@@ -5,7 +5,6 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from typing import Any
 
 import cloudpickle
@@ -23,6 +22,7 @@ _SECONDS_BETWEEN_CHECKS = 2.0
 # Long tasks are polled less often, since on a small machine each poll takes time from a worker.
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.003, 0.05, 1.2
 _SECONDS_FOR_A_TRANSFER = 600
+_SECONDS_FOR_COPIES = 10  # a worker that is slower fetches its copy with its first task
 _MAX_SENDS = 5
 
 
@@ -63,7 +63,7 @@ def dispatch(
             if sent is None:
                 if (sends_in_vain := sends_in_vain + 1) > _MAX_SENDS:
                     raise _workers_keep_dying()
-                if (sent := _send(client, shared)) is None:
+                if (sent := _send(client, shared, capacity.threads)) is None:
                     continue
             while waiting and len(running) < window:
                 call = Box(cloudpickle.dumps((function, items[waiting[0]])))
@@ -97,11 +97,24 @@ def _assigned_to(client: Client, workers: set[str], futures: Iterable[Future]) -
     return [future for future in futures if future.key in keys]
 
 
-def _send(client: Client, shared: Any) -> Future | None:
-    """Give every worker its one copy. None if a worker or the scheduler left meanwhile."""
-    with suppress(OSError, CancelledError):
-        return client.scatter(Box(shared), broadcast=True, hash=False)
-    return None
+def _send(client: Client, shared: Any, workers: Iterable[str]) -> Future | None:
+    """Give every worker its one copy. None if the first of them or the scheduler left meanwhile.
+
+    Dask's own broadcast never ends if a worker dies during it. So one worker gets a copy, and an
+    empty task makes each of the others fetch theirs. Without that, few tasks would all go to one.
+    """
+    try:
+        sent = client.scatter(Box(shared), hash=False)
+    except (OSError, CancelledError):
+        return None
+    fetches = [
+        client.submit(bool, sent, workers=worker, allow_other_workers=True, pure=False)
+        for worker in workers
+    ]
+    deadline = time.monotonic() + _SECONDS_FOR_COPIES
+    while not all(fetch.done() for fetch in fetches) and time.monotonic() < deadline:
+        time.sleep(_SHORTEST_PAUSE)
+    return sent
 
 
 def _fetch(future: Future) -> Box | None:

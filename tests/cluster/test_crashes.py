@@ -1,13 +1,18 @@
 """Real processes that die at chosen moments. Each rerun is on another cluster, the shared one."""
 
+import itertools
 import os
 import shutil
 import signal
 import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from cautious import jobs
+from cautious.cluster.connection import Cluster
 from cautious.storage.lock import LEASE_SECONDS, FolderBusyError
 from cautious.storage.models import current_model_id, load_model
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot
@@ -50,6 +55,34 @@ def test_a_run_survives_its_only_local_worker(processes, faults, site, out):
     faults.clear()
     driver.ends_with(0)
     assert_same_result(out, site.clean)
+
+
+def arrive(folder, fatal):
+    """What unpickling a `Poisoned` does. Arrivals are counted by the files that they leave."""
+    for count in itertools.count():
+        with suppress(FileExistsError):
+            (folder / str(count)).touch(exist_ok=False)
+            break
+    if count == fatal:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return Poisoned(folder, fatal)
+
+
+@dataclass
+class Poisoned:
+    folder: Path
+    fatal: int
+
+    def __reduce__(self):
+        return arrive, (self.folder, self.fatal)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fatal", [0, 1], ids=["from the driver", "from another worker"])
+def test_a_worker_that_dies_as_it_gets_the_model_does_not_hang_the_job(tmp_path, fatal):
+    with Cluster(workers=2) as cluster:
+        found = cluster.map(lambda _, item: -item, Poisoned(tmp_path, fatal), range(4), "Negating")
+    assert found == [0, -1, -2, -3] and (tmp_path / str(fatal)).exists()
 
 
 def test_a_run_survives_a_worker_and_a_rerun_the_scheduler(
