@@ -60,7 +60,7 @@ FIRST_RELEASE = {
 @pytest.mark.parametrize("name", FIRST_RELEASE)
 def test_job_command_and_flow_have_the_released_options_and_the_same_new_ones(name):
     keywords, released = defaults(getattr(jobs, name)), FIRST_RELEASE[name] | FILES | CLUSTER
-    assert [item for item in keywords.items() if item[0] in released] == list(released.items())
+    assert released.items() <= keywords.items()
     assert list(keywords)[:3] == list(released)[:3]
     del keywords["client"]
     assert list(flags(name)) == list(keywords)
