@@ -14,9 +14,9 @@ from cautious.columns import wording
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
 from cautious.nights.measures import ConfusionCell, NightMeasures
+from cautious.nights.summaries import Stamp
 from cautious.nights.verdict import Verdict
 from cautious.report.night import night_page
-from cautious.storage.finished import FinishedResult
 from cautious.storage.night_file import read_night
 from cautious.storage.night_tables import NightTables
 from tests.support.browser import DESKTOP, PHONE
@@ -119,10 +119,9 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
 
 def redrawn(out, measures):
     """The text of a result's page, with other measures."""
-    result = FinishedResult(out)
-    table = measures.table(result.manifest.stamp)
-    tables = replace(NightTables.read(result.out), measures_table=table)
-    return Markup(night_page(result.night, tables, Verdict())).striptags()
+    out, table = Location.parse(out), measures.table(Stamp("", "", None))
+    tables = replace(NightTables.read(out), measures_table=table)
+    return Markup(night_page(read_night(out / "_report.json"), tables, Verdict())).striptags()
 
 
 @pytest.mark.parametrize(
@@ -196,7 +195,9 @@ def test_many_classes_show_their_commonest_mistakes(many_classes):
 @pytest.mark.parametrize(("rows", "headline"), [(0, "No rows were scored."), (1, "The one scored")])
 def test_a_night_of_next_to_no_rows_has_a_page(scored, client, open_page, tmp_path, rows, headline):
     make_rows(5, seed=3)[:rows].to_parquet(tmp_path / "night.parquet")
-    jobs.score(tmp_path / "night.parquet", scored.model, tmp_path / "out", client=client)
+    jobs.score(
+        tmp_path / "night.parquet", scored.model, tmp_path / "out", min_rows=0, client=client
+    )
     assert open_page(tmp_path / "out" / "report.html").inner_text(".headline").startswith(headline)
 
 
