@@ -7,15 +7,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Correction:
-    """p = (1 − unknown_share) · softmax(log p / temperature + bias). By default, no change."""
+    """softmax(log p / temperature + bias), less the share of unknown classes. By default, as is."""
 
     temperature: float = 1.0
     bias: tuple[float, ...] = ()  # for each class; empty for none
-    unknown_share: float = 0.0  # of the classes that the model lacks
+    # Of the rows that look like each class, or like any, the share of classes that the model lacks
+    unknown_share: tuple[float, ...] | float = 0.0
 
     def apply(self, log_probabilities: np.ndarray) -> np.ndarray:
-        """The corrected probabilities (n, M). A row's sum to 1 − `unknown_share`."""
-        return (1 - self.unknown_share) * np.exp(self.among_known(log_probabilities))
+        """The corrected probabilities (n, M). They sum to under 1 if a row's class may be new."""
+        return less_unknown(np.exp(self.among_known(log_probabilities)), self.unknown_share)
 
     def among_known(self, log_probabilities: np.ndarray) -> np.ndarray:
         """The corrected log probabilities (n, M), given that the model has the row's class."""
@@ -34,3 +35,10 @@ class Correction:
 
 
 NO_CORRECTION = Correction()
+
+
+def less_unknown(probabilities: np.ndarray, shares: tuple[float, ...] | float) -> np.ndarray:
+    """Probabilities (n, M) that sum to 1, scaled down by each row's chance of an unknown class."""
+    if isinstance(shares, tuple):
+        return probabilities * (1 - (probabilities * shares).sum(axis=1, keepdims=True))
+    return probabilities * (1 - shares)

@@ -35,6 +35,11 @@ class Decisions:
         }
         return cls(**joined)
 
+    def reaches(self, threshold: float) -> np.ndarray:
+        """bool (n,): the rows that this threshold accepts. An epistemic row never is."""
+        own = self.probabilities[np.arange(len(self.prediction)), self.prediction]
+        return (own >= threshold) & (self.reason != EPISTEMIC)
+
     def columns(self, classes: pa.Array) -> dict[str, pa.Array]:
         """The columns from `prediction` to `optimality_gap`, then any `conformal_set`, `accept`."""
         rows = np.arange(len(self.sets))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
+from ..decisions.correction import less_unknown
 
 # The default models of formats 1 and 2 keep their probabilities up to this degree. Their widths
 # grow so steeply that a far row lies beyond it.
@@ -20,9 +21,9 @@ class Capped(NamedTuple):
     probabilities: np.ndarray  # (n, M)
     is_novel: np.ndarray  # bool (n,): the rows that the ceiling applies to
 
-    def less(self, unknown_share: float) -> "Capped":
+    def less(self, unknown_share: tuple[float, ...] | float) -> "Capped":
         """Without the share of the classes that the model lacks."""
-        return Capped((1 - unknown_share) * self.probabilities, self.is_novel)
+        return Capped(less_unknown(self.probabilities, unknown_share), self.is_novel)
 
 
 @dataclass(frozen=True)

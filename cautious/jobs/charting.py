@@ -10,7 +10,8 @@ from ..io.files import output_location
 from ..io.locations import Location
 from ..progress import Table, progress, show, step, warn
 from ..report.history import history_page
-from ..storage.history import NightRecord, history_table, in_order, missing_days, result_folders
+from ..storage.history import NightRecord, history_table, in_order, missing_days
+from ..storage.result_folders import result_folders
 from ..storage.results import MANIFEST, REPORT, WORK
 from .options.base import job
 from .options.history import HistoryOptions

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from ..decisions.audit import default_share, draws
 from ..decisions.costs import CostTable
+from ..decisions.past_nights import sample_rows, sample_share
 from ..drift.faults import ColumnFault, concerned_rows
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
@@ -56,12 +58,20 @@ class Assignment:
     faults: Sequence[ColumnFault] = ()  # the rows that they concern are not accepted
 
     @property
+    def audit_share(self) -> float | None:
+        """None for no column `audit`."""
+        has_promise = self.model.acceptance and self.model.acceptance.accuracy is not None
+        if self.choices.audit is None and has_promise:
+            return default_share(self.n_rows)
+        return self.choices.audit
+
+    @property
     def outcomes(self) -> Location:
         """The folder of the pieces' notes."""
         return self.work.note(f"{OUTCOMES}/withheld" if self.faults else OUTCOMES)
 
 
-class Outcome(BaseModel):
+class Outcome(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     """What scored pieces came to. Only `files` grows with their number."""
 
     files: dict[str, int]  # published name: size
@@ -72,6 +82,7 @@ class Outcome(BaseModel):
     n_unproven: int
     unreadable: set[str]  # optional features in which nonsense was taken for null
     id_keys: list[int]  # those of `RepeatCheck`
+    sample: bytes  # records of `sample_type`
     tally: Tally
 
     def add(self, later: Self) -> None:
@@ -83,6 +94,7 @@ class Outcome(BaseModel):
         self.n_unproven += later.n_unproven
         self.unreadable |= later.unreadable
         self.id_keys += later.id_keys
+        self.sample += later.sample
         self.tally = merge_tallies(self.tally, later.tally)
 
 
@@ -166,6 +178,14 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     predictions = predictions_table(
         read.passthrough, read.codes, decisions, classes, optional, stamp
     )
+    row_ids = predictions["row_id"].to_numpy()
+    drawn = draws(row_ids, assignment.n_rows, stamp.day)
+    audit = drawn < (assignment.audit_share or 0)
+    if assignment.audit_share is not None:
+        predictions = predictions.append_column("audit", pa.array(audit))
+    sampled = np.flatnonzero(drawn < sample_share(assignment.n_rows, len(classes)))
+    label = assignment.request.label
+    labels = predictions[assignment.request.output_name(label)] if label else None
     files: dict[str, Location] = {}
 
     def file_of(table: str) -> Location:
@@ -177,7 +197,6 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     if is_first or len(predictions):
         write_predictions(file_of("predictions"), predictions)
         if choices.detail != "sets":
-            row_ids = predictions["row_id"].to_numpy()
             write_relations(file_of("relations"), row_ids, decisions, classes, stamp.run_id)
     if is_first or len(read.rejected):
         file_of("rejected").write_table(read.rejected)
@@ -186,7 +205,7 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     return Outcome(
         files={name: file.info().size for name, file in files.items()},
         n_rows=len(predictions) + len(read.rejected),
-        totals=Totals.of(predictions, read.codes, classes, costs),
+        totals=Totals.of(predictions, read.codes, classes, costs, labels),
         n_rejected=len(read.rejected),
         first_rejection="{source_file}, row {source_row}: {error}".format(**causes[0])
         if causes
@@ -194,6 +213,7 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
         n_unproven=int(np.count_nonzero(decisions.optimality_gap)),
         unreadable=set(read.unreadable),
         id_keys=_id_keys(assignment, read),
+        sample=sample_rows(decisions, sampled, row_ids, read.codes, audit).tobytes(),
         tally=tally_piece(model, read.rows, decisions, predictions, read.rejected, read.new_levels),
     )
 

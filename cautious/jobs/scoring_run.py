@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from ..cluster.connection import Cluster
@@ -12,12 +13,15 @@ from ..cluster.faults import ClusterSetupError
 from ..columns.cells import quote
 from ..columns.names import locate
 from ..decisions.costs import CostTable
+from ..decisions.past_nights import PastNight, sample_type
 from ..drift.faults import ColumnFault
 from ..drift.night import Night
 from ..errors import InputError
 from ..io.files import SourceFile, describe_change, find_files, refuse_result_in_input
 from ..io.locations import Location
+from ..labels.earlier_nights import EarlierNights
 from ..model.fitted import Model
+from ..model.following import taught
 from ..nights.input.plan import Plan
 from ..nights.input.request import Request
 from ..nights.repeats import RepeatCheck
@@ -27,6 +31,7 @@ from ..progress import say, step, warn
 from ..storage.amendments import PASSED
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
 from ..storage.manifest import (
+    Followed,
     ScoringChoices,
     ScoringDetails,
     ScoringManifest,
@@ -35,9 +40,11 @@ from ..storage.manifest import (
 from ..storage.models import current_model_id, list_model_ids, load_model
 from ..storage.night_file import STORED_NIGHT, write_night
 from ..storage.night_tables import TABLE_FILES, NightTables
+from ..storage.past_nights import SAMPLE_FILE, write_sample
 from ..storage.results import GATES_FILE, REPORT, ResultFolder, make_run_id
 from ..storage.row_tables import relations_warning, reserved_columns
 from ..storage.verdicts import read_verdict
+from .following import follow, tell
 from .judging import judge, stage_verdict
 from .options.score import ScoreOptions
 from .piece_scoring import CSV_NAME, Assignment, Outcome, score_pieces, write_predictions_csv
@@ -45,9 +52,10 @@ from .planning import make_plan
 from .timing import TimedSteps
 
 _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
-_SUMMARIES = (*TABLE_FILES, GATES_FILE, REPORT, STORED_NIGHT)
+_SUMMARIES = (*TABLE_FILES, GATES_FILE, REPORT, STORED_NIGHT, SAMPLE_FILE)
 _LARGE_BYTES = 16 << 20  # so much input is sure to repay a local cluster
 _FAULTS = TypeAdapter(list[ColumnFault])
+_FOLLOWED: TypeAdapter[Followed | None] = TypeAdapter(Followed | None)
 _LIBRARIES = ("numpy", "numba", "pyarrow", "highspy", "distributed")
 
 
@@ -72,11 +80,14 @@ class ScoringRun:
         assignment = timed("load model", self._begin, stamp, job_key, files)
         try:
             plan = timed("plan", self._plan, assignment, files)
-            assignment = replace(assignment, n_rows=plan.n_rows)
+            followed = timed("follow", self._follow, assignment)
+            model = taught(assignment.model, followed.lesson) if followed else assignment.model
+            assignment = replace(assignment, model=model, n_rows=plan.n_rows)
             outcome, night, n_computed = timed("compute", self._compute, assignment, plan)
             check = RepeatCheck.of(assignment.model)
             incomplete = plan.incomplete + (check.signs(outcome.id_keys) if check else [])
-            summary = timed("summarise", self._summarise, assignment, outcome, night, incomplete)
+            found = assignment, outcome, night, incomplete, followed
+            summary = timed("summarise", self._summarise, *found)
             step("recheck input", self._refuse_changed_input, files)
         except InputError as error:
             # The remedy may be another model, so this run must not be resumed with its own.
@@ -97,8 +108,9 @@ class ScoringRun:
             drift_findings=night.drift.findings,
             n_pieces=len(plan.pieces),
             n_unproven=outcome.n_unproven,
-            warnings=night.facts.warnings,
+            warnings=[*night.facts.warnings, *self._earlier.damaged.values()],
             incomplete=incomplete,
+            followed=followed,
             inputs=[file.to_json() for file in files],
         )
         names = [*outcome.files, *self._single_files()]
@@ -129,6 +141,10 @@ class ScoringRun:
         return model if caution is None else model.with_settings(caution=caution)
 
     @cached_property
+    def _earlier(self) -> EarlierNights:
+        return EarlierNights.before(self._out, self._choices())
+
+    @cached_property
     def _costs(self) -> CostTable | None:
         if self._options.costs is None:
             return None
@@ -137,7 +153,11 @@ class ScoringRun:
 
     def _choices(self, costs: CostTable | None = None) -> ScoringChoices:
         options = self._options
-        special = {"text": options.files.text.to_json(), "costs": costs and costs_digest(costs)}
+        special = {
+            "text": options.files.text.to_json(),
+            "costs": costs and costs_digest(costs),
+            "follow": options.follow and str(options.location(options.follow)),
+        }
         same = ScoringChoices.model_fields.keys() - special.keys()
         return ScoringChoices.model_validate(
             {name: getattr(options, name) for name in same} | special
@@ -201,6 +221,19 @@ class ScoringRun:
             warn(too_large)
         return plan
 
+    def _follow(self, assignment: Assignment) -> Followed | None:
+        """It is noted, so that a resumed run gives the same answers though more labels came."""
+        noted = assignment.work.note("followed.json")
+        if not noted.exists():
+            followed = None
+            if self._options.day and not self._options.no_follow:
+                versions = list_model_ids(self._models)
+                followed = follow(self._earlier, assignment.model, self._model_id, versions)
+            noted.write_bytes(_FOLLOWED.dump_json(followed))
+        if followed := _FOLLOWED.validate_json(noted.read_bytes()):
+            tell(followed)
+        return followed
+
     def _compute(self, assignment: Assignment, plan: Plan) -> tuple[Outcome, Night, int]:
         """Also gives the number of rows that no earlier attempt had scored.
 
@@ -228,15 +261,22 @@ class ScoringRun:
         return outcome, night, n_computed
 
     def _summarise(
-        self, assignment: Assignment, outcome: Outcome, night: Night, incomplete: list[str]
+        self,
+        assignment: Assignment,
+        outcome: Outcome,
+        night: Night,
+        incomplete: list[str],
+        followed: Followed | None,
     ) -> Summary:
         model, work, stamp = assignment.model, assignment.work, assignment.stamp
         counts = summary_row(outcome.totals.counts, outcome.n_rejected)
         summary = Summary(**counts, drift=night.drift.drifted, drift_columns=night.drift.columns)
         promised = model.acceptance.accuracy if model.acceptance else None
-        tables = NightTables.of(
-            summary, outcome.totals, assignment.request.classes, stamp, promised
-        )
+        measures = self._earlier.measure(outcome.totals, stamp.model_id, promised, followed)
+        classes = assignment.request.classes
+        tables = NightTables.of(summary, outcome.totals, classes, stamp, measures)
+        rows = np.frombuffer(outcome.sample, sample_type(len(classes)))
+        write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], promised))
         tables.write(work.staged)
         write_night(work.staged(STORED_NIGHT), night)
         stage_verdict(work, judge(night, tables, incomplete, self._limits), stamp)

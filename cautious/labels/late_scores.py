@@ -11,11 +11,13 @@ import pyarrow.parquet as pq
 from ..columns import cells
 from ..columns.labels import class_codes, unknown_labels_error
 from ..columns.passthrough import convert
-from ..columns.wording import counted, percent
+from ..columns.wording import counted
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..metrics import UNKNOWN, UNLABELLED, measures, set_utility
+from ..metrics import UNKNOWN, UNLABELLED, set_utility
+from ..nights.measures import NightMeasures
+from ..nights.new_classes import advice
 from ..nights.summaries import Summary, summary_row
 from ..nights.totals import Totals
 from ..progress import progress
@@ -24,7 +26,9 @@ from ..storage.finished import FinishedResult
 from ..storage.formats import DamagedError
 from ..storage.labelled import LABELLED, LABELLED_ROWS, has_late_labels, stage_copy
 from ..storage.night_tables import LateJoin, NightTables
+from ..storage.past_nights import SAMPLE_FILE, read_sample, write_sample
 from ..storage.workspace import Workspace
+from .earlier_nights import EarlierNights
 from .joining import Join, join_labels, spell_labels
 from .label_files import (
     KEPT_COLUMNS,
@@ -90,13 +94,18 @@ def _stage_tables(
 ) -> NightTables:
     scored = result.manifest.summary
     summary: Summary = {**scored, **summary_row(totals.counts, scored["n_rejected"])}
-    promised = NightTables.read(result.out, late=False).measures.promised_accuracy
+    manifest = result.manifest
+    promise = NightTables.read(result.out, late=False).measures.promised_accuracy
+    earlier = EarlierNights.before(result.out, manifest.options)
+    found = earlier.measure(totals, manifest.model_id, promise, manifest.followed)
+    new_classes = [f"The night has {advice(totals.new_classes)}"] if totals.new_classes else []
     changes = {
         "n_missing": summary["n_rows"] - summary["n_labelled"],
-        "notes": [*_bias_note(totals), *late.notes],
+        "notes": [*_bias_note(found, summary), *new_classes, *late.notes],
+        "weights": totals.strata.least_weights.tolist(),
         "counts_own_labels": True,
     }
-    tables = NightTables.of(summary, totals, result.classes, result.manifest.stamp, promised)
+    tables = NightTables.of(summary, totals, result.classes, manifest.stamp, found)
     tables = tables.with_late(late.model_copy(update=changes))
     tables.write(lambda name: work.staged(f"{LABELLED}/{name}"))
     return tables
@@ -131,6 +140,8 @@ def _stage_rows(
         name for name in result.passthrough_columns if name not in result.identifying_columns
     ]
     n_changed = 0
+    has_sample = SAMPLE_FILE in result.manifest.files
+    sample = read_sample(result.out / SAMPLE_FILE) if has_sample else None
     with (
         work.staged(LABELLED_ROWS).writing() as sink,
         pq.ParquetWriter(sink, schema) as writer,
@@ -149,8 +160,12 @@ def _stage_rows(
             if own_label:
                 own = _codes(table[own_label[0]], table["u65"], classes)
                 truth = np.where(is_late, truth, own)
-            totals.add(Totals.of(table, truth, classes, costs))
+                labels = pc.if_else(is_late, labels, cells.flat(table[own_label[0]]))
+            totals.add(Totals.of(table, truth, classes, costs, labels))
+            sample = sample and sample.labelled(table["row_id"].to_numpy(), truth)
             advance(len(table))
+    if sample:
+        write_sample(work.staged(f"{LABELLED}/{SAMPLE_FILE}"), sample)
     return totals, n_changed
 
 
@@ -178,15 +193,15 @@ def _utilities(predictions: pa.Table, labels: pa.Array) -> list[np.ndarray]:
     ]
 
 
-def _bias_note(totals: Totals) -> Iterator[str]:
-    every = measures(totals.counts[:, :-1].sum(axis=0))
-    labelled = measures(totals.counts[:UNLABELLED, :-1].sum(axis=0))
-    if missing := every["n_rows"] - labelled["n_rows"]:
-        lists = [percent(1 - (rows["single_share"] or 0.0)) for rows in (labelled, every)]
+def _bias_note(found: NightMeasures, summary: Summary) -> Iterator[str]:
+    missing = counted(
+        summary["n_rows"] - summary["n_labelled"], "scored row has", "scored rows have"
+    )
+    if found.estimated_accuracy is None:
+        remedy = "Label the rows with `audit` too" if found.n_audit else "Score with --audit"
         yield (
-            f"{counted(missing, 'scored row has', 'scored rows have')} no label. Labels from "
-            "reviewed rows alone are a biased sample, since those are the hard ones. Here "
-            f"{lists[0]} of the labelled rows had a short list, against {lists[1]} of all rows."
+            f"{missing} no label. Labels from reviewed rows alone are a biased sample, since those "
+            f"are the hard ones, so the night's accuracy is not measured. {remedy}."
         )
 
 

@@ -46,6 +46,7 @@ class Model:
     baselines: dict[str, Measures] = field(default_factory=dict)  # on the held-out rows
     # Some accuracies, each with the share of the held-out rows that it would accept
     held_out_trade: list[tuple[float, float]] = field(default_factory=list)
+    threshold: float | None = None  # of one night, for `accept`, in place of the calibrated one
     correction: Correction = NO_CORRECTION  # of one night, and not stored with the model
     # With `estimator=`, some training rows with their DataFrame, for `explain` to set against a row
     framed_rows: Rows | None = None
@@ -168,12 +169,11 @@ class Model:
     ) -> np.ndarray:
         """Less caution than at calibration must not let in rows that the promise never covered."""
         assert self.acceptance is not None
-        accept = self.acceptance.accepts(decisions, accuracy, confidence)
+        threshold = self.threshold or self.acceptance.threshold(accuracy, confidence)
+        accept = decisions.reaches(threshold)
         if self.acceptance.caution != self.settings.caution:
             weights = self.with_settings(caution=self.acceptance.caution)._weights()
-            accept &= self.acceptance.accepts(
-                evidence.decide(weights, "sets", False), accuracy, confidence
-            )
+            accept &= evidence.decide(weights, "sets", False).reaches(threshold)
         return accept
 
     def _weights(self) -> Weights:

@@ -36,6 +36,7 @@ class Finding(NamedTuple):
 
     value: float | None
     failure: str | None = None
+    limit: float | None = None  # if it is the night's own
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,26 @@ def _columns(night: Figures, _: float) -> Finding:
     return _none_of(night.column_faults, "the answers rest on columns that cannot be trusted")
 
 
+def _promise(night: Figures, _: float) -> Finding:
+    found, promise = night.measures, night.measures.promised_accuracy
+    if not found.promise_broken:
+        return Finding(found.estimated_accepted_accuracy, limit=promise)
+    n_nights = int(found.n_checked_nights or 0)
+    is_pooled = n_nights > 1 or found.estimated_accepted_accuracy is None
+    failure = (
+        f"the promise is broken: {percent(found.checked_accuracy)} of "
+        f"{counted(int(found.n_checked or 0), 'accepted row')} that people checked"
+        + f" over {counted(n_nights, 'recent night')}" * is_pooled
+        + f" were right, where {percent(promise)} was promised"
+    )
+    return Finding(found.checked_accuracy, failure, promise)
+
+
+def _min_accepted_share(night: Figures, limit: float) -> Finding:
+    share = night.measures.accepted_share or 0.0 if night.summary["n_rows"] else None
+    return _at_least(share, limit, "of the rows are accepted", "--min-accepted-share")
+
+
 def _min_single_share(night: Figures, limit: float) -> Finding:
     share = night.summary["single_share"]
     return _at_least(share, limit, "of the rows got a single class", "--min-single-share")
@@ -87,8 +108,15 @@ def _fail_on_drift(night: Figures, _: float) -> Finding:
 
 
 def _min_accuracy(night: Figures, limit: float) -> Finding:
-    accuracy = night.summary["accuracy"]
-    return _at_least(accuracy, limit, "of the labelled rows are right", "--min-accuracy")
+    if (estimate := night.measures.estimated_accuracy) is not None:
+        return _at_least(estimate, limit, "of the rows are right", "--min-accuracy")
+    # Labels that are no fair sample can still prove that too many rows are wrong.
+    summary = night.summary
+    at_most = 1 - (1 - (summary["accuracy"] or 0)) * summary["n_labelled"] / max(
+        summary["n_rows"], 1
+    )
+    finding = _at_least(at_most, limit, "of the rows are right at most", "--min-accuracy")
+    return finding if finding.failure else Finding(None)
 
 
 def _at_least(share: float | None, limit: float, of_what: str, flag: str) -> Finding:
@@ -130,6 +158,21 @@ GATES = [
         "Mend those columns and score again with --overwrite. If they have changed for good, "
         "train again.",
         default=0,
+    ),
+    Gate(
+        "promise",
+        _promise,
+        "Have people check the accepted rows, keep labelling the audit rows so that later nights "
+        "can follow, and train again on recent labels.",
+        default=0,
+        rests_on_labels=True,
+    ),
+    Gate(
+        "min_accepted_share",
+        _min_accepted_share,
+        "See whether your people can take the extra rows. Training again may win them back.",
+        option="share",
+        help="Exit with 3 if fewer rows are accepted.",
     ),
     Gate(
         "min_single_share",

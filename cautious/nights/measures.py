@@ -1,12 +1,16 @@
 """`measures.parquet` and `confusion.parquet`."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from ..decisions.audit import THROUGH, Checked, Estimate, Strata
+from .promise import check_promise
 from .summaries import Stamp
+from .totals import Totals
 
 MEASURES_FILE, CONFUSION_FILE = "measures.parquet", "confusion.parquet"
 
@@ -29,13 +33,44 @@ class NightMeasures(BaseModel, frozen=True):
     # Over the rows whose label is a class of the model
     mean_realised_cost: float | None = None
     total_realised_cost: float | None = None
+    # Without bias, from the audit where the labels are not whole; with a 90% interval
+    estimated_accuracy: float | None = None
+    estimated_accuracy_low: float | None = None
+    estimated_accuracy_high: float | None = None
+    estimated_accepted_accuracy: float | None = None
+    estimated_accepted_accuracy_low: float | None = None
+    estimated_accepted_accuracy_high: float | None = None
+    promise_broken: float | None = None  # 0 or 1
+    # The accepted rows that say so, which may be of earlier nights too
+    n_checked: float | None = None
+    checked_accuracy: float | None = None
+    n_checked_nights: float | None = None
+    n_audit: float | None = None
 
     @classmethod
-    def of(cls, sums: dict[str, tuple[float, int]], promised_accuracy: float | None) -> Self:
-        """From the `sums` of `Totals`."""
+    def of(cls, totals: Totals, promise: float | None, earlier: Iterable[Checked] = ()) -> Self:
+        """`earlier` has the labels of the accepted rows of the nights before, the newest first."""
+        sums = totals.sums
         means = {name: total / n_rows for name, (total, n_rows) in sums.items() if n_rows}
-        totals = {name: sums[mean][0] for name, mean in _TOTALS.items() if mean in means}
-        return cls(promised_accuracy=promised_accuracy, **means, **totals)
+        added = {name: sums[mean][0] for name, mean in _TOTALS.items() if mean in means}
+        measures = cls(promised_accuracy=promise, **means, **added)
+        return measures.estimated(totals.strata, earlier)
+
+    def estimated(self, strata: Strata, earlier: Iterable[Checked] = ()) -> Self:
+        """With all that the labels in these strata say."""
+        found = _named("estimated_accuracy", strata.estimate())
+        if n_audit := strata.counts[:, 1, 0].sum():
+            found["n_audit"] = float(n_audit)
+        if self.promised_accuracy is not None and strata.n_rows(THROUGH):
+            found |= _named("estimated_accepted_accuracy", strata.estimate([THROUGH]))
+            if check := check_promise(self.promised_accuracy, strata.checked(THROUGH), earlier):
+                found |= {
+                    "promise_broken": float(check.is_broken),
+                    "n_checked": float(check.checked.n_labels),
+                    "checked_accuracy": check.checked.n_right / check.checked.n_labels,
+                    "n_checked_nights": float(check.n_nights),
+                }
+        return self.model_copy(update=found)
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
@@ -50,6 +85,10 @@ class NightMeasures(BaseModel, frozen=True):
                 **stamp.columns(len(values)),
             }
         )
+
+
+def _named(name: str, estimate: Estimate | None) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate or (), strict=False))
 
 
 _TOTALS = {

@@ -7,9 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
+from ..columns.cells import as_text, flags
+from ..decisions.audit import Strata
 from ..decisions.costs import CostTable
-from ..metrics import REASONS, UNLABELLED, holds_truth
+from ..metrics import REASONS, UNKNOWN, UNLABELLED, holds_truth
+from .new_classes import NewClass
 from .summaries import count_by_class
+
+_MAX_UNKNOWN_LABELS = 1000
 
 
 class Totals(BaseModel):
@@ -18,23 +23,35 @@ class Totals(BaseModel):
     by_class: list[list[float]]  # `count_by_class`
     sums: dict[str, tuple[float, int]]  # for each mean in `NightMeasures`, its sum and its rows
     confusion: dict[int, int]  # rows by label * M + prediction; an unknown label counts as M
+    strata_counts: list[int]  # those of `Strata`, flat
+    unknown_labels: dict[str, list[int]]  # the rows with each, by stratum and audit, flat
 
     @classmethod
     def of(
-        cls, predictions: pa.Table, truth: np.ndarray, classes: pa.Array, costs: CostTable | None
+        cls,
+        predictions: pa.Table,
+        truth: np.ndarray,
+        classes: pa.Array,
+        costs: CostTable | None,
+        labels: pa.Array | pa.ChunkedArray | None = None,
     ) -> Self:
-        """From rows of `predictions` and their class codes, which may come from late labels."""
+        """From rows of `predictions`, and the codes of their labels, which may have come late."""
         prediction = _positions(predictions["prediction"], classes)
         sets = _membership(predictions["prediction_set"], classes)
         reason = _positions(predictions["reason"], pa.array(REASONS))
         labelled = truth != UNLABELLED
-        labels = np.where(truth >= 0, truth, len(classes))[labelled].astype(np.int64)
-        cells, counts = np.unique(labels * len(classes) + prediction[labelled], return_counts=True)
+        codes = np.where(truth >= 0, truth, len(classes))[labelled].astype(np.int64)
+        cells, counts = np.unique(codes * len(classes) + prediction[labelled], return_counts=True)
         terms = _terms(predictions, truth, prediction, classes, costs)
+        through, audit = strata_of(predictions)
         return cls(
             by_class=count_by_class(truth, prediction, sets, reason).tolist(),
             sums={name: (float(values.sum()), len(values)) for name, values in terms.items()},
             confusion=dict(zip(cells.tolist(), counts.tolist(), strict=True)),
+            strata_counts=Strata.of(through, audit, labelled, prediction == truth)
+            .counts.ravel()
+            .tolist(),
+            unknown_labels=_unknown_labels(labels, truth == UNKNOWN, 2 * through + audit),
         )
 
     def add(self, other: Self) -> None:
@@ -44,6 +61,24 @@ class Totals(BaseModel):
             self.sums[name] = before[0] + total, before[1] + n_rows
         for cell, n_rows in other.confusion.items():
             self.confusion[cell] = self.confusion.get(cell, 0) + n_rows
+        self.strata_counts = np.add(self.strata_counts, other.strata_counts).tolist()
+        for label, rows in other.unknown_labels.items():
+            if label in self.unknown_labels or len(self.unknown_labels) < _MAX_UNKNOWN_LABELS:
+                self.unknown_labels[label] = np.add(
+                    self.unknown_labels.get(label, 0), rows
+                ).tolist()
+
+    @property
+    def strata(self) -> Strata:
+        return Strata(np.reshape(self.strata_counts, (2, 2, 3)))
+
+    @property
+    def new_classes(self) -> list[NewClass]:
+        weights, n_rows = self.strata.least_weights.ravel(), self.strata.counts[..., 0].sum()
+        return NewClass.largest(
+            NewClass(label, sum(rows), float(weights @ rows / n_rows))
+            for label, rows in self.unknown_labels.items()
+        )
 
     @property
     def counts(self) -> np.ndarray:
@@ -54,6 +89,34 @@ class Totals(BaseModel):
         return self.sums.get("accepted_share", (0, 0))[0]
 
 
+def own_columns(names: list[str]) -> list[str]:
+    """Of those of `predictions`. An input column may be named as one that was not asked for."""
+    return names[names.index("prediction") :]
+
+
+def strata_of(predictions: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """bool (n,) twice: the rows that go through, and the audit rows."""
+    own = own_columns(predictions.column_names)
+    through = predictions["accept"] if "accept" in own else pc.equal(predictions["set_size"], 1)
+    audit = flags(predictions["audit"]) if "audit" in own else np.zeros(len(predictions), bool)
+    return flags(through), audit
+
+
+def _unknown_labels(
+    labels: pa.Array | pa.ChunkedArray | None, is_unknown: np.ndarray, cells: np.ndarray
+) -> dict[str, list[int]]:
+    if labels is None or not is_unknown.any():
+        return {}
+    names = pc.utf8_slice_codeunits(as_text(labels.filter(is_unknown)), 0, 200)
+    names = pc.dictionary_encode(names.fill_null("(of another type)"))
+    counts = np.zeros((len(names.dictionary), 4), np.int64)
+    np.add.at(counts, (names.indices.to_numpy(), cells[is_unknown]), 1)
+    commonest = np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_UNKNOWN_LABELS]
+    return dict(
+        zip(names.dictionary.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True)
+    )
+
+
 def _terms(
     predictions: pa.Table,
     truth: np.ndarray,
@@ -62,8 +125,7 @@ def _terms(
     costs: CostTable | None,
 ) -> dict[str, np.ndarray]:
     """For each mean that these predictions allow, the values that it is taken over."""
-    # An input column may have the name of one that no option asked for. Ours follow `prediction`.
-    own = predictions.column_names[predictions.column_names.index("prediction") :]
+    own = own_columns(predictions.column_names)
     labelled, probability = truth != UNLABELLED, predictions["probability"].to_numpy()
     terms = {
         "predicted_accuracy": probability,

@@ -74,12 +74,12 @@ class Limits:
         rows = []
         for gate in GATES:
             if (limit := self.given.get(gate.name, gate.default)) is not None:
-                value, cause = gate.check(night, limit)
+                value, cause, own_limit = gate.check(night, limit)
                 lifted = gate.name in self.lifted
                 rows.append(
                     GateResult(
                         gate=gate.name,
-                        limit=limit,
+                        limit=own_limit or limit,
                         value=value,
                         passed=lifted or cause is None,
                         lifted=lifted,

@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from ..columns.wording import clip_apart
+from ..decisions.audit import FULLY_LABELLED
 from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
 from ..drift.night import Night
 from ..drift.samples import SampleRow
@@ -14,7 +15,6 @@ from ..metrics import REASONS
 from ..nights.measures import ConfusionCell
 from ..nights.verdict import Verdict
 from ..preorder.levels import depths
-from ..storage.history import FULLY_LABELLED
 from ..storage.night_tables import NightTables
 from .drawing import draw_preorder
 from .page import render

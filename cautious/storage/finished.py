@@ -22,7 +22,9 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
 from ..model.fitted import Model
+from ..model.following import taught
 from ..nights.input.request import ORIGIN, Request
+from ..nights.totals import own_columns
 from .manifest import read_scoring_manifest
 from .models import load_model
 from .night_file import STORED_NIGHT, read_night
@@ -53,7 +55,7 @@ class FinishedResult:
 
     @cached_property
     def model(self) -> Model:
-        """With the caution that the night was scored with."""
+        """As the night used it."""
         try:
             model = load_model(self.manifest.model, self.manifest.model_id)
         except InputError as error:
@@ -62,7 +64,8 @@ class FinishedResult:
                 "score the input again."
             ) from None
         caution = self.manifest.options.caution
-        return model if caution is None else model.with_settings(caution=caution)
+        model = model if caution is None else model.with_settings(caution=caution)
+        return taught(model, self.manifest.followed.lesson) if self.manifest.followed else model
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -73,8 +76,8 @@ class FinishedResult:
     @property
     def passthrough_columns(self) -> list[str]:
         """Those that came from the input: the id, the kept columns and the label."""
-        names = self.schema.names
-        return names[len(ORIGIN.names) : names.index("prediction")]
+        ours = {*ORIGIN.names, *self.answer_columns}
+        return [name for name in self.schema.names if name not in ours]
 
     @property
     def identifying_columns(self) -> list[str]:
@@ -87,7 +90,7 @@ class FinishedResult:
     @property
     def answer_columns(self) -> list[str]:
         """Those that scoring wrote, which depend on its options."""
-        return self.schema.names[self.schema.names.index("prediction") :]
+        return own_columns(self.schema.names)
 
     def key_column(self, on: str) -> str:
         """The column of `predictions` that `--on` names."""

@@ -1,13 +1,12 @@
 """Many nights as one table: `history.parquet`, from the small files of each result."""
 
 import datetime
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Self
 
 import pyarrow as pa
 
+from ..decisions.audit import FULLY_LABELLED
 from ..errors import InputError
 from ..io.locations import Location
 from ..nights.gates import GATES
@@ -16,13 +15,13 @@ from .formats import read_document
 from .manifest import parse_scoring_manifest
 from .night_file import STORED_NIGHT, read_night
 from .night_tables import NightTables
-from .results import MANIFEST, SUCCESS, WORK
+from .result_folders import day_in
+from .results import MANIFEST, SUCCESS
 from .verdicts import read_verdict
 
-# With labels for this share of its rows, a night's scores are taken to hold for all.
-FULLY_LABELLED = 0.95
-
 _SHARES = ("accuracy", "u65", "u80", "coverage", "single_share", "single_accuracy")
+_MEASURES = list(NightMeasures.model_fields)
+_N_BEFORE_DRIFT = _MEASURES.index("estimated_accuracy")
 _SCHEMA = pa.schema(
     {
         "day": pa.date32(),
@@ -31,11 +30,12 @@ _SCHEMA = pa.schema(
         "run_id": pa.string(),
         "model_changed": pa.bool_(),
         **dict.fromkeys(("n_rows", "n_rejected", "n_labelled"), pa.int64()),
-        **dict.fromkeys((*_SHARES, "epistemic_share", *NightMeasures.model_fields), pa.float64()),
+        **dict.fromkeys((*_SHARES, "epistemic_share", *_MEASURES[:_N_BEFORE_DRIFT]), pa.float64()),
         "drift": pa.bool_(),
         "drift_columns": pa.list_(pa.string()),
         "passed": pa.bool_(),
         "failed_gates": pa.list_(pa.string()),
+        **dict.fromkeys(_MEASURES[_N_BEFORE_DRIFT:], pa.float64()),
     }
 )
 
@@ -80,7 +80,7 @@ class NightRecord(NightMeasures, frozen=True):
             fields |= {"drift": drift.drifted, "drift_columns": drift.columns}
         folder = out.path.removeprefix(root.path).strip("/") or out.name
         fields |= {
-            "day": fields["day"] or _day_in(folder),
+            "day": fields["day"] or (day_in(folder) or [None])[0],
             "folder": folder,
             "passed": not verdict.failed if verdict.gates else None,
             "failed_gates": [gate.gate for gate in verdict.failed],
@@ -100,17 +100,6 @@ class NightRecord(NightMeasures, frozen=True):
     @property
     def is_fully_labelled(self) -> bool:
         return self.n_labelled >= FULLY_LABELLED * self.n_rows
-
-
-def result_folders(root: Location) -> Iterator[Location]:
-    """The folders at any depth that hold a result, finished or not."""
-    entries = root.entries()
-    if {info.base_name for info in entries} & {MANIFEST, WORK}:
-        yield root
-        return
-    for info in entries:
-        if not info.is_file and not info.base_name.startswith("."):
-            yield from result_folders(root.at(info.path))
 
 
 def in_order(nights: Sequence[NightRecord]) -> list[NightRecord]:
@@ -138,11 +127,3 @@ def missing_days(nights: Sequence[NightRecord]) -> list[str]:
 
 def history_table(nights: Sequence[NightRecord]) -> pa.Table:
     return pa.Table.from_pylist([dict(night) for night in nights], _SCHEMA)
-
-
-def _day_in(folder: str) -> datetime.date | None:
-    """As in `2026-12-01`, `2026/12/01` or `year=2026/month=12/day=1`."""
-    if found := re.search(r"(\d{4})[-/](?:month=)?(\d\d?)[-/](?:day=)?(\d\d?)(?!\d)", folder):
-        with suppress(ValueError):
-            return datetime.date(*map(int, found.groups()))
-    return None

@@ -4,12 +4,14 @@ import shutil
 from itertools import count
 
 from ..io.locations import Location
+from .past_nights import SAMPLE_FILE
 from .workspace import Workspace
 
 LABELLED, REPLACED_LABELS = "labelled", "replaced_labels"
 _ROWS = "rows/part-000000.parquet"
 LABELLED_ROWS = f"{LABELLED}/{_ROWS}"
-_FILES = ("summary.parquet", "by_class.parquet", "measures.parquet", "confusion.parquet", _ROWS)
+_TABLES = ("summary", "by_class", "measures", "confusion", "new_classes")
+_FILES = (*(f"{name}.parquet" for name in _TABLES), SAMPLE_FILE, _ROWS)
 
 
 def has_late_labels(out: Location) -> bool:

@@ -5,8 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from ..decisions.following import Lesson
 from ..errors import InputError
 from ..io.locations import Location
+from ..nights.new_classes import NewClass
 from ..nights.summaries import Stamp, Summary
 from .formats import damaged
 from .results import MANIFEST, Document, read_manifest
@@ -26,10 +28,29 @@ class ScoringChoices(BaseModel, frozen=True):
     probabilities: bool = False
     because: int | None = None
     costs: str | None = None  # a digest of the costs
+    audit: float | None = None
+    follow: str | None = None
+    no_follow: bool = False
 
     def stored(self) -> dict[str, JsonValue]:
         """Without the later options that are not in use, so that a night keeps its `run_id`."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class FollowedNight(BaseModel):
+    day: datetime.date | None
+    folder: str
+    model_id: str
+    run_id: str
+    n_labels: int
+
+
+class Followed(BaseModel):
+    """What a night learnt, and from which labels."""
+
+    lesson: Lesson
+    nights: list[FollowedNight]  # the newest first
+    new_classes: list[NewClass]
 
 
 class Timings(BaseModel):
@@ -56,6 +77,7 @@ class ScoringDetails(BaseModel):
     n_unproven: int
     warnings: list[str]
     incomplete: list[str] | None = None  # for the gate `complete`
+    followed: Followed | None = None
     inputs: list[dict[str, JsonValue]]  # each is `SourceFile.to_json`
 
     def stored(self) -> dict[str, JsonValue]:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, TypeAdapter
 
+from ..decisions.audit import FULLY_LABELLED, OTHERS, THROUGH, Strata
 from ..io.locations import Location
 from ..metrics import MEASURES
 from ..nights.measures import (
@@ -16,13 +18,14 @@ from ..nights.measures import (
     NightMeasures,
     confusion_table,
 )
+from ..nights.new_classes import NEW_CLASSES_FILE, NewClass, new_classes_table
 from ..nights.summaries import Stamp, Summary, by_class_table, summary_table
 from ..nights.totals import Totals
 from .formats import reading_parquet
 from .labelled import LABELLED, has_late_labels
 
 SUMMARY_FILE, BY_CLASS_FILE = "summary.parquet", "by_class.parquet"
-TABLE_FILES = (BY_CLASS_FILE, MEASURES_FILE, CONFUSION_FILE, SUMMARY_FILE)
+TABLE_FILES = (BY_CLASS_FILE, MEASURES_FILE, CONFUSION_FILE, NEW_CLASSES_FILE, SUMMARY_FILE)
 _JOIN_NOTE = b"cautious.join"  # the key of a `LateJoin` in the metadata of labelled/summary.parquet
 _SUMMARY = TypeAdapter(Summary).validate_python
 
@@ -36,16 +39,18 @@ class LateJoin(BaseModel):
     n_unmatched: int = 0
     notes: list[str] = []
     counts_own_labels: bool = False  # earlier releases left out those that came with the night
+    weights: list[list[float]] = [[1, 1], [1, 1]]  # `Strata.least_weights`
 
 
 @dataclass(frozen=True)
 class NightTables:
-    """Results from before `measures.parquet` and `confusion.parquet` have None for those."""
+    """A result has None for the tables that its release did not write."""
 
     summary_table: pa.Table
     by_class_table: pa.Table
     measures_table: pa.Table | None
     confusion_table: pa.Table | None
+    new_classes_table: pa.Table | None
 
     @classmethod
     def of(
@@ -54,13 +59,14 @@ class NightTables:
         totals: Totals,
         classes: pa.Array,
         stamp: Stamp,
-        promised_accuracy: float | None,
+        measures: NightMeasures,
     ) -> Self:
         return cls(
             summary_table(summary, stamp),
             by_class_table(totals.counts, classes, stamp),
-            NightMeasures.of(totals.sums, promised_accuracy).table(stamp),
+            measures.table(stamp),
             confusion_table(totals.confusion, classes, stamp),
+            new_classes_table(totals.new_classes, stamp),
         )
 
     @classmethod
@@ -83,12 +89,15 @@ class NightTables:
             table(BY_CLASS_FILE, lambda rows: rows.select(["label", "n_predicted", *MEASURES])),
             if_written(MEASURES_FILE, NightMeasures.from_table),
             if_written(CONFUSION_FILE, _cells),
+            if_written(NEW_CLASSES_FILE, NewClass.from_table),
         )
 
     def write(self, place: Callable[[str], Location]) -> None:
         """`place` gives the location for each file's name."""
-        tables = self.by_class_table, self.measures_table, self.confusion_table, self.summary_table
-        for name, table in zip(TABLE_FILES, tables, strict=True):
+        tables = self.by_class_table, self.measures_table, self.confusion_table
+        for name, table in zip(
+            TABLE_FILES, (*tables, self.new_classes_table, self.summary_table), strict=True
+        ):
             place(name).write_table(table)
 
     def with_late(self, late: LateJoin) -> Self:
@@ -106,13 +115,34 @@ class NightTables:
 
     @property
     def measures(self) -> NightMeasures:
-        if self.measures_table is None:
-            return NightMeasures()
-        return NightMeasures.from_table(self.measures_table)
+        measures = NightMeasures()
+        if self.measures_table is not None:
+            measures = NightMeasures.from_table(self.measures_table)
+        if self.new_classes_table is None:  # Such a release estimated nothing.
+            return measures.estimated(_strata_if_labelled(self.summary, measures))
+        return measures
+
+    @property
+    def new_classes(self) -> list[NewClass]:
+        return [] if self.new_classes_table is None else NewClass.from_table(self.new_classes_table)
 
     @property
     def confusion(self) -> list[ConfusionCell]:
         return [] if self.confusion_table is None else _cells(self.confusion_table)
+
+
+def _strata_if_labelled(summary: Summary, measures: NightMeasures) -> Strata:
+    """From the figures of a night with no audit. Empty unless nearly all its rows have a label."""
+    counts = np.zeros((2, 2, 3), np.int64)
+    n_rows, n_labelled = summary["n_rows"], summary["n_labelled"]
+    if n_labelled and n_labelled >= FULLY_LABELLED * n_rows:
+        n_accepted = measures.n_accepted or 0
+        n_checked = n_accepted * n_labelled / n_rows
+        accepted = n_accepted, n_checked, n_checked * (measures.accepted_accuracy or 0)
+        every = n_rows, n_labelled, n_labelled * (summary["accuracy"] or 0)
+        counts[THROUGH, 0] = np.round(accepted)
+        counts[OTHERS, 0] = np.maximum(np.round(every) - counts[THROUGH, 0], 0)
+    return Strata(counts)
 
 
 def _late(summary: pa.Table) -> LateJoin | None:

@@ -49,7 +49,9 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
     """
     names = list(_ALWAYS_RESERVED)
     if model.acceptance and model.acceptance.accuracy is not None:
-        names.append("accept")
+        names += ["accept", "audit"]
+    elif choices.audit is not None:
+        names.append("audit")
     if choices.costs:
         names += ["action", "expected_cost"]
     if choices.because:

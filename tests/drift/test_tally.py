@@ -13,6 +13,7 @@ from cautious.drift.reference import MAX_POINTS, reference_of
 from cautious.drift.samples import keep_rejections, pick_rejections
 from cautious.drift.tally import Tally, merge_tallies
 from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED
+from cautious.nights.measures import NightMeasures
 from cautious.nights.summaries import Stamp, summary_row
 from cautious.nights.totals import Totals
 from cautious.nights.verdict import Verdict
@@ -102,7 +103,8 @@ def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(m
     table = pa.table(decisions.columns(classes))
     totals = Totals.of(table, np.full(n_rows, UNLABELLED), classes, None)
     summary = {**summary_row(totals.counts, 0), "drift": False, "drift_columns": []}
-    page = night_page(stored, NightTables.of(summary, totals, classes, stamp, None), Verdict())
+    tables = NightTables.of(summary, totals, classes, stamp, NightMeasures())
+    page = night_page(stored, tables, Verdict())
     assert len(page) < 300_000
 
 

@@ -39,6 +39,7 @@ def test_each_gate_is_recorded_and_a_rerun_changes_the_verdict(score, out):
         "min_rows": (100, 200, True),
         "complete": (0, 0, True),
         "columns": (0, 0, True),
+        "promise": (0, None, True),
         "min_single_share": (0.01, summary["single_share"], True),
         "fail_on_drift": (0, 0, True),
         "min_accuracy": (0.2, summary["accuracy"], True),

@@ -41,7 +41,7 @@ def test_late_labels_score_as_if_they_had_come_with_the_night(scored, out, clien
         same = [name for name in direct if name not in ("run_id", "n_rejected")]
         assert list(late) == list(direct)
         pd.testing.assert_frame_equal(late[same], direct[same])
-    for name in ("measures.parquet", "confusion.parquet"):
+    for name in ("measures.parquet", "confusion.parquet", "new_classes.parquet"):
         late, direct = (pd.read_parquet(f / name) for f in (out / "labelled", tmp_path / "direct"))
         pd.testing.assert_frame_equal(late.drop(columns="run_id"), direct.drop(columns="run_id"))
     direct = pd.read_parquet(tmp_path / "direct" / "predictions").dropna(subset="kind")

@@ -1,15 +1,16 @@
 """The options of `score`."""
 
 import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from ...errors import InputError
 from ...io.locations import Location
 from .base import Flag, Options
 from .gates import PANEL, ScoreGates
 from .shared import (
+    SHARE,
     ClusterOptions,
     Data,
     FileOptions,
@@ -18,6 +19,7 @@ from .shared import (
     OptionalText,
     Out,
     Overwrite,
+    Share,
     Switch,
     names_flag,
     optional_path_flag,
@@ -106,9 +108,30 @@ class ScoreOptions(Options):
             "a whole number from 1",
         ),
     ] = None
+    audit: Annotated[
+        Share | None,
+        Flag("SHARE", "Mark this random share of the rows for people to label.", _NIGHTLY, SHARE),
+    ] = None
+    follow: Annotated[
+        OptionalText,
+        optional_path_flag(
+            "RESULTS", "Where the earlier nights are, if not beside --out.", _NIGHTLY
+        ),
+    ] = None
+    no_follow: Annotated[
+        Switch, Flag(None, "Learn nothing from the labels of earlier nights.", _NIGHTLY)
+    ] = False
     gates: ScoreGates
     ignore_drift: Annotated[Names, names_flag("Let this column drift.", PANEL)] = None  # type: ignore[assignment]
     cluster: ClusterOptions
+
+    @model_validator(mode="after")
+    def _can_follow(self) -> Self:
+        if self.follow and self.no_follow:
+            raise InputError("Give --follow or --no-follow, not both.")
+        if self.follow and not self.day:
+            raise InputError("--follow needs --day, to tell which nights are earlier.")
+        return self
 
     def with_day(self, address: str) -> str:
         if PLACEHOLDER in address and self.day is None:

@@ -1,0 +1,177 @@
+"""The nights before a given one, with the labels that they have by now."""
+
+import datetime
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from heapq import merge
+from itertools import islice
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..decisions.audit import THROUGH, Checked
+from ..decisions.following import N_NIGHTS, N_RECENT
+from ..decisions.past_nights import PastNight
+from ..errors import InputError
+from ..io.locations import Location
+from ..nights.measures import NightMeasures
+from ..nights.totals import Totals
+from ..progress import warn
+from ..storage.formats import damaged, read_document
+from ..storage.labelled import LABELLED, LABELLED_ROWS
+from ..storage.manifest import Followed, ScoringChoices, ScoringManifest, parse_scoring_manifest
+from ..storage.past_nights import SAMPLE_FILE, read_sample
+from ..storage.result_folders import day_in, result_folders
+from ..storage.results import MANIFEST, SUCCESS
+from ..storage.verdicts import read_verdict
+
+MAX_DAYS_BACK = 180  # of those that have a result, since labels may take months
+_DAYS_OFF = 7  # A path may hold the day of the run, and not that of the rows.
+
+
+@dataclass(frozen=True)
+class EarlierNight:
+    folder: Location
+    manifest: ScoringManifest
+    sample: PastNight
+
+
+@dataclass(frozen=True)
+class EarlierNights:
+    """Those of earlier days under `root`, or else beside `out`.
+
+    Folders that have their day in their path are opened newest first and only as far as needed,
+    so the years behind a night cost it nothing. A damaged one is named and passed over.
+    """
+
+    out: Location
+    day: datetime.date | None  # With none, no night is earlier.
+    root: Location | None
+    damaged: dict[str, str] = field(default_factory=dict)  # the cause, by folder
+
+    @classmethod
+    def before(cls, out: Location, choices: ScoringChoices) -> Self:
+        return cls(out, choices.day, Location.parse(choices.follow) if choices.follow else None)
+
+    def measure(
+        self, totals: Totals, model_id: str, promise: float | None, followed: Followed | None
+    ) -> NightMeasures:
+        """The night's measures, with its promise checked on earlier nights too if need be.
+
+        Those say nothing of a night with no labels of its own that has mended its threshold since.
+        """
+        has_moved = followed is not None and followed.lesson.threshold is not None
+        pools = totals.strata.checked(THROUGH).n_labels or not has_moved
+        return NightMeasures.of(totals, promise, self._checks(model_id, promise) if pools else ())
+
+    def to_learn_from(self, model_id: str, versions: Collection[str]) -> list[EarlierNight]:
+        """The latest nights of these versions, and further back those with labels."""
+        nights: list[EarlierNight] = []
+        n_labelled = 0
+        for folder, manifest in self._scored_by(versions):
+            if len(nights) >= N_RECENT and not _has_labels(folder, manifest):
+                continue
+            if sample := self._sample(folder, manifest):
+                sample = replace(sample, is_own=manifest.model_id == model_id)
+                nights.append(EarlierNight(folder, manifest, sample))
+                if (n_labelled := n_labelled + bool(sample.n_labels)) == N_NIGHTS:
+                    break
+        return nights
+
+    def _checks(self, model_id: str, promise: float | None) -> Iterator[Checked]:
+        """The labels of the accepted rows, for each night with this version and promise."""
+        for folder, manifest in self._scored_by([model_id]):
+            sample = self._sample(folder, manifest) if _has_labels(folder, manifest) else None
+            is_alike = sample is not None and sample.promise == promise
+            yield sample.strata.checked(THROUGH) if sample and is_alike else Checked()
+
+    def _scored_by(self, versions: Collection[str]) -> Iterator[tuple[Location, ScoringManifest]]:
+        if (tonight := self.day) is None:
+            return iter(())
+        root, depth = (self.root, 32) if self.root else self._beside_out(tonight)
+
+        def shown_day(folder: Location) -> datetime.date | None:
+            found = day_in(folder.path.removeprefix(root.path))
+            return found and found[0]
+
+        days: dict[datetime.date, list[Location]] = {}
+        undated = []
+        for folder in [] if root.is_file() else result_folders(root, depth, shown_day):
+            if day := shown_day(folder):
+                days.setdefault(day, []).append(folder)
+            else:
+                undated += self._opened(folder)
+        newest = max(tonight, shown_day(self.out) or tonight)
+        dated = (
+            night
+            for day in islice(sorted((d for d in days if d <= newest), reverse=True), MAX_DAYS_BACK)
+            for top in days[day]
+            for folder in result_folders(top, depth - top.path[len(root.path) :].count("/"))
+            for night in self._opened(folder)
+        )
+        undated.sort(key=_day_of, reverse=True)
+        nights = merge(dated, undated, key=_day_of, reverse=True)
+        return (night for night in nights if night[1].model_id in versions)
+
+    def _beside_out(self, day: datetime.date) -> tuple[Location, int]:
+        """The folder above the day in the path, or else above `out`, and how deep `out` lies."""
+        path, found = self.out.path, day_in(self.out.path)
+        if not found or abs((found[0] - day).days) > _DAYS_OFF:
+            return self.out.parent, 1
+        root = self.out.at(path[: path.rfind("/", 0, found[1])] or "/")
+        return root, path[len(root.path) :].strip("/").count("/") + 1
+
+    def _opened(self, folder: Location) -> list[tuple[Location, ScoringManifest]]:
+        """The night, unless the folder holds none of an earlier day."""
+        if folder == self.out or not (folder / MANIFEST).exists():
+            return []
+        try:
+            document = read_document(folder / MANIFEST, (), "")
+            if document.get("job") != "score":
+                return []
+            manifest = parse_scoring_manifest(folder, document)
+        except (InputError, PermissionError) as error:
+            self._pass_over(folder, error)
+            return []
+        day = manifest.options.day
+        return [(folder, manifest)] if day and self.day and day < self.day else []
+
+    def _sample(self, folder: Location, manifest: ScoringManifest) -> PastNight | None:
+        """None for a night that teaches nothing: one of an earlier release, or with bad columns."""
+        if SAMPLE_FILE not in manifest.files:
+            return None
+        try:
+            if not (folder / SUCCESS).exists():
+                raise InputError(f"It has no {SUCCESS}.")
+            if any(gate.gate == "columns" for gate in read_verdict(folder).failed):
+                return None
+            if not (folder / LABELLED).exists():
+                return read_sample(folder / SAMPLE_FILE)
+            _check_labels(folder / LABELLED_ROWS)
+            return read_sample(folder / LABELLED / SAMPLE_FILE)
+        except (InputError, PermissionError) as error:
+            self._pass_over(folder, error)
+            return None
+
+    def _pass_over(self, folder: Location, error: Exception) -> None:
+        if str(folder) not in self.damaged:
+            self.damaged[str(folder)] = f"The night in {folder} is passed over. {error}"
+            warn(self.damaged[str(folder)])
+
+
+def _day_of(night: tuple[Location, ScoringManifest]) -> datetime.date:
+    return night[1].options.day or datetime.date.min
+
+
+def _has_labels(folder: Location, manifest: ScoringManifest) -> bool:
+    return manifest.summary["n_labelled"] > 0 or (folder / LABELLED).exists()
+
+
+def _check_labels(file: Location) -> None:
+    """What a night learns from must be there to be looked up."""
+    with suppress(FileNotFoundError, pa.ArrowInvalid), file.open() as source:
+        pq.read_metadata(source)
+        return
+    raise damaged(file, "it is not the table that was written", "Join the labels again.")
