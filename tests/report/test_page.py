@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from markupsafe import Markup
 
@@ -117,10 +118,12 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
     assert page.locator(INJECTED).count() == 0
 
 
-def redrawn(out, measures):
-    """The text of a result's page, with other measures."""
-    out, table = Location.parse(out), measures.table(Stamp("", "", None))
-    tables = replace(NightTables.read(out), measures_table=table)
+def redrawn(out, measures=None, **tables):
+    """The text of a result's page, with other tables."""
+    out = Location.parse(out)
+    if measures:
+        tables["measures_table"] = measures.table(Stamp("", "", None))
+    tables = replace(NightTables.read(out), **tables)
     return Markup(night_page(read_night(out / "_report.json"), tables, Verdict())).striptags()
 
 
@@ -188,7 +191,10 @@ def test_many_classes_show_their_commonest_mistakes(many_classes):
         for i in range(26)
         for j in range(26)
     ]
-    text = redrawn(many_classes.parent, confusion=cells).partition("has the whole matrix.")[2]
+    confusion = pa.Table.from_pylist([dict(cell) for cell in cells])
+    text = redrawn(many_classes.parent, confusion_table=confusion).partition(
+        "has the whole matrix."
+    )[2]
     assert text.startswith(" BBBBB! → !51 ") and text.count("→") == 15
 
 
