@@ -3,10 +3,11 @@
 from typing import Any
 
 from ..cluster.connection import Cluster
+from ..errors import quote_all
 from ..io.files import output_location
 from ..io.locations import Location
 from ..nights.verdict import Limits
-from ..progress import Table, say, show, step
+from ..progress import Table, say, show, step, warn
 from ..report.overviews import scoring_overview
 from ..storage.results import ResultFolder
 from .alerts import alerting
@@ -45,8 +46,12 @@ def _score(options: ScoreOptions) -> dict[str, Any]:
     show(scoring_overview(out, manifest, judged.tables.measures, judged.night.drift, verdict))
     if findings := judged.night.drift.findings[:_MAX_FINDINGS]:
         show(Table("What changed", [[finding] for finding in findings], holds_cells=True))
+        moved = judged.night.drift.columns
+        warn("The input has drifted" + f" in the columns {quote_all(moved)}" * bool(moved) + ".")
     if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
-        say("No row has a label yet, so `cautious report --labels` will apply --min-accuracy.")
+        say(
+            "The accuracy is not measured yet, so `cautious report --labels` will apply --min-accuracy."
+        )
     Limits().after(verdict).refuse_small(str(data), summary["n_rows"] + summary["n_rejected"])
     enforce(out, verdict.failed)
     return {**summary, **vars(manifest.stamp)}

@@ -117,8 +117,8 @@ def test_a_broken_promise_fails_the_night_and_the_next_one_that_does_not_follow(
 
 def test_nights_with_few_labels_are_pooled(site):
     passed = []
-    for night in range(10):
-        rows = make_rows(120, 20 + night, changed=True)
+    for night in range(8):
+        rows = make_rows(130, 20 + night, changed=True, newcomers=0.1)
         with suppress(GateError):
             site.score(night, rows, no_follow=True)
         passed.append(site.label(night, "audit"))
@@ -164,13 +164,14 @@ def test_more_labels_change_neither_a_rerun_nor_a_resumed_run(site, tmp_path, mo
 
 def test_an_unrelated_model_teaches_nothing_and_a_new_version_takes_the_debt(site, tmp_path):
     site.model = shutil.copytree(site.model, tmp_path / "model")
-    taught(site, nights=(0,))
+    site.score(0, make_rows(1500, seed=1, changed=True))
+    site.label(0, "row_id >= 0")
     make_rows(3000, seed=5).to_parquet(tmp_path / "more.parquet")
     jobs.train(tmp_path / "more.parquet", "label", tmp_path / "other", **PROMISES)
     unrelated = site.score(1, make_rows(600, seed=2), model=tmp_path / "other")
     assert followed(site.out(1)) is None
     new = jobs.train(tmp_path / "more.parquet", "label", site.model, no_promote=True, **PROMISES)
-    promoted = site.score(1, overwrite=True, model_id=new["model_id"])
+    promoted = site.score(1, out=site.out(1).with_name("new"), model_id=new["model_id"])
     assert (promoted.probability == unrelated.probability).all()
     assert 0 < promoted.accept.sum() < unrelated.accept.sum()
 

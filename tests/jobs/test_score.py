@@ -129,7 +129,7 @@ def test_detail_sets_has_the_same_answers_and_no_relations(score, out):
 @pytest.mark.parametrize("n_rows", [0, 5])
 def test_an_empty_or_unlabelled_night_has_the_same_schemas(score, site, small, out, n_rows):
     pq.write_table(make_rows(n_rows, seed=4).drop_columns("label"), small / "rows.parquet")
-    summary = score(day="2026-12-01")
+    summary = score(day="2026-12-01", min_rows=0)
     assert (summary["n_rows"], summary["n_labelled"], summary["u65"]) == (n_rows, 0, None)
     for name in TABLES:
         assert read(out, name).schema == read(site.clean, name).schema, name
