@@ -50,7 +50,7 @@ def _score(options: ScoreOptions) -> dict[str, Any]:
         warn("The input has drifted" + f" in the columns {quote_all(moved)}" * bool(moved) + ".")
     if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
         say(
-            "The accuracy is not measured yet, so `cautious report --labels` will apply --min-accuracy."
+            "Too few rows have labels yet, so `cautious report --labels` will apply --min-accuracy."
         )
     Limits().after(verdict).refuse_small(str(data), summary["n_rows"] + summary["n_rejected"])
     enforce(out, verdict.failed)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import suppress
 from unittest.mock import Mock
 
 import numpy as np
@@ -117,11 +116,17 @@ def test_a_broken_promise_fails_the_night_and_the_next_one_that_does_not_follow(
 
 def test_nights_with_few_labels_are_pooled(site):
     passed = []
-    for night in range(8):
-        rows = make_rows(130, 20 + night, changed=True, newcomers=0.1)
-        with suppress(GateError):
-            site.score(night, rows, no_follow=True)
+    for night in range(6):
+        rows = make_rows(130, 20 + night)
+        answers = site.score(night, rows)
+        is_checked = answers.accept & answers.audit
+        rows["label"] = answers.prediction.mask(
+            is_checked & (is_checked.cumsum() % 5 % 3 == 0), "yew"
+        )
+        rows.to_parquet(site.folder / f"truth-{night}.parquet")
         passed.append(site.label(night, "audit"))
+        if not passed[-1]:
+            break
     assert passed[0] and not all(passed)
     assert measures_of(site.out(passed.index(False)))["n_checked_nights"] > 1
 
