@@ -54,9 +54,26 @@ def singleton_share(codes: Values, groups: NDArray[np.int64] | None) -> float:
 
 def comes_in_batches(codes: Values) -> bool:
     """Whether the last rows of a table have levels of their own, as with the number of a batch."""
-    earlier, latest = np.split(codes[codes >= 0], [int(0.8 * np.sum(codes >= 0))])
+    earlier, latest = _earlier_and_latest(codes)
     many = len(np.unique(earlier)) > _FEW_LEVELS
     return many and bool(np.isin(latest, earlier, invert=True).mean() > _ALWAYS_NEW)
+
+
+def late_share(codes: Values, all_counts: Counts) -> float:
+    """The share of a table's last rows whose level is common, and yet new, as where customers come
+    and go. `codes` are a sample in the table's order. 0 if the table is merely sorted by them."""
+    earlier, latest = _earlier_and_latest(codes)
+    n_runs = np.count_nonzero(np.diff(np.r_[earlier, latest])) + 1
+    if len(all_counts) <= _FEW_LEVELS or n_runs <= len(np.unique(np.r_[earlier, latest])):
+        return 0.0
+    is_new = np.isin(latest, earlier, invert=True)
+    # A level of few rows may only have missed the sample.
+    is_common = all_counts[latest.astype(np.intp)] * len(codes) >= 3 * all_counts.sum()
+    return float(np.mean(is_new & is_common))
+
+
+def _earlier_and_latest(codes: Values) -> list[Values]:
+    return np.split(codes[codes >= 0], [int(0.8 * np.sum(codes >= 0))])
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,11 @@ def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Ch
             if all(checks) and (key not in changes or checks[0].size > changes[key].size):
                 changes[key] = checks[0]
 
-    ordered = sorted(changes.items(), key=lambda item: -item[1].size)
+    def at_stake(item: tuple[tuple[int, int], Check]) -> float:
+        (column, _), check = item
+        return model.importances[column] * abs(check.seen - check.expected)
+
+    ordered = sorted(changes.items(), key=at_stake, reverse=True)
     return [_of_column(model, at, check) for (at, _), check in ordered]
 
 

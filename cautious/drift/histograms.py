@@ -17,7 +17,7 @@ _QUANTILES = 16
 # A value this common, such as 0 in a sparse column, would hide a change in all the others.
 _MODE_SHARE = 0.3
 # How far past the training range a value is "far outside", as a share of that range.
-_FENCE = 0.1
+FENCE = 0.1
 # A value saved with fewer digits than at training is still the same value.
 _ROUNDING = 1e-3
 _MIN_MARGIN = 1e-12
@@ -90,7 +90,7 @@ class NumberBins:
         if not len(distinct):
             return cls(np.zeros(2), (np.nan, np.nan), None, are_lengths)
         low, high = float(distinct[0]), float(distinct[-1])
-        margin = _FENCE * high - _FENCE * low or max(_ROUNDING * abs(low), _MIN_MARGIN)
+        margin = FENCE * high - FENCE * low or max(_ROUNDING * abs(low), _MIN_MARGIN)
         cuts = np.array([low - margin, high + margin])
         if len(distinct) == 1:
             return cls(cuts, (low, high), None, are_lengths)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, field_validator
 from ..model.fitted import HeldOut, Model
 from .answers import MAX_PAIRED_SIZE
 from .detection import judge_drift
-from .faults import ColumnFault
+from .faults import ColumnFault, failing, find_faults
 from .samples import Rejection, SampleRow
 from .tally import Tally
 from .verdict import Drift
@@ -93,7 +93,10 @@ class Night(BaseModel):
             actions=sorted(tally.actions.items(), key=lambda item: (-item[1], item[0])),
             calibrated=model.settings.traits.is_calibrated,
         )
-        return cls(drift=judge_drift(model, tally, n_labelled, n_unknown_labels), facts=facts)
+        drift = judge_drift(model, tally, n_labelled, n_unknown_labels)
+        faults = find_faults(model, tally.sample.rows(model.schema), drift.columns)
+        drift = drift.with_harms({fault.column: fault.harm for fault in faults})
+        return cls(drift=drift, facts=facts, column_faults=failing(faults))
 
     def ignoring(self, columns: Iterable[str]) -> Self:
         """With a verdict on drift that leaves out these columns, and no others."""

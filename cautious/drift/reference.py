@@ -13,8 +13,16 @@ from ..model.fitted import Model
 from ..novelty.space import Space
 from ..training.copies import copy_groups
 from .anchors import Anchors
-from .categories import LevelBins, comes_in_batches, common_levels, level_counts, singleton_share
-from .histograms import Bins, Counts, NullBins, NumberBins, Values
+from .calendar import CalendarBins
+from .categories import (
+    LevelBins,
+    comes_in_batches,
+    common_levels,
+    late_share,
+    level_counts,
+    singleton_share,
+)
+from .histograms import FENCE, Bins, Counts, NullBins, NumberBins, Values
 from .significance import DesignEffect
 from .tails import Tail
 
@@ -29,6 +37,8 @@ _FARTHEST = 15.0
 _MIN_DOUBT = 0.01
 # A column that the model leans on more than this is no mere number of a batch.
 _MAX_BATCH_IMPORTANCE = 0.05
+# So many training rows at each end may be errors, and set no bound.
+_RARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,10 @@ class Reference:
     """Each part is made when it is first needed: workers use only some."""
 
     def __init__(self, model: Model) -> None:
-        self._schema, self._profile = schema, profile = model.schema, model.profile
+        self.schema, self._profile = schema, profile = model.schema, model.profile
         held = len(profile.values)
         rows = np.random.default_rng(0).choice(held, min(held, _MAX_ROWS), replace=False)
-        self._values = np.asfortranarray(profile.values[rows], dtype=np.float64)
+        self.values = np.asfortranarray(profile.values[rows], dtype=np.float64)
         self._groups = None if profile.groups is None else profile.groups[rows]
         self.doubt = Tail.learn(np.asarray(model.held_out_doubt, float), floor=_MIN_DOUBT)
 
@@ -56,47 +66,63 @@ class Reference:
         self.features: list[Feature] = []
         in_space = np.zeros(schema.width, dtype=bool)
         for index, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True)):
-            if self._is_bound_to_move(index):
-                self.features.append(Feature(index, place.start, NullBins()))
+            if moving := self._bins_of_moving(index):
+                self.features += [Feature(index, at, moving) for at in range(schema.width)[place]]
                 continue
             in_space[place] = column.kind != "text"
             for position in (place.start + evenly(column.width, _MAX_VECTOR_ENTRIES)).tolist():
                 self.features.append(Feature(index, position, self._bins(index, position)))
         varying = np.flatnonzero(
-            in_space & (np.fmax.reduce(self._values) > np.fmin.reduce(self._values))
+            in_space & (np.fmax.reduce(self.values) > np.fmin.reduce(self.values))
         )
         self._space_features = varying[evenly(len(varying), _MAX_SPACE_FEATURES)]
 
     @cached_property
     def space(self) -> Space:
         """Without texts and the columns that are bound to move."""
-        return Space.learn(self._schema, self._values, self._space_features, _FARTHEST)
+        return Space.learn(self.schema, self.values, self._space_features, _FARTHEST)
 
     @cached_property
     def anchors(self) -> Anchors:
         """Some training rows, as points in `space`."""
-        return self._anchors_at(self.space.place(self._values[:MAX_POINTS, self.space.features]))
+        return self._anchors_at(self.space.place(self.values[:MAX_POINTS, self.space.features]))
 
     def beside(self, night: np.ndarray, without: list[int]) -> tuple[Anchors, np.ndarray]:
         """The anchors, and the points of a night's values, without some columns of the schema.
 
         Unseen levels lie with the rare ones, or they would set ordinary rows of a night apart.
         """
-        features, counts = self.space.features, self._schema.category_counts
-        distinct = self._values[self._distinct]
+        features, counts = self.space.features, self.schema.category_counts
+        distinct = self.values[self._distinct]
         space = self.space.keeping_levels(
             [common_levels(distinct[:, at], counts[at]) for at in features if counts[at]]
         )
-        left_out = np.isin(self._schema.owners[features], without)
+        left_out = np.isin(self.schema.owners[features], without)
         training, points = (
             space.place(np.where(left_out, np.nan, values[:MAX_POINTS, features]))
-            for values in (self._values, night)
+            for values in (self.values, night)
         )
         return self._anchors_at(training), points
 
+    def features_of(self, column: int) -> list[Feature]:
+        return [feature for feature in self.features if feature.column == column]
+
+    def ordinary_range(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each matrix column of a column, the bounds that hardly any row should pass."""
+        place, bins = self.schema.slices[column], self.features_of(column)[0].bins
+        if isinstance(bins, CalendarBins):
+            return np.array(bins.span[:1]), np.array(bins.span[1:])
+        cells, in_order = self.values[:, place], self._profile.values[:, place.start]
+        if np.isnan(cells).all(axis=0).any() or _rises_with_rows(in_order):
+            return np.array([-np.inf]), np.array([np.inf])
+        low, high = np.nanquantile(cells, [_RARE, 1 - _RARE], axis=0)
+        if self.schema.columns[column].kind == "text":  # a longer text has lost nothing
+            return low / 2, np.array([np.inf])
+        return low - FENCE * (high - low), high + FENCE * (high - low)
+
     def training_counts(self, feature: Feature) -> list[Counts]:
         """Of the training rows, and also without their copies, which a night need not have."""
-        values = self._values[:, feature.position]
+        values = self.values[:, feature.position]
         counts = [feature.bins.count(values)]
         if self.copies > 1:
             counts.append(feature.bins.count(values[self._distinct]))
@@ -105,13 +131,13 @@ class Reference:
     def design_effect(self, feature: Feature) -> DesignEffect:
         if self._groups is None:
             return DesignEffect()
-        ranks = np.unique(self._values[:, feature.position], return_inverse=True)[1]
+        ranks = np.unique(self.values[:, feature.position], return_inverse=True)[1]
         return DesignEffect.measure(ranks, self._groups, len(ranks) / self._profile.n_rows)
 
     @property
     def copies(self) -> float:
         """How many times a row occurs in the sample of the training rows, on average."""
-        return len(self._values) / len(self._distinct)
+        return len(self.values) / len(self._distinct)
 
     @property
     def distinct_anchors(self) -> NDArray[np.intp]:
@@ -120,27 +146,31 @@ class Reference:
     @cached_property
     def _distinct(self) -> NDArray[np.intp]:
         # The profile has no texts, and equal lengths make no copies.
-        values = np.where(self._schema.kinds == "text", np.nan, self._values)
-        return distinct_rows(self._schema, Rows(values))
+        values = np.where(self.schema.kinds == "text", np.nan, self.values)
+        return distinct_rows(self.schema, Rows(values))
 
     def _anchors_at(self, points: np.ndarray) -> Anchors:
         groups = None if self._groups is None else self._groups[:MAX_POINTS]
         return Anchors(points, groups, len(points) / self._profile.n_rows)
 
-    def _is_bound_to_move(self, index: int) -> bool:
-        kind, importances = self._schema.columns[index].kind, self._profile.importances
-        if kind == "category" and importances is not None:
-            in_order = self._profile.values[:, self._schema.slices[index].start]
-            return importances[index] <= _MAX_BATCH_IMPORTANCE and comes_in_batches(in_order)
-        return kind == "date"
+    def _bins_of_moving(self, index: int) -> Bins | None:
+        """For a column that is bound to move: a date, the number of a batch, or a calendar's."""
+        column, importances = self.schema.columns[index], self._profile.importances
+        in_order = self._profile.values[:, self.schema.slices[index].start]
+        is_idle = importances is not None and importances[index] <= _MAX_BATCH_IMPORTANCE
+        is_batch = column.kind == "category" and is_idle and comes_in_batches(in_order)
+        if column.kind == "date" or is_batch:
+            return NullBins()
+        return CalendarBins.learn(column, in_order)
 
     def _bins(self, index: int, position: int) -> Bins:
-        column, values = self._schema.columns[index], self._values[:, position]
+        column, values = self.schema.columns[index], self.values[:, position]
         if column.kind == "boolean":
             return LevelBins.learn(("false", "true"), level_counts(values, 2), 0.0)
         if position in self._level_counts:
-            counts = self._level_counts[position]
-            return LevelBins.learn(column.categories, counts, self._unseen_share(values, counts))
+            counts, in_order = self._level_counts[position], self._profile.values[:, position]
+            unseen = min(self._unseen_share(values, counts) + late_share(in_order, counts), 1.0)
+            return LevelBins.learn(column.categories, counts, unseen)
         return NumberBins.learn(values, are_lengths=column.kind == "text")
 
     def _unseen_share(self, codes: Values, all_counts: Counts) -> float:
@@ -161,6 +191,12 @@ class Reference:
         prints = self._profile.fingerprints
         covered = 1.0 if self._profile.has_all_fingerprints else float(prints[-1]) / 2**64
         return min(len(prints) / covered, self._profile.n_rows)
+
+
+def _rises_with_rows(cells: Values) -> bool:
+    """As a counter does, which every night takes past its training range."""
+    earlier, _, later = np.array_split(cells[~np.isnan(cells)], 3)
+    return len(later) > 0 and bool(earlier.max() < later.min())
 
 
 def distinct_rows(schema: Schema, rows: Rows) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """The verdict on drift as a result stores it, and in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -38,6 +38,7 @@ class Check(BaseModel, frozen=True):
     column: str | None = None
     remark: str = ""
     reliance: Reliance | None = None  # of the model on `column`
+    harm: float = 0.0  # the accuracy that damage to `column` is estimated to cost the night
     # For a check of whole rows: it also holds without the columns that moved.
     beyond_columns: bool = False
 
@@ -48,7 +49,9 @@ class Check(BaseModel, frozen=True):
     @property
     def comment(self) -> str:
         reliance = _RELIANCE_TEXT[self.reliance] if self.reliance else ""
-        return f"{self.remark} {reliance}".strip()
+        spoilt = round(100 * self.harm)
+        harm = f"This may spoil about {spoilt} in 100 answers." if spoilt else ""
+        return " ".join(filter(None, (self.remark, reliance, harm)))
 
     @property
     def change_text(self) -> str:
@@ -70,6 +73,15 @@ class Drift(BaseModel, frozen=True):
     def ignoring(self, columns: Iterable[str]) -> Self:
         return self.model_copy(update={"ignored": list(columns)})
 
+    def with_harms(self, harms: Mapping[str, float]) -> Self:
+        """With the estimated harm of the damaged columns, which then come first."""
+        changes = [
+            check.model_copy(update={"harm": harms.get(str(check.column), 0.0)})
+            for check in self.column_changes
+        ]
+        changes.sort(key=lambda check: -round(check.harm, 2))
+        return self.model_copy(update={"column_changes": changes})
+
     @property
     def counted_changes(self) -> list[Check]:
         return [check for check in self.column_changes if check.column not in self.ignored]
@@ -90,7 +102,7 @@ class Drift(BaseModel, frozen=True):
 
     @property
     def columns(self) -> list[str]:
-        """The columns that moved, the largest change first."""
+        """The columns that moved, the likeliest to do harm first."""
         return list(dict.fromkeys(str(check.column) for check in self.counted_changes))
 
     @property

@@ -134,7 +134,9 @@ def fit_once(
         fit = ENGINES[settings.traits.engine].fit(training, settings, executor, kept_out)
     groups = training.groups.astype(np.int32) if training.is_grouped else None
     profile = replace(
-        TrainingProfile.learn(training.schema, training.rows, training.codes, groups),
+        TrainingProfile.learn(
+            training.schema, training.rows, training.codes, groups, times=training.times
+        ),
         importances=fit.importances,
         n_further_rows=training.remainder.n_rows if training.remainder else 0,
     )

@@ -37,12 +37,15 @@ class TrainingProfile(NamedArrays):
         codes: np.ndarray,
         groups: np.ndarray | None,
         whole: bool = False,
+        times: np.ndarray | None = None,
     ) -> Self:
-        """With `whole`, the sample is all the rows."""
+        """With `whole`, the sample is all the rows. It is in the order of any `times`."""
         size = min(SAMPLE_ROWS, SAMPLE_CELLS // schema.width)
         sample: np.ndarray | slice = slice(None)
         if len(rows) > size and not whole:
             sample = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
+        if times is not None:
+            sample = np.arange(len(rows))[sample][np.argsort(times[sample], kind="stable")]
         prints = np.unique(rows.fingerprints())
         counts = tuple(
             np.bincount(column[column >= 0].astype(np.int64), minlength=n_levels)
