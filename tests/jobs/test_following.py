@@ -118,7 +118,7 @@ def test_nights_with_few_labels_are_pooled(site):
     passed = []
     for night in range(6):
         rows = make_rows(130, 20 + night)
-        answers = site.score(night, rows)
+        answers = site.score(night, rows, no_follow=True)
         is_checked = answers.accept & answers.audit
         rows["label"] = answers.prediction.mask(
             is_checked & (is_checked.cumsum() % 5 % 3 == 0), "yew"
