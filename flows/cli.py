@@ -18,7 +18,7 @@ from .commands import COMMANDS, Command
 
 # What becomes of an interrupted command's work.
 _RESUMES = "Run the same command again to go on where it stopped."
-_AFTER_INTERRUPT = {"score": _RESUMES, "evaluate": _RESUMES}
+_AFTER_INTERRUPT = dict.fromkeys(("score", "evaluate", "backtest"), _RESUMES)
 _STARTS_AGAIN = "The same command will start again from the beginning."
 FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cautious.jobs.options.backtest import BacktestOptions
 from cautious.jobs.options.base import Keywords, Option, Options, set_signature
 from cautious.jobs.options.compare import CompareOptions
 from cautious.jobs.options.evaluate import EvaluateOptions
@@ -104,6 +105,11 @@ COMMANDS: list[Command] = [
         "evaluate",
         EvaluateOptions,
         "Cross-validate the method against its baselines and rivals, and write a report.",
+    ),
+    command(
+        "backtest",
+        BacktestOptions,
+        "Replay a dated table night by night: frozen, following the labels, and retrained.",
     ),
     models,
     command(

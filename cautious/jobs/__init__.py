@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .backtesting import backtest
     from .charting import history
     from .comparing import compare
     from .evaluation import evaluate
@@ -13,11 +14,22 @@ if TYPE_CHECKING:
     from .scoring import score
     from .training import train
 
-__all__ = ["compare", "evaluate", "explain", "history", "report", "review", "score", "train"]
+__all__ = [
+    "backtest",
+    "compare",
+    "evaluate",
+    "explain",
+    "history",
+    "report",
+    "review",
+    "score",
+    "train",
+]
 
 # Imported on first use, so that a scheduler or a worker loads only what its tasks need.
 # No module has its job's name, since importing it would then hide the job.
 _MODULES = {
+    "backtest": "backtesting",
     "compare": "comparing",
     "evaluate": "evaluation",
     "explain": "explaining",

@@ -4,11 +4,23 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from ..errors import GateError, cause_without_cells
 from ..progress import say
 
 VARIABLE = "CAUTIOUS_NOTIFY"
+_is_muted = ContextVar("is_muted", default=False)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For nights that are only replayed."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
 
 
 @contextmanager
@@ -17,7 +29,7 @@ def alerting(subject: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not getattr(error, "was_alerted", False):
+        if not getattr(error, "was_alerted", False) and not _is_muted.get():
             error.was_alerted = True  # type: ignore[attr-defined]
             what = "failed a gate" if isinstance(error, GateError) else "failed"
             send_alert(f"{subject} {what}", cause_without_cells(error))
