@@ -6,19 +6,23 @@ import numpy as np
 import pyarrow as pa
 
 from ..io.arrays import flat_type
+from ..io.ranks import ranks_of
 from ..io.untyped import DECIMAL_KEY
 
 
 class Chunk(NamedTuple):
-    """Some rows of a column. `decimal` is a CSV file's mark; `categorical` is a stored type."""
+    """Some rows of a column. `decimal` is a CSV file's mark; `categorical` is a stored type, and
+    `ranks` are its levels if it has an order."""
 
     array: pa.Array | pa.ChunkedArray
     decimal: str | None = None
     categorical: bool = False
+    ranks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: pa.Table, column: int | str, categorical: bool = False) -> Self:
-        return cls(table.column(column), decimal_mark(table.field(column)), categorical)
+        field = table.field(column)
+        return cls(table.column(column), decimal_mark(field), categorical, ranks_of(field))
 
 
 class Moments(NamedTuple):

@@ -1,4 +1,5 @@
-"""Time spans as text: `1 days 02:00:00` from pandas, Python or DuckDB, and `P1DT2H` from Polars.
+"""Time spans as text: `1 days 02:00:00` from pandas, Python or DuckDB, and `P1DT2H` from Polars,
+and `1h 30m` from people.
 
 `pandas.to_timedelta` is no help, since it misreads some of these, such as `PT1.5H`.
 """
@@ -10,20 +11,25 @@ import pyarrow.compute as pc
 from . import cells
 
 SECONDS = "s"  # the unit of a feature that training found to hold time spans
-SECONDS_IN = {SECONDS: 1.0, "ms": 1e-3, "sec": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
-SECONDS_IN |= {"h": 3600.0, "hours": 3600.0, "d": 86_400.0, "days": 86_400.0}
 
 _NUMBER = r"\d+(?:\.\d+)?"
 _CLOCK = (
     rf"(?:(?P<days>-?{_NUMBER}) ?days?,? ?)?"
-    r"(?:(?P<sign>[+-]?)(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r"(?:(?P<sign>[+-]?)(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?)?"
 )
 _ISO = (
     rf"(?P<sign>[+-]?)P(?:(?P<days>-?{_NUMBER})D)?(?:T(?:(?P<hours>-?{_NUMBER})H)?"
     rf"(?:(?P<minutes>-?{_NUMBER})M)?(?:(?P<seconds>-?{_NUMBER})S)?)?"
 )
+_WORDS = (
+    rf"(?P<sign>-?)(?:(?P<days>{_NUMBER}) ?d(?:ays?)?,? ?)?"
+    rf"(?:(?P<hours>{_NUMBER}) ?h(?:ours?|rs?)?,? ?)?"
+    rf"(?:(?P<minutes>{_NUMBER}) ?m(?:in(?:ute)?s?)?,? ?)?"
+    rf"(?:(?P<seconds>{_NUMBER}) ?s(?:ec(?:ond)?s?)?)?"
+)
 # What neither a time of day nor a product code looks like.
-_TELLING = r".*days?\b.*|-.*:.*|(?:2[5-9]|[3-9]\d|\d{3,}):.*|[+-]?P.*T.*"
+_TELLING = r".*days?\b.*|-.*:.*|(?:2[5-9]|[3-9]\d|\d{3,}):.*|[+-]?P.*T.*|.*[dhm].*\d ?[hms].*"
 _SAMPLE_ROWS = 10_000
 
 
@@ -31,8 +37,9 @@ def read_seconds(text: pa.Array) -> np.ndarray:
     """NaN where a trimmed cell is no time span."""
     days, rest, sign = _parts(text, _CLOCK)
     seconds = days + sign * rest  # "-1 days +23:00:00" is minus one hour
-    days, rest, sign = _parts(text, _ISO)
-    seconds = np.where(np.isnan(seconds), sign * (days + rest), seconds)
+    for pattern in (_ISO, _WORDS):
+        days, rest, sign = _parts(text, pattern)
+        seconds = np.where(np.isnan(seconds), sign * (days + rest), seconds)
     seconds[~cells.matches(text, r".*\d.*")] = np.nan
     return seconds.round(9)
 

@@ -11,18 +11,18 @@ import pyarrow as pa
 from ..errors import CautiousWarning, InputError
 from ..io.names import check_column_count
 from . import cells, dates
-from .chunks import Chunk, Moments, Parsed
+from .chunks import Chunk, Moments, Parsed, decimal_mark
 from .frames import frame_table
 from .kinds import date, learn_schema, read_column
 from .names import locate, require
+from .objects import Objects
 from .rows import Rows
-from .schema import Column, Schema
+from .schema import TOO_LARGE, Column, Schema
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MISSING_FEATURE = "The model needs every feature that it was trained on: add or rename the column."
-TOO_LARGE = 1e100  # squares of such values, summed over a table, would overflow
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,24 @@ class Encoded:
     rows: Rows
     errors: dict[int, str]
     unreadable: tuple[str, ...] = ()
+
+
+class _Cells:
+    """Gives each feature its cells of a table, and parses nested objects only once."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+        self._objects: dict[tuple[int | None, tuple[str, ...]], Objects] = {}
+
+    def of(self, column: Column, position: int | None) -> Chunk:
+        chunk = Chunk(pa.nulls(len(self._table)))
+        if position is not None:
+            decimal = decimal_mark(self._table.field(position))
+            chunk = Chunk(cells.flat(self._table.column(position)), decimal)
+        for depth, key in enumerate(column.path):
+            parent = position, column.path[:depth]
+            chunk = self._objects.setdefault(parent, Objects(chunk)).field(key)
+        return chunk
 
 
 def find_features(
@@ -56,7 +74,7 @@ def date_signs(
     found = dict(zip(inputs, locate(table.column_names, inputs, "The input"), strict=True))
     for column in columns:
         if (at := found[column.input]) is not None:
-            own = date.signs(column, Chunk.of(table, at))
+            own = date.signs(column, _Cells(table).of(column, at))
             signs[column.name] = own.plus(signs.get(column.name, date.Signs()))
     return signs
 
@@ -76,13 +94,13 @@ def encode(
     texts, unreadable = [], []
     errors: dict[int, str] = {}
     moments: dict[str, Moments] = {}
+    source = _Cells(table)
     columns = date.as_written(schema.columns, date_signs(schema, table) if signs is None else signs)
     for column, at, place in zip(columns, positions, schema.slices, strict=True):
         if column.between:
             values[:, place.start] = date.days_between(*(moments[n] for n in column.between))
             continue
-        chunk = Chunk(pa.nulls(table.num_rows)) if at is None else Chunk.of(table, at)
-        chunk = chunk._replace(array=cells.flat(chunk.array))
+        chunk = source.of(column, at)
         parsed = read_column(column, chunk)
         values[:, place] = parsed.values.reshape(-1, column.width)
         if parsed.text is not None:
@@ -109,8 +127,7 @@ def learn_frame(
     require(names, names, "X", "")  # refuses a repeated name
     table = frame_table(frame, range(len(names)))
     chunks = {
-        name: [Chunk(table[name], categorical=pa.types.is_dictionary(table[name].type))]
-        for name in names
+        name: [Chunk.of(table, name, pa.types.is_dictionary(table[name].type))] for name in names
     }
     schema, notes = learn_schema(chunks, "X", "drop it from X", kinds, texts, time)
     for note in notes:
@@ -151,7 +168,7 @@ def _encode_all(schema: Schema, table: pa.Table, frame: "pd.DataFrame") -> Rows:
         message = (
             f"X lacks, or has unreadable cells in, {cells.quote_all(absent)}. They count as null."
         )
-        if unreadable:
+        if any(column.kind == "date" and column.name in unreadable for column in schema.columns):
             message += f" {dates.DATE_ADVICE}"
         warnings.warn(message, CautiousWarning, stacklevel=5)
     return rows

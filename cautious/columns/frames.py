@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError, quote
+from ..io.ranks import with_ranks
+from .objects import as_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +17,11 @@ if TYPE_CHECKING:
 def frame_table(frame: "pd.DataFrame", positions: Sequence[int]) -> pa.Table:
     every = [series for _, series in frame.items()]
     arrays = [_series_array(every[position]) for position in positions]
-    return pa.table(arrays, names=[str(every[position].name) for position in positions])
+    fields = [
+        with_ranks(pa.field(str(every[position].name), array.type), array)
+        for position, array in zip(positions, arrays, strict=True)
+    ]
+    return pa.table(arrays, schema=pa.schema(fields))
 
 
 def _series_array(series: "pd.Series") -> pa.Array:
@@ -38,4 +44,4 @@ def _series_array(series: "pd.Series") -> pa.Array:
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of mixed types
-        return pa.array(series.astype("string"), from_pandas=True)
+        return pa.array(series.map(as_json, na_action="ignore").astype("string"), from_pandas=True)

@@ -13,6 +13,7 @@ from .rows import Rows
 Kind = Literal["number", "boolean", "category", "vector", "text", "date"]
 
 UNSEEN = -1  # the code of a category that training did not meet
+TOO_LARGE = 1e100  # squares of such values, summed over a table, would overflow
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,24 @@ class Column:
 
     # Where a feature that is no column of the input comes from
     source: str = ""  # the input's column
+    path: tuple[str, ...] = ()  # the keys that lead to a field of its objects
+    aspect: Literal["", "unit", "prefix", "rank"] = ""  # the side of each cell that is read
+    ranks: tuple[str, ...] = ()  # the levels of an ordered category, lowest first
     between: tuple[str, ...] = ()  # the two features of dates whose distance in days it is
 
     # Dates
     zone: str = "UTC"  # on whose clock a time with a zone is read; if empty, on its own
     sentinels: tuple[str, ...] = ()  # words and days that stand for no date
     midnight_share: float = 1.0  # of the training cells
-    limits: tuple[float, ...] = ()  # the least and the greatest training value
+
+    # Numbers, as in `Notation`
+    scale: str = ""
+    any_mark: bool = False
+    decimal: str = ""
+    # The least and the greatest training value, of dates too
+    limits: tuple[float, ...] = field(default=(), compare=False)
+
+    markup: Literal["", "html", "list"] = ""  # what is taken out of a text
 
     @property
     def input(self) -> str:
@@ -62,6 +74,7 @@ class Schema:
     named: bool = True
     # All columns of the DataFrame that it was learnt from, to name those of a later array
     frame_names: tuple[str, ...] = field(default=(), compare=False)
+    sparse_width: int = 0  # of the matrix that it was learnt from, if too wide to be made dense
 
     @classmethod
     def of_array(cls, width: int) -> Self:

@@ -224,7 +224,7 @@ class PreorderClassifier(PairwiseEstimator):
         model = load_model(folder, model_id)
         estimator = cls(**vars(model.settings))
         names = model.schema.frame_names or model.schema.inputs
-        estimator.n_features_in_ = len(names)
+        estimator.n_features_in_ = model.schema.sparse_width or len(names)
         if model.schema.named:
             estimator.feature_names_in_ = np.array(names, dtype=object)
         return estimator._adopt(model)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
-from ..columns.encoding import TOO_LARGE, encode_frame, learn_frame
+from ..columns.encoding import encode_frame, learn_frame
 from ..columns.rows import Rows
-from ..columns.schema import Schema
+from ..columns.schema import TOO_LARGE, Schema
+from ..columns.sparse import MAX_DENSE_WIDTH, encode_sparse, learn_sparse
 from ..engines.settings import Settings
 from ..errors import InputError
 
@@ -20,7 +22,8 @@ def learn_features(estimator: Any, X: Any, settings: Settings) -> tuple[Schema, 
     frame = _as_frame(X)
     if frame is None and not settings.column_kinds:
         values = _numbers(estimator, X, reset=True)
-        return Schema.of_array(values.shape[1]), Rows(values)
+        schema = learn_sparse(values) if issparse(values) else Schema.of_array(values.shape[1])
+        return schema, _array_rows(schema, values, settings)
     if frame is None:
         raise InputError("column_kinds names columns, so X must be a DataFrame.")
     schema, rows = learn_frame(frame, settings.column_kinds, texts=settings.traits.reads_texts)
@@ -32,7 +35,7 @@ def encode_features(estimator: Any, schema: Schema, X: Any, settings: Settings) 
     """The values of query rows. A DataFrame's columns match by name, and an array's by order."""
     frame = _as_frame(X)
     if frame is None and not schema.named:
-        return Rows(_numbers(estimator, X, reset=False))
+        return _array_rows(schema, _numbers(estimator, X, reset=False), settings)
     if frame is None:
         features = schema.inputs
         names = schema.frame_names or features
@@ -45,6 +48,17 @@ def encode_features(estimator: Any, schema: Schema, X: Any, settings: Settings) 
             )
         frame = pd.DataFrame(X, columns=names)
     return _with_frame(encode_frame(schema, frame), frame, settings)
+
+
+def _array_rows(schema: Schema, values: Any, settings: Settings) -> Rows:
+    if not schema.sparse_width:
+        return Rows(values.toarray() if issparse(values) else values)
+    if settings.preset == "paper" or settings.estimator is not None:
+        raise InputError(
+            f"A sparse X of over {MAX_DENSE_WIDTH} columns needs the default preset and no "
+            "estimator. Otherwise reduce it first, as with TruncatedSVD."
+        )
+    return encode_sparse(schema, csr_array(values))
 
 
 def _with_frame(rows: Rows, frame: pd.DataFrame, settings: Settings) -> Rows:
@@ -117,18 +131,22 @@ def _as_frame(X: Any) -> pd.DataFrame | None:
     return X.to_pandas() if hasattr(X, "to_pandas") else None  # Arrow and Polars tables
 
 
-def _numbers(estimator: Any, X: Any, reset: bool) -> np.ndarray:
+def _numbers(estimator: Any, X: Any, reset: bool) -> Any:
+    """A float64 array, or a CSR matrix if X is sparse and wide."""
     # A training matrix is copied, since the model keeps it.
     values = validate_data(
         estimator,
         X,
         reset=reset,
+        accept_sparse="csr",
         dtype=np.float64,
         order="C",
         copy=reset,
         ensure_all_finite="allow-nan",
     )
-    if (huge := np.argwhere(np.abs(values) > TOO_LARGE)).size:
+    if issparse(values) and values.shape[1] <= MAX_DENSE_WIDTH:
+        values = values.toarray()
+    if (huge := np.transpose((abs(values) > TOO_LARGE).nonzero())).size:
         raise InputError(
             f"X holds {values[tuple(huge[0])]:g} in row {huge[0, 0]}, column {huge[0, 1]}, and the "
             f"limit is {TOO_LARGE:g}. If that stands for a missing value, make it NaN."

@@ -11,6 +11,7 @@ from ..errors import InputError, quote
 from .arrays import flat, flat_type
 from .batches import Batch
 from .files import SourceFile
+from .ranks import with_ranks
 
 BATCH_ROWS = 32_768
 
@@ -85,7 +86,10 @@ class StoredTable:
     def _flat_table(self, rows: pa.RecordBatch) -> pa.Table:
         if self._is_flat:
             return pa.Table.from_batches([rows.replace_schema_metadata()])
-        fields = [field.with_type(flat_type(field.type)) for field in rows.schema]
+        fields = [
+            with_ranks(field.with_type(flat_type(field.type)), column)
+            for field, column in zip(rows.schema, rows.columns, strict=True)
+        ]
         return pa.Table.from_arrays(list(map(flat, rows.columns)), schema=pa.schema(fields))
 
     @cached_property

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells
+from ..columns.chunks import Chunk, decimal_mark
 from ..columns.encoding import find_features
+from ..columns.kinds.number import plain_cells
 from ..columns.names import name_key
-from ..columns.numbers import decimal_mark, read_numbers
 from ..columns.passthrough import common_type, convert, own_type
 from ..columns.schema import Column
 from ..errors import InputError
@@ -66,12 +67,10 @@ def _cells(single: pa.Table, feature: Column | None) -> pa.Array:
     column, mark = cells.flat(single.column(0)), decimal_mark(single.field(0))
     if mark is None:
         return column
-    if feature is not None and feature.kind == "number":
-        numbers = pa.array(read_numbers(column, mark, feature.unit).values, from_pandas=True)
-        if feature.unit:
-            return pc.binary_join_element_wise(cells.as_text(numbers), feature.unit, "")
-        return numbers
-    if feature is not None and feature.kind == "category":
+    kind = None if feature is None or feature.aspect or feature.path else feature.kind
+    if feature is not None and kind == "number":
+        return plain_cells(feature, Chunk(column, mark))
+    if kind == "category":
         return convert(cells.category_key(column, mark), pa.string(), mark)[0]
     return convert(column, own_type(single, single.column_names[0]), mark)[0]
 

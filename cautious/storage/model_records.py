@@ -14,6 +14,7 @@ class SchemaRecord(BaseModel):
     columns: tuple[Column, ...]
     named: bool
     frame_names: tuple[str, ...] = ()
+    sparse_width: int = 0
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
@@ -21,10 +22,11 @@ class SchemaRecord(BaseModel):
             columns=schema.columns,
             named=schema.named,
             frame_names=schema.frame_names,
+            sparse_width=schema.sparse_width,
         )
 
     def restored(self) -> Schema:
-        return Schema(self.columns, self.named, self.frame_names)
+        return Schema(self.columns, self.named, self.frame_names, self.sparse_width)
 
 
 class SettingsRecord(BaseModel):

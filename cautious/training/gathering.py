@@ -279,10 +279,12 @@ def _compact(table: pa.Table, as_written: list[int]) -> pa.Table:
 
 def _measurements(text: pa.Array, decimal: str) -> pa.Array | None:
     """The floats, if the text is surely no category or code whose spelling matters."""
-    if len(text) < 500 or numbers.read_numbers(text[:50], decimal).bad.any():
+    if len(text) < 500:
         return None
-    read = numbers.read_numbers(text, decimal)
-    values = read.values[np.isfinite(read.values)]
-    if read.bad.any() or len(np.unique(values[values != np.floor(values)][:500])) <= 100:
+    values = numbers.read_plain(text, decimal)
+    if values is None:
         return None
-    return pa.array(read.values)
+    fractions = values[values > np.floor(values)][:500]
+    # Beside 924, a 1.291 may be a whole number, which only its text can show.
+    is_unsure = decimal != "." and np.allclose(fractions, fractions.round(3), 0, 1e-9)
+    return None if is_unsure or len(np.unique(fractions)) <= 100 else pa.array(values)

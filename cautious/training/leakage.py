@@ -23,21 +23,22 @@ def leak_warnings(
     """Warn about each column that alone tells the class of nearly every row. Those that start with
     `scores` are meant to."""
     rows = np.random.default_rng(0).permutation(len(codes))[:_SAMPLE_ROWS]
-    # Among copies, every value seems to belong to its row's class.
-    distinct = np.unique(Rows(values[rows]).fingerprints(), return_index=True)[1]
-    if len(distinct) > _FEW_PATTERNS:
-        rows = rows[np.sort(distinct)]
-    codes = codes[rows]
+    values, codes = values[rows], codes[rows]
+    # Among copies, every value seems to belong to its row's class, so they count as one witness.
+    n_witnesses = len(np.unique(Rows(values).fingerprints()))
+    if n_witnesses <= _FEW_PATTERNS:
+        n_witnesses = len(rows)
     minority = len(codes) - np.bincount(codes, minlength=1).max()
     if minority < _ROWS_PER_VALUE:
         return []
-    leaks = [
-        column.name
-        for column, place in zip(schema.columns, schema.slices, strict=True)
-        if not (scores and column.name.startswith(scores))
-        if column.kind not in ("vector", "text", "date")
-        and _tells(values[rows, place.start], codes, _SLACK * minority)
-    ]
+    leaks = []
+    for column, place in zip(schema.columns, schema.slices, strict=True):
+        cells = values[:, place.start]
+        if column.kind in ("vector", "text", "date"):
+            cells = np.isnan(cells)  # such as a date that only the deals that were won have
+        is_meant = scores and column.name.startswith(scores)
+        if not is_meant and _tells(cells, codes, _SLACK * minority, n_witnesses):
+            leaks.append(column.name)
     return [
         f"Column {quote(name)} alone gives the label away. If it is not known when rows are "
         f"scored, {how_to_drop}."
@@ -56,7 +57,7 @@ def serial_date_warnings(schema: Schema, values: np.ndarray) -> list[str]:
     ]
 
 
-def _tells(values: np.ndarray, codes: np.ndarray, slack: float) -> bool:
+def _tells(values: np.ndarray, codes: np.ndarray, slack: float, n_witnesses: int) -> bool:
     """Whether each value, or each of a few ranges of values, belongs to one class."""
     different, ranks = np.unique(values, return_inverse=True)
     n_classes = codes.max() + 1
@@ -66,4 +67,4 @@ def _tells(values: np.ndarray, codes: np.ndarray, slack: float) -> bool:
     if len(codes) - largest.sum() > slack:
         return False
     changes = np.count_nonzero(np.diff(pairs % n_classes))
-    return len(different) * _ROWS_PER_VALUE <= len(codes) or changes < n_classes + slack
+    return len(different) * _ROWS_PER_VALUE <= n_witnesses or changes < n_classes + slack

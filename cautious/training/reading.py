@@ -172,10 +172,9 @@ def _learn_features(
     extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
     parts: dict[str, list[Chunk]] = {name: [] for name in rows_with if name not in extra}
     for table in held.tables:
-        for field, column in zip(table.schema, table.columns, strict=True):
-            if field.name in parts:
-                is_category = field.name in gathered.categorical
-                parts[field.name].append(Chunk(column, numbers.decimal_mark(field), is_category))
+        for name in table.column_names:
+            if name in parts:
+                parts[name].append(Chunk.of(table, name, name in gathered.categorical))
     how_to_drop = "leave it out with --drop"
     schema, warnings = learn_schema(parts, where, how_to_drop, reading.kinds, texts, time)
     features = {column.input for column in schema.columns if not column.optional}

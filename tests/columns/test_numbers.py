@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cautious.columns import durations, numbers, passthrough
+from cautious.columns import durations, numbers
 
 QUICK = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 AMOUNTS = st.decimals(-(10**12), 10**12, places=3)
@@ -18,7 +18,7 @@ MONEY = ["{}", "${}", "{} €", "{}\xa0£"]
 
 
 def read(texts, decimal, unit=""):
-    found = numbers.read_numbers(pa.array(texts, pa.string()), decimal, unit)
+    found = numbers.read_numbers(pa.array(texts, pa.string()), decimal, numbers.Notation(unit))
     return [None if bad else value for value, bad in zip(found.values, found.bad, strict=True)]
 
 
@@ -73,16 +73,4 @@ def test_a_duration_is_read_only_in_a_column_of_time():
     assert read(["3 days", "01:00:00", "P", "PT"], ".") == [None] * 4
     assert read(["3 days", "36:00:00", "P", "PT"], ".", "days") == [3, 1.5, None, None]
     stored = pa.array([datetime.timedelta(days=3)])
-    assert numbers.read_numbers(stored, unit="days").values.tolist() == [3]
-
-
-@QUICK
-@given(
-    st.lists(st.integers(-(2**70), 2**70) | st.integers(-300, 300), min_size=1),
-    st.sampled_from([pa.int8(), pa.uint32(), pa.int64(), pa.float32(), pa.float64()]),
-)
-def test_ids_come_back_exactly(ids, trained):
-    text = pa.array(list(map(str, ids)))
-    unfit = passthrough.unfit_id_types(text, trained, ".")
-    kind = next(kind for kind in passthrough.id_candidates(trained) if kind not in unfit)
-    assert list(map(int, passthrough.convert(text, kind, ".")[0].to_pylist())) == ids
+    assert numbers.read_numbers(stored, None, numbers.Notation("days")).values.tolist() == [3]

@@ -106,7 +106,7 @@ def test_roles_are_no_features(tmp_path):
         ("x,x,y\n1,2,a\n", {}, "several columns called 'x'"),
         ("x,y\n", {}, "has no rows"),
         ("x,y\n1,\n", {}, "no labelled rows"),
-        ("x,y\n" + "inf,a\n" * 5 + "1,b\n" * 5, {}, "5 of 10 rows cannot be used"),
+        ("x,y\n" + "1e200,a\n" * 5 + "1,b\n" * 5, {}, "5 of 10 rows cannot be used"),
     ],
 )
 def test_refusals(tmp_path, text, options, message):

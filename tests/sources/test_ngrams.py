@@ -76,7 +76,7 @@ def test_only_the_start_of_a_huge_cell_is_read(unit):
 
 
 def test_a_cell_of_all_different_characters_fits_the_table_of_repeats():
-    of_words, of_characters = hashes_of("".join(map(chr, range(0x4E00, 0x4E00 + MAX_CHARACTERS))))
+    of_words, of_characters = hashes_of("".join(map(chr, range(0x30000, 0x30000 + MAX_CHARACTERS))))
     assert len(set(of_words)) == len(of_words) > 4.99 * MAX_CHARACTERS
     assert len(of_characters) > 2.99 * MAX_CHARACTERS
 

@@ -55,7 +55,7 @@ def night_as_read(form, train, night, folder):
     """Learn from `train`, and give the values and texts of `night` by the features' names."""
     train, night = pd.DataFrame(train), pd.DataFrame(night)
     # A second column, so that an empty cell is no empty line of a CSV file
-    train, night = (t.assign(other=np.arange(len(t)) % 7 / 4) for t in (train, night))
+    train, night = (t.assign(other=np.arange(len(t)) % 7) for t in (train, night))
     with warnings.catch_warnings(action="ignore"):
         if form == "frame":
             schema = learn_frame(train)[0]

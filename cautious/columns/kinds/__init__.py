@@ -1,22 +1,23 @@
 """The dispatcher over the kinds of column. Each kind has a module here, with `guess`, which
 knows it by its training cells, and `read`, which turns cells into values."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from ...errors import InputError
-from ...io.names import MAX_COLUMNS
+from ...io.names import MAX_COLUMNS, name_key
 from .. import cells, numbers
 from ..chunks import Chunk, Parsed
 from ..names import require
+from ..objects import Objects, holds_objects
 from ..schema import Column, Schema
-from . import boolean, category, date, number, text, vector
+from . import aspects, boolean, category, date, number, text, vector
 from .sample import NO_VALUES, Sample, Verdict
 
 # The first that gives a verdict decides.
 _GUESSES = (
+    aspects.guess_ranks,
     number.guess_durations,
     date.guess,
     vector.guess,
@@ -40,9 +41,12 @@ _READERS = {
     "date": date.read,
 }
 FORCED_KINDS = tuple(_FORCED)
+_MAX_DEPTH, _MAX_FIELDS = 5, 200  # of nested objects
 
 
 def read_column(column: Column, chunk: Chunk) -> Parsed:
+    if column.aspect:
+        chunk = aspects.view(column, chunk)
     return _READERS[column.kind](column, chunk)
 
 
@@ -52,8 +56,6 @@ def judge(sample: Sample, kind: str | None = None) -> Verdict:
         return NO_VALUES
     if kind is not None:
         return _FORCED[kind](sample)
-    if nested := [t for t in sample.types if pa.types.is_nested(t) and not cells.is_list(t)]:
-        return f"has the nested type {cells.quote(nested[0])}"
     return next(verdict for guess in _GUESSES if (verdict := guess(sample)) is not None)
 
 
@@ -70,11 +72,17 @@ def learn_schema(
     `kinds` overrides the guess for some columns. Without `texts`, as under the paper's preset,
     a column becomes text or a date only where `kinds` says so. The column `time` orders the rows.
     """
-    forced = _forced_kinds(list(columns), kinds or {}, where)
-    samples = {name: Sample(name, chunks, name == time) for name, chunks in columns.items()}
-    verdicts = {name: judge(sample, forced.get(name)) for name, sample in samples.items()}
-    if not texts:
-        verdicts |= {n: _without_text(v) for n, v in verdicts.items() if n not in forced}
+    whole = {name_key(str(name)) for name in kinds or {}}
+    samples = {
+        sample.name: sample
+        for name, chunks in columns.items()
+        for sample in _with_fields(Sample(name, chunks), whole, columns)
+    }
+    forced = _forced_kinds(list(samples), kinds or {}, where)
+    verdicts: dict[str, Verdict] = {}
+    for name, sample in samples.items():
+        sample.orders_rows = name == time
+        verdicts |= _features(sample, forced.get(name), texts)
     verdicts = date.with_gaps(verdicts, samples)
     if time in verdicts and getattr(verdicts[time], "kind", None) != "date":
         del verdicts[time]  # A count of time would be new every night.
@@ -96,8 +104,39 @@ def learn_schema(
         for name, reason in reasons.items()
     ]
     return schema, warnings + [
-        n for c in features if c.name not in forced for n in _category_notes(c)
+        n for c in features if c.name not in forced and not c.aspect for n in _category_notes(c)
     ]
+
+
+def _with_fields(sample: Sample, whole: Container[str], taken: Container[str]) -> Iterator[Sample]:
+    """The sample, or if it holds objects and is not to stay `whole`, one for each field."""
+    is_nested = sample.chunks and all(map(holds_objects, sample.chunks))
+    if not is_nested or name_key(sample.name) in whole or len(sample.path) == _MAX_DEPTH:
+        yield sample
+        return
+    objects = [Objects(chunk) for chunk in sample.all_chunks]
+    counts = sum((some.key_counts() for some in objects), Counter[str]())
+    for key in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:_MAX_FIELDS]:
+        if (name := f"{sample.name}.{key}") not in taken:
+            chunks = [some.field(key) for some in objects]
+            field = Sample(name, chunks, sample.source or sample.name, (*sample.path, key))
+            yield from _with_fields(field, whole, taken)
+
+
+def _features(sample: Sample, kind: str | None, texts: bool) -> dict[str, Verdict]:
+    """The verdict on a column, and its aspects."""
+    verdict = judge(sample, kind)
+    if not texts and kind is None:
+        verdict = _without_text(verdict)
+    found = {sample.name: verdict}
+    if isinstance(verdict, Column):
+        found[sample.name] = replace(verdict, source=sample.source, path=sample.path)
+    for aspect in aspects.of(verdict, sample):
+        if texts or aspect.aspect == "unit":
+            found[aspect.name] = replace(
+                aspect, source=sample.source or sample.name, path=sample.path
+            )
+    return found
 
 
 def _check_limits(schema: Schema, where: str, how_to_drop: str) -> None:
@@ -143,7 +182,7 @@ def _forced_kinds(names: list[str], kinds: Mapping[str, str], where: str) -> dic
 def _without_text(verdict: Verdict) -> Verdict:
     if isinstance(verdict, str):
         return verdict
-    if not verdict.optional:
+    if not verdict.optional or verdict.kind in ("number", "boolean"):
         return replace(verdict, has_words=False)
     held = {"text": "looks like free text", "date": "holds dates or times"}.get(
         verdict.kind, category.ID

@@ -10,7 +10,9 @@ from .sample import Sample, Verdict
 
 def guess(sample: Sample) -> Verdict | None:
     if sample.types == {pa.bool_()} or sample.share("true|false") >= 0.95:
-        return Column(sample.name, "boolean")
+        return Column(
+            sample.name, "boolean", optional=sample.is_nearly_empty(sample.filled.counts.sum())
+        )
     return None
 
 

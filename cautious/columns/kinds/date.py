@@ -264,6 +264,9 @@ def _keeps_its_range(sample: Sample, seconds: np.ndarray) -> bool:
     goes_with_rows = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > 0.5
     if set(sample.name_words) & _BIRTH_WORDS:
         return not goes_with_rows or ranks[0] in (0, ranks.max())  # a list may be sorted by age
+    # A time of day, or a name such as `created_at`, marks when the row itself happened.
+    if np.ptp(seconds % DAY) > HOUR or set(sample.name_words) <= _DATE_WORDS | _TIME_WORDS:
+        return False
     first, last = np.quantile(seconds, [0.02, 0.98])
     return last - first >= _MIN_YEARS * _YEAR and not goes_with_rows
 

@@ -39,10 +39,16 @@ class Tally(NamedTuple):
 
 
 class Sample:
-    """`chunks` leaves out those of `all_chunks` that are all null, whose type means nothing."""
+    """`chunks` leaves out those of `all_chunks` that are all null, whose type means nothing.
 
-    def __init__(self, name: str, chunks: Sequence[Chunk], orders_rows: bool = False) -> None:
-        self.name, self.all_chunks, self.orders_rows = name, chunks, orders_rows
+    The cells are the field at `path` of the objects in the input's column `source`, if given.
+    """
+
+    def __init__(
+        self, name: str, chunks: Sequence[Chunk], source: str = "", path: tuple[str, ...] = ()
+    ) -> None:
+        self.name, self.all_chunks, self.source, self.path = name, chunks, source, path
+        self.orders_rows = False
         self.chunks = [chunk for chunk in chunks if chunk.array.null_count < len(chunk.array)]
         self.types = {cells.flat_type(chunk.array.type) for chunk in self.chunks}
         self.is_categorical = any(chunk.categorical for chunk in self.chunks)
@@ -89,8 +95,6 @@ class Sample:
             return 0.0
         return self.filled.share(cells.matches(self.filled.keys, pattern))
 
-    def numbers(self, unit: str = "") -> np.ndarray:
-        """The cells that are finite numbers."""
-        read = [numbers.read_numbers(c.array, c.decimal, unit).values for c in self.chunks]
-        values = np.concatenate(read)
-        return values[np.isfinite(values)]
+    def is_nearly_empty(self, n_filled: int) -> bool:
+        """Whether so few cells cannot tell what later ones will hold."""
+        return n_filled < min(MIN_ROWS, sum(len(chunk.array) for chunk in self.all_chunks) / 10)

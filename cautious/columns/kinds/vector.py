@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from .. import cells, numbers
 from ..chunks import Chunk, Parsed
 from ..schema import Column
+from . import text
 from .sample import Sample, Verdict
 
 _WRITTEN = r"[\[{][-+\d.,e\sna]*\d[-+\d.,e\sna]*[\]}]"
@@ -21,9 +22,15 @@ def guess(sample: Sample) -> Verdict | None:
     lengths = np.concatenate([part.value_lengths().drop_null().to_numpy() for part in lists])
     width = int(np.bincount(lengths, minlength=1).argmax())
     items = [numbers.read_numbers(part.flatten()[:_SAMPLE_ROWS], ".").bad for part in lists]
-    if width == 0 or np.mean(lengths == width) < 0.9 or np.concatenate(items).mean() > 0.1:
-        return "holds lists that are not numbers of one length"
-    return Column(sample.name, "vector", width=width)
+    are_numbers = np.concatenate([[False], *items]).mean() <= 0.1
+    if width and are_numbers and np.mean(lengths == width) >= 0.9:
+        return Column(sample.name, "vector", width=width)
+    some = cells.as_text(lists[0].flatten()[:1000])
+    if any(pa.types.is_nested(part.type.value_type) for part in lists) or (
+        are_numbers and not cells.matches(some.drop_null(), r"-?\d+").all()
+    ):
+        return "holds lists that are neither tags nor numbers of one length"
+    return text.learn(sample)
 
 
 def read(column: Column, chunk: Chunk) -> Parsed:
@@ -43,7 +50,7 @@ def _as_lists(column: pa.Array) -> pa.Array:
     array = cells.flat(column)
     if cells.is_list(array.type):
         return array
-    text = cells.tidy(array)
-    text = cells.blank_out(text, cells.is_blank(text))
-    inside = cells.trim(pc.utf8_trim(text, "[]{}()"))
+    written = cells.tidy(array)
+    written = cells.blank_out(written, cells.is_blank(written))
+    inside = cells.trim(pc.utf8_trim(written, "[]{}()"))
     return pc.split_pattern_regex(inside, r"\s*,\s*|\s+")

@@ -89,7 +89,8 @@ class Plan(BaseModel):
             f"The input {', and '.join(faults)}. Those values count as null, so the model has "
             "less to go on."
         )
-        return [f"{message} {dates.DATE_ADVICE}" if names else message]
+        has_dates = any(name in self.pieces[0].date_signs for name in names)
+        return [f"{message} {dates.DATE_ADVICE}" if has_dates else message]
 
 
 def plan_pieces(surveys: Sequence[Survey], request: Request, rows_per_piece: int) -> Plan:

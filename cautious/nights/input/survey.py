@@ -239,7 +239,7 @@ def _was_trained_on(survey: Survey, request: Request) -> bool:
 def _check_types(table: InputTable, positions: Positions, request: Request) -> None:
     """Refuse a feature whose type leaves no row a chance."""
     for column, position in zip(request.schema.columns, positions.features, strict=True):
-        if position is None or column.optional:
+        if position is None or column.optional or column.path:
             continue
         kind = table.field(position).type
         is_moment = pa.types.is_temporal(kind) and not pa.types.is_duration(kind)

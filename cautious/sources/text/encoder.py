@@ -24,7 +24,6 @@ from .fitting import (
     join_scores,
     scores_of_rows,
 )
-from .ngrams import MAX_CHARACTERS
 from .sentence_encoder import SentenceEncoder
 
 MAX_EXAMPLE_BYTES = 10_000_000
@@ -37,13 +36,16 @@ def check_encoder(name: str) -> None:
     SentenceEncoder.load(name).embed([], in_process)
 
 
+_MAX_CHARACTERS = 5_000  # more than the tokens that an encoder takes
+
+
 class _Embedded(NamedTuple):
     vectors: np.ndarray  # float16: one for each distinct text, and last a zero for no text
     places: np.ndarray  # (n, text columns): each cell's vector
 
     @classmethod
     def of(cls, rows: Rows, encoder: SentenceEncoder, executor: Executor) -> Self:
-        starts = [pc.utf8_slice_codeunits(column, 0, MAX_CHARACTERS) for column in rows.texts]
+        starts = [pc.utf8_slice_codeunits(column, 0, _MAX_CHARACTERS) for column in rows.texts]
         cells = pc.utf8_trim_whitespace(pa.concat_arrays(starts))
         encoded = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
         vectors = encoder.embed(encoded.dictionary.to_pylist(), executor)

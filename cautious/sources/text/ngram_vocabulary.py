@@ -6,17 +6,18 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from .fitting import in_blocks
-from .ngrams import hash_ngrams, split_words
+from .ngrams import MAX_CHARACTERS, hash_ngrams, split_words
 
 MAX_WORDS = 500_000
 MAX_COUNTED = 4_000_000  # distinct hashes while counting; beyond that the rarest are forgotten
 _BUCKET_BITS = 18
+_MAX_BLOCK_BYTES = 2_500_000
 
 
 class Vectors(NamedTuple):
@@ -30,11 +31,12 @@ class Vocabulary(NamedArrays):
     weights: np.ndarray = stored("weights")  # for each of those, and a last one for any other
     min_count: int = stored("min_count")  # n-grams of fewer training rows are left out
     words: np.ndarray = stored("words")  # the sorted hashes of single words, however rare
+    max_characters: int = stored("max_characters", 5_000)  # of a cell; the default is format 2's
 
     @classmethod
     def fit(cls, rows: Rows, max_size: int) -> Self:
         ngram_counts, word_counts = _Counter(), _Counter()
-        for block in in_blocks(rows):
+        for block in (part for some in in_blocks(rows) for part in _by_size(some)):
             words = split_words(block.texts)
             word_counts.add(words.hashes)
             ngram_counts.add(hash_ngrams(words, len(rows.texts)).hashes)
@@ -42,13 +44,16 @@ class Vocabulary(NamedArrays):
         # The root of the usual inverse document frequency, which leans too hard on rare n-grams.
         weights = np.sqrt(1 + np.log((len(rows) + 1) / np.append(counts, 1).clip(max=len(rows))))
         known_words = word_counts.commonest(MAX_WORDS)[0]
-        return cls(hashes, weights.astype(np.float32), min_count, known_words)
+        return cls(hashes, weights.astype(np.float32), min_count, known_words, MAX_CHARACTERS)
 
     def vectors(self, rows: Rows) -> Vectors:
         """Each column's words, and its characters, take an equal share of a row's unit length.
         Unknown n-grams use up length too, so that a strange text gets weak scores."""
+        if len(blocks := _by_size(rows)) > 1:
+            matrices, counts = zip(*map(self.vectors, blocks), strict=True)
+            return Vectors(vstack(matrices, format="csr"), np.concatenate(counts))
         n_parts = 2 * len(rows.texts)
-        starts, hashes = hash_ngrams(split_words(rows.texts), len(rows.texts))
+        starts, hashes = hash_ngrams(split_words(rows.texts, self.max_characters), len(rows.texts))
         # Each step is a pass of its own, so that the processor overlaps its waits for memory.
         places = self._buckets.take(hashes >> (32 - _BUCKET_BITS))
         _find(hashes, self._padded_hashes, len(self.hashes), places)
@@ -60,7 +65,7 @@ class Vocabulary(NamedArrays):
 
     def unknown_words(self, rows: Rows) -> list[list[list[str]]]:
         n_columns = len(rows.texts)
-        words = split_words(rows.texts)
+        words = split_words(rows.texts, self.max_characters)
         unknown = np.flatnonzero(~np.isin(words.hashes, self.words) & ~words.signs)
         by_cell = np.split(unknown, np.searchsorted(unknown, words.cell_words[1:-1]))
         cells = [list(dict.fromkeys(map(words.spell, cell))) for cell in by_cell]
@@ -76,6 +81,13 @@ class Vocabulary(NamedArrays):
         """Where the hashes with each value of the leading bits start."""
         sizes = np.bincount(self.hashes >> (32 - _BUCKET_BITS), minlength=1 << _BUCKET_BITS)
         return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def _by_size(rows: Rows) -> list[Rows]:
+    """The rows in runs with a bounded length of text, since a character takes 50 bytes of work."""
+    if len(rows) == 1 or sum(text.nbytes for text in rows.texts) <= _MAX_BLOCK_BYTES:
+        return [rows]
+    return _by_size(rows[: len(rows) // 2]) + _by_size(rows[len(rows) // 2 :])
 
 
 class _Counter:

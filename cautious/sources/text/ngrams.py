@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ..._native.jit import inlined, jit
 
-MAX_CHARACTERS = 5_000  # the rest of a cell is not read
+MAX_CHARACTERS = 100_000  # the rest of a cell is not read
 LONGEST_CHARACTER_NGRAM = 4
 PAIR_WINDOW = 3  # words this near to each other also count as a pair in either order
 
@@ -34,7 +34,6 @@ _UNSPACED_SCRIPTS = (
 _WORD, _BIGRAM, _PAIR, _CHARACTERS = map(np.uint64, range(1, 5))
 _EDGE = np.uint64(0)  # of a text among words, and of a word among characters
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_SLOT_BITS = 17  # of the table that finds repeats; it has room for any cell's n-grams
 
 
 class Words(NamedTuple):
@@ -64,22 +63,22 @@ class Ngrams(NamedTuple):
     hashes: np.ndarray  # uint32; they differ from column to column
 
 
-def fold_text(texts: pa.Array) -> pa.Array:
+def fold_text(texts: pa.Array, limit: int) -> pa.Array:
     """The start of each cell, in NFKC and without case. A null becomes empty."""
     # Twice the limit at first, because composing accents shortens a text.
-    texts = pc.utf8_slice_codeunits(texts, 0, 2 * MAX_CHARACTERS).fill_null("")
+    texts = pc.utf8_slice_codeunits(texts, 0, 2 * limit).fill_null("")
     if pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.ascii_lower(texts)
     else:
         # By way of upper case, so that both forms of the small sigma meet.
         texts = pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(texts, "NFKC")))
         texts = pc.replace_substring(pc.replace_substring(texts, "ß", "ss"), "’", "'")
-    return pc.utf8_slice_codeunits(texts, 0, MAX_CHARACTERS)
+    return pc.utf8_slice_codeunits(texts, 0, limit)
 
 
-def split_words(columns: Sequence[pa.Array]) -> Words:
+def split_words(columns: Sequence[pa.Array], limit: int = MAX_CHARACTERS) -> Words:
     """The words of some rows, from one large_string array for each text column."""
-    cells = pa.concat_arrays([fold_text(column) for column in columns])
+    cells = pa.concat_arrays([fold_text(column, limit) for column in columns])
     cells = cells.take(np.arange(len(cells)).reshape(len(columns), -1).T.ravel())
     _, offsets, data = cells.buffers()
     n_bytes = np.frombuffer(offsets, np.int64)[len(cells)]
@@ -101,7 +100,9 @@ def hash_ngrams(words: Words, n_columns: int) -> Ngrams:
     starts = np.zeros(2 * n_cells + 1, np.int64)
     hashes = np.empty(n_of_words + n_of_characters, np.uint32)
     _hash_cells(*words[:4], words.hashes, n_columns, starts, hashes)
-    _drop_repeats(starts, hashes, np.full(1 << _SLOT_BITS, -1, np.int32))
+    # The table that finds repeats has room for twice the n-grams of any cell.
+    bits = max(int(np.diff(starts).max(initial=0)).bit_length() + 1, 17)
+    _drop_repeats(starts, hashes, np.full(1 << bits, -1, np.int32), bits)
     return Ngrams(starts, hashes[: starts[-1]])
 
 
@@ -195,7 +196,7 @@ def _hash_cells(
 
 
 @jit
-def _drop_repeats(starts: np.ndarray, hashes: np.ndarray, slots: np.ndarray) -> None:
+def _drop_repeats(starts: np.ndarray, hashes: np.ndarray, slots: np.ndarray, bits: int) -> None:
     """Keep the first of equal hashes in each part, in place. A slot holds a position in `hashes`,
     and is free if that lies before the part."""
     n, start, mask = 0, 0, len(slots) - 1
@@ -203,7 +204,7 @@ def _drop_repeats(starts: np.ndarray, hashes: np.ndarray, slots: np.ndarray) -> 
         first, end = starts[part], starts[part + 1]
         for at in range(start, end):
             value = hashes[at]
-            slot = np.int64(value) >> (32 - _SLOT_BITS)
+            slot = np.int64(value) >> (32 - bits)
             while slots[slot] >= first and hashes[slots[slot]] != value:
                 slot = (slot + 1) & mask
             if slots[slot] < first:

@@ -180,6 +180,7 @@ def test_the_time_of_the_rows_is_no_number():
     days = pd.Timestamp("2000-01-01") + pd.to_timedelta(RNG.integers(0, 9000, 400), "D")
     assert "year" not in learnt({"c": days.sort_values()})[0]["c"].parts
     assert "year" not in learnt({"c": days}, time="c")[0]["c"].parts
+    assert "year" not in learnt({"created_at": days})[0]["created_at"].parts
     assert "year" not in learnt({"c": MOMENTS})[0]["c"].parts
 
 

@@ -11,11 +11,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cautious.columns.chunks import Chunk
-from cautious.columns.encoding import encode, encode_frame, learn_frame
+from cautious.columns.encoding import encode_frame, learn_frame
 from cautious.columns.kinds import learn_schema
-from cautious.columns.names import locate, require
-from cautious.columns.schema import UNSEEN, Column, Schema
+from cautious.columns.schema import Column, Schema
 from cautious.errors import CautiousWarning, InputError
+from tests.support.columns import encoded
 
 RNG = np.random.default_rng(0)
 N = 100
@@ -26,11 +26,6 @@ def learn(name, cells):
     columns = {"other": [Chunk(pa.array(RNG.random(N)))], name: [Chunk(pa.array(cells))]}
     schema, warnings = learn_schema(columns, "t", "drop it")
     return schema.columns[1:], " ".join(warnings)
-
-
-def encoded(column, cells):
-    found = encode(Schema((column,)), pa.table({column.name: cells}))
-    return found.rows.values.squeeze(), found.errors
 
 
 @pytest.mark.parametrize(
@@ -48,9 +43,8 @@ def encoded(column, cells):
         ("order_date", [46023, 46024.5], "dates or times"),
         ("created_at", [1_790_000_000_000, 1_790_000_000_001], "dates or times"),
         ("n", [None, NAN], "no values"),
-        ("n", [[1.0], [1.0, 2.0]], "not numbers of one length"),
-        ("n", [["a"], ["b"]], "not numbers of one length"),
-        ("n", [{"a": 1}], "nested type"),
+        ("n", [[1.5], [1.5, 2.0]], "neither tags nor numbers of one length"),
+        ("n", [[{"a": 1}], []], "neither tags nor numbers of one length"),
     ],
 )
 def test_columns_that_are_left_out(name, cells, reason):
@@ -66,10 +60,14 @@ def test_columns_that_are_left_out(name, cells, reason):
         ("time", RNG.integers(35_000, 60_000, N), {}),
         ("paid", RNG.integers(0, 10**6, N), {}),
         ("n", [Decimal("1.5"), None], {}),
-        ("n", [datetime.timedelta(hours=1)], {"unit": "s"}),
-        ("n", ["1", "2.5", "?", "None", "oops"], {}),
-        ("n", [f"{x:.1f} kg" for x in RNG.random(N) * 99], {"unit": "kg"}),
-        ("n", ["5%", "7.5%"], {"unit": "%"}),
+        ("n", [datetime.timedelta(hours=1)], {"unit": "s", "scale": "time"}),
+        ("n", ["1", "2.5", "?", "None", "oops"], {"decimal": "."}),
+        (
+            "n",
+            [f"{x:.1f} kg" for x in RNG.random(N) * 99],
+            {"unit": "kg", "scale": "mass", "decimal": "."},
+        ),
+        ("n", ["5%", "7.5%"], {"unit": "%", "decimal": "."}),
         ("n", ["TRUE", "false", ""], {"kind": "boolean"}),
         ("n", ["1", "2", "3+"] * 9, {"kind": "category", "categories": ("1", "2", "3+")}),
         ("n", ["007", "12"] * 9, {"kind": "category", "categories": ("007", "12")}),
@@ -86,21 +84,6 @@ def test_columns_that_are_features(name, cells, expected):
 def test_doubtful_categories_are_reported():
     assert "'Red', 'red'" in learn("n", ["red", "Red", "blue"])[1]
     assert "since it has '3+' among its numbers" in learn("n", ["1", "2", "3+"] * 9)[1]
-
-
-@pytest.mark.parametrize(
-    "cells", [[1, 2, 9, None], [1.0, 2.0, 9.5, NAN], ["1", " 2.0", "x", "NA"], ["01", "2", "t", ""]]
-)
-def test_category_codes_match_in_any_type(cells):
-    values, errors = encoded(Column("c", "category", ("1", "2")), cells)
-    assert_array_equal(values, [0, 1, UNSEEN, NAN])
-    assert not errors
-
-
-def test_a_loose_spelling_matches_only_if_it_is_unambiguous():
-    column = Column("c", "category", ("Ab", "aB", "red", "t"))
-    assert encoded(column, ["aB", "AB", "RED", "y"])[0].tolist() == [1, UNSEEN, 2, UNSEEN]
-    assert encoded(Column("c", "category", ("no", "yes")), [True, False])[0].tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -136,15 +119,6 @@ def test_vectors_of_any_list_type(kind):
 def test_a_column_of_nulls_is_missing(kind):
     values, errors = encoded(Column("c", kind, ("a",) * (kind == "category")), pa.nulls(2))
     assert np.isnan(values).all() and not errors
-
-
-def test_names_match_loosely_unless_that_is_ambiguous():
-    assert locate(["B ", "a", "A"], ["A", "b", "a", "c"], "t") == [2, 0, 1, None]
-    assert locate(["a"], ["a", "A"], "t") == [0, None]
-    with pytest.raises(InputError, match="t has 2 columns that could be 'Ab'"):
-        locate(["ab", "AB"], ["Ab"], "t")
-    with pytest.raises(InputError, match=r"no column 'width' \(did you mean 'widht'\?\)"):
-        require(["widht", "height"], ["width", "height"], "t", "")
 
 
 def test_the_schema_describes_the_matrix():
