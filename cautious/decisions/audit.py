@@ -68,13 +68,13 @@ class Strata:
         return int(self.counts[stratum, :, 0].sum())
 
     def checked(self, stratum: int) -> Checked:
-        return Checked(*self.counts[stratum, self._is_fair[stratum], 1:].sum(axis=0).tolist())
+        return Checked(*self.counts[stratum, self.is_fair[stratum], 1:].sum(axis=0).tolist())
 
     @property
     def weights(self) -> np.ndarray:
         """(stratum, is audit): how many rows a label stands for; 0 if it is no fair sample."""
         each = [self.n_rows(s) / max(self.checked(s).n_labels, 1) for s in STRATA]
-        return self._is_fair * np.array(each)[:, None]
+        return self.is_fair * np.array(each)[:, None]
 
     @property
     def least_weights(self) -> np.ndarray:
@@ -94,7 +94,8 @@ class Strata:
         return Estimate(*(float(count / n_rows) for count in (total, *ends)))
 
     @property
-    def _is_fair(self) -> np.ndarray:
+    def is_fair(self) -> np.ndarray:
+        """bool (stratum, is audit): whether the labels there are a fair sample."""
         rows, labelled = self.counts[..., 0], self.counts[..., 1]
         is_whole = labelled.sum(axis=1) >= FULLY_LABELLED * rows.sum(axis=1)
         return np.column_stack([is_whole, is_whole | (labelled >= _AUDIT_LABELLED * rows)[:, 1]])

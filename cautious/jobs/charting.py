@@ -1,6 +1,7 @@
 """The `history` job: many nights in one table and on one page."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pyarrow as pa
 
@@ -8,15 +9,16 @@ from ..columns.wording import count, counted, listing
 from ..errors import InputError
 from ..io.files import output_location
 from ..io.locations import Location
+from ..nights.record import Gap, NightRecord, in_order, with_missing_days
 from ..progress import Table, progress, show, step, warn
 from ..report.history import history_page
-from ..storage.history import NightRecord, history_table, in_order, missing_days
+from ..storage.history import gaps_table, history_table, read_folder
 from ..storage.result_folders import result_folders
 from ..storage.results import MANIFEST, REPORT, WORK
 from .options.base import job
 from .options.history import HistoryOptions
 
-HISTORY = "history.parquet"
+HISTORY, GAPS = "history.parquet", "gaps.parquet"
 
 # Each request to S3 waits for a round trip.
 _READERS = 16
@@ -30,17 +32,18 @@ def history(options: HistoryOptions) -> pa.Table:
     """
     root, out = Location.parse(options.results), output_location(options.out, options.results)
     step("check output", _refuse_other_files, out)
-    nights, skipped = step("read nights", _read_nights, root)
-    for cause in skipped:
-        warn(cause)
+    nights, gaps = step("read nights", _read_nights, root)
+    for gap in gaps:
+        if gap.folder:
+            warn(f"{root / gap.folder} has no result ({gap.state}). {gap.cause or ''}".strip())
     if not nights:
         raise InputError(
             f"{root} holds no finished result of `cautious score`. Give the folder that the "
             "nights' --out folders are in."
         )
     table = history_table(nights)
-    step("publish", _publish, out, table, history_page(nights, str(root), skipped))
-    show(_overview(nights, out))
+    step("publish", _publish, out, table, gaps, history_page(nights, gaps, str(root)))
+    show(_overview(nights, gaps, out))
     return table
 
 
@@ -54,39 +57,33 @@ def _refuse_other_files(out: Location) -> None:
         )
 
 
-def _read_nights(root: Location) -> tuple[list[NightRecord], list[str]]:
-    """The nights in order, and why each folder that is left out is."""
-
-    def read(folder: Location) -> NightRecord | str | None:
-        try:
-            return NightRecord.read(folder, root)
-        except (ValueError, FileNotFoundError, PermissionError) as error:
-            return f"{folder} is left out. {error}"
-
+def _read_nights(root: Location) -> tuple[list[NightRecord], list[Gap]]:
+    """The nights with a result, and those without, each in order."""
     folders = [] if root.is_file() else list(result_folders(root))
     found = []
     with progress("Reading nights", len(folders)) as advance, ThreadPoolExecutor(_READERS) as pool:
-        for outcome in pool.map(read, folders):
+        for outcome in pool.map(partial(read_folder, root=root), folders):
             found.append(outcome)
             advance(1)
-    nights = [outcome for outcome in found if isinstance(outcome, NightRecord)]
-    return in_order(nights), [outcome for outcome in found if isinstance(outcome, str)]
+    nights = in_order([outcome for outcome in found if isinstance(outcome, NightRecord)])
+    return nights, with_missing_days(nights, [gap for gap in found if isinstance(gap, Gap)])
 
 
-def _publish(out: Location, table: pa.Table, page: str) -> None:
+def _publish(out: Location, table: pa.Table, gaps: list[Gap], page: str) -> None:
     # The table comes first, since it marks the page as ours to replace.
     (out / HISTORY).write_table(table)
+    (out / GAPS).write_table(gaps_table(gaps))
     (out / REPORT).write_bytes(page.encode())
 
 
-def _overview(nights: list[NightRecord], out: Location) -> Table:
+def _overview(nights: list[NightRecord], gaps: list[Gap], out: Location) -> Table:
     def names(chosen: list[NightRecord]) -> str:
         return listing([night.name for night in chosen]) or "none"
 
     rows = [
         ("Nights", f"{nights[0].name} to {nights[-1].name}"),
         ("Rows", count(sum(night.n_rows for night in nights))),
-        ("No result for", listing(missing_days(nights)) or "none"),
+        ("No result for", listing([f"{gap.name} ({gap.state})" for gap in gaps]) or "none"),
         ("Failed a gate", names([night for night in nights if night.failed_gates])),
         ("Drifted", names([night for night in nights if night.drift])),
         ("New model", names([night for night in nights if night.model_changed])),

@@ -9,6 +9,7 @@ from ..io.locations import Location
 from ..nights.verdict import Limits
 from ..progress import Table, say, show, step, warn
 from ..report.overviews import scoring_overview
+from ..storage.gaps import leaving_trace
 from ..storage.results import ResultFolder
 from .alerts import alerting
 from .judging import enforce, judge_again
@@ -26,7 +27,8 @@ def score(options: ScoreOptions) -> dict[str, Any]:
 
     The options are those of `cautious score`. Returns the row of `summary.parquet`.
     """
-    with alerting(f"Scoring into {options.location(options.out)}"):
+    out = options.location(options.out)
+    with alerting(f"Scoring into {out}"), leaving_trace(out, options.day):
         return _score(options)
 
 

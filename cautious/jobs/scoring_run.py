@@ -205,7 +205,7 @@ class ScoringRun:
         model, choices = self._model, self._choices(self._costs)
         reserved = reserved_columns(model, choices)
         request = Request.for_model(model, choices.keep, self._options.files.text, reserved)
-        remember = {"job": job_key, "model_id": stamp.model_id}
+        remember = {"job": job_key, "model_id": stamp.model_id, "day": str(stamp.day or "")}
         names = [*_TABLE_FOLDERS, *self._single_files(), PASSED]
         work = self._folder.begin(stamp.run_id, names, remember)
         self._cluster.require_visible(files[0].location, files[-1].location, self._folder.probe)

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from heapq import merge
@@ -17,9 +18,11 @@ from ..decisions.past_nights import PastNight
 from ..errors import InputError
 from ..io.locations import Location
 from ..nights.measures import NightMeasures
+from ..nights.record import NightRecord, in_order
 from ..nights.totals import Totals
 from ..progress import warn
 from ..storage.formats import damaged, read_document
+from ..storage.history import read_record
 from ..storage.labelled import LABELLED, LABELLED_ROWS
 from ..storage.manifest import Followed, ScoringChoices, ScoringManifest, parse_scoring_manifest
 from ..storage.past_nights import SAMPLE_FILE, read_sample
@@ -28,6 +31,7 @@ from ..storage.results import MANIFEST, SUCCESS
 from ..storage.verdicts import read_verdict
 
 MAX_DAYS_BACK = 180  # of those that have a result, since labels may take months
+N_LOOKED_BACK = 13  # with tonight, two weeks
 _DAYS_OFF = 7  # A path may hold the day of the run, and not that of the rows.
 
 
@@ -87,7 +91,22 @@ class EarlierNights:
             is_alike = sample is not None and sample.promise == promise
             yield sample.strata.checked(THROUGH) if sample and is_alike else Checked()
 
+    def latest(self, model: str, model_id: str) -> list[NightRecord]:
+        """The nights that a page looks back on, of this version or this model folder, in order."""
+
+        def read(night: tuple[Location, ScoringManifest]) -> NightRecord | None:
+            with suppress(InputError, PermissionError):  # `history` names those
+                return read_record(*night) if (night[0] / SUCCESS).exists() else None
+            return None
+
+        own = (n for n in self._nights() if n[1].model == model or n[1].model_id == model_id)
+        with ThreadPoolExecutor(N_LOOKED_BACK) as pool:  # each request to a store waits
+            return in_order(list(filter(None, pool.map(read, islice(own, N_LOOKED_BACK)))))
+
     def _scored_by(self, versions: Collection[str]) -> Iterator[tuple[Location, ScoringManifest]]:
+        return (night for night in self._nights() if night[1].model_id in versions)
+
+    def _nights(self) -> Iterator[tuple[Location, ScoringManifest]]:
         if (tonight := self.day) is None:
             return iter(())
         root, depth = (self.root, 32) if self.root else self._beside_out(tonight)
@@ -112,8 +131,7 @@ class EarlierNights:
             for night in self._opened(folder)
         )
         undated.sort(key=_day_of, reverse=True)
-        nights = merge(dated, undated, key=_day_of, reverse=True)
-        return (night for night in nights if night[1].model_id in versions)
+        return merge(dated, undated, key=_day_of, reverse=True)
 
     def _beside_out(self, day: datetime.date) -> tuple[Location, int]:
         """The folder above the day in the path, or else above `out`, and how deep `out` lies."""

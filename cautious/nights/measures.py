@@ -46,6 +46,7 @@ class NightMeasures(BaseModel, frozen=True):
     checked_accuracy: float | None = None
     n_checked_nights: float | None = None
     n_audit: float | None = None
+    n_audit_through: float | None = None  # of those, accepted or, with no promise, of one class
 
     @classmethod
     def of(cls, totals: Totals, promise: float | None, earlier: Iterable[Checked] = ()) -> Self:
@@ -61,6 +62,7 @@ class NightMeasures(BaseModel, frozen=True):
         found = _named("estimated_accuracy", strata.estimate())
         if n_audit := strata.counts[:, 1, 0].sum():
             found["n_audit"] = float(n_audit)
+            found["n_audit_through"] = float(strata.counts[THROUGH, 1, 0])
         if self.promised_accuracy is not None and strata.n_rows(THROUGH):
             found |= _named("estimated_accepted_accuracy", strata.estimate([THROUGH]))
             if check := check_promise(self.promised_accuracy, strata.checked(THROUGH), earlier):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from ..columns.cells import as_text, flags
-from ..decisions.audit import Strata
+from ..decisions.audit import THROUGH, Strata
 from ..decisions.costs import CostTable
 from ..metrics import REASONS, UNKNOWN, UNLABELLED, holds_truth
 from .new_classes import NewClass
@@ -24,6 +24,7 @@ class Totals(BaseModel):
     sums: dict[str, tuple[float, int]]  # for each mean in `NightMeasures`, its sum and its rows
     confusion: dict[int, int]  # rows by label * M + prediction; an unknown label counts as M
     strata_counts: list[int]  # those of `Strata`, flat
+    through_by_class: list[list[int]]  # for each prediction, its counts in `THROUGH`, flat
     unknown_labels: dict[str, list[int]]  # the rows with each, by stratum and audit, flat
 
     @classmethod
@@ -44,6 +45,9 @@ class Totals(BaseModel):
         cells, counts = np.unique(codes * len(classes) + prediction[labelled], return_counts=True)
         terms = _terms(predictions, truth, prediction, classes, costs)
         through, audit = strata_of(predictions)
+        kinds = through, through & labelled, through & (prediction == truth)
+        places = 2 * prediction + audit
+        by_prediction = [np.bincount(places[kind], minlength=2 * len(classes)) for kind in kinds]
         return cls(
             by_class=count_by_class(truth, prediction, sets, reason).tolist(),
             sums={name: (float(values.sum()), len(values)) for name, values in terms.items()},
@@ -51,6 +55,7 @@ class Totals(BaseModel):
             strata_counts=Strata.of(through, audit, labelled, prediction == truth)
             .counts.ravel()
             .tolist(),
+            through_by_class=np.column_stack(by_prediction).reshape(-1, 6).tolist(),
             unknown_labels=_unknown_labels(labels, truth == UNKNOWN, 2 * through + audit),
         )
 
@@ -62,6 +67,7 @@ class Totals(BaseModel):
         for cell, n_rows in other.confusion.items():
             self.confusion[cell] = self.confusion.get(cell, 0) + n_rows
         self.strata_counts = np.add(self.strata_counts, other.strata_counts).tolist()
+        self.through_by_class = np.add(self.through_by_class, other.through_by_class).tolist()
         for label, rows in other.unknown_labels.items():
             if label in self.unknown_labels or len(self.unknown_labels) < _MAX_UNKNOWN_LABELS:
                 self.unknown_labels[label] = np.add(
@@ -79,6 +85,15 @@ class Totals(BaseModel):
             NewClass(label, sum(rows), float(weights @ rows / n_rows))
             for label, rows in self.unknown_labels.items()
         )
+
+    @property
+    def accepted_by_class(self) -> np.ndarray | None:
+        """int (M, 3): accepted rows, those with a label that is a fair sample, and those right."""
+        if "accepted_share" not in self.sums:
+            return None
+        counts = np.reshape(self.through_by_class, (-1, 2, 3))
+        checked = counts[:, self.strata.is_fair[THROUGH], 1:].sum(axis=1)
+        return np.column_stack([counts[..., 0].sum(axis=1), checked])
 
     @property
     def counts(self) -> np.ndarray:

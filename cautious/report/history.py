@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..columns.wording import count
-from ..storage.history import NightRecord, missing_days
+from ..nights.record import Gap, NightRecord
 from .page import render
 
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.25)
@@ -33,8 +33,8 @@ class _Chart(NamedTuple):
     series: list[_Series]
 
 
-def history_page(nights: Sequence[NightRecord], source: str, skipped: Sequence[str]) -> str:
-    """`nights` are in order. `skipped` says why each folder that is left out is."""
+def history_page(nights: Sequence[NightRecord], gaps: Sequence[Gap], source: str) -> str:
+    """`nights` are in order."""
     places = [round(100 * (at + 0.5) / len(nights), 3) for at in range(len(nights))]
     max_rows = max(max(night.n_rows for night in nights), 1)
 
@@ -44,8 +44,8 @@ def history_page(nights: Sequence[NightRecord], source: str, skipped: Sequence[s
     return render(
         "history.html",
         source=source,
-        skipped=skipped,
-        missing=missing_days(nights),
+        skipped=[f"{gap.name}: {gap.state}. {gap.cause or ''}" for gap in gaps if gap.folder],
+        missing=[gap.name for gap in gaps if not gap.folder],
         nights=nights,
         places=places,
         max_rows=max_rows,
@@ -80,7 +80,7 @@ def _share_chart(
     for field, title, style in lines:
         points: list[_Point | None] = []
         for night, x, value in zip(nights, places, values[field], strict=True):
-            hollow = style == "measured" and not night.is_fully_labelled
+            hollow = style == "measured" and night.n_labelled < night.n_rows
             points.append(
                 None if value is None else _Point(x, height(value), night.name, value, hollow)
             )

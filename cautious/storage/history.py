@@ -1,18 +1,19 @@
-"""Many nights as one table: `history.parquet`, from the small files of each result."""
+"""Many nights as tables: `history.parquet` and `gaps.parquet`, from each result's small files."""
 
 import datetime
 from collections.abc import Sequence
-from typing import Self
 
 import pyarrow as pa
 
-from ..decisions.audit import FULLY_LABELLED
-from ..errors import InputError
+from ..drift.verdict import Drift
 from ..io.locations import Location
-from ..nights.gates import GATES
+from ..nights.accepted_classes import checked_classes
 from ..nights.measures import NightMeasures
+from ..nights.record import Gap, NightRecord
+from ..nights.verdict import Verdict
 from .formats import read_document
-from .manifest import parse_scoring_manifest
+from .gaps import read_gap
+from .manifest import Followed, ScoringManifest, parse_scoring_manifest
 from .night_file import STORED_NIGHT, read_night
 from .night_tables import NightTables
 from .result_folders import day_in
@@ -35,95 +36,67 @@ _SCHEMA = pa.schema(
         "drift_columns": pa.list_(pa.string()),
         "passed": pa.bool_(),
         "failed_gates": pa.list_(pa.string()),
+        "n_followed_labels": pa.int64(),
         **dict.fromkeys(_MEASURES[_N_BEFORE_DRIFT:], pa.float64()),
     }
 )
+_GAP_SCHEMA = pa.schema(
+    {"day": pa.date32(), **dict.fromkeys(("folder", "state", "cause"), pa.string())}
+)
 
 
-class NightRecord(NightMeasures, frozen=True):
-    """A row of `history.parquet`. Late labels count, and ignored drift does not."""
-
-    day: datetime.date | None
-    folder: str  # from the folder of all results
-    model_id: str
-    run_id: str
-    model_changed: bool = False  # since the night before
-    n_rows: int
-    n_rejected: int
-    n_labelled: int
-    accuracy: float | None
-    u65: float | None
-    u80: float | None
-    coverage: float | None
-    single_share: float | None
-    single_accuracy: float | None
-    epistemic_share: float | None
-    drift: bool
-    drift_columns: list[str]
-    passed: bool | None  # None if the result is from before gates were recorded
-    failed_gates: list[str]
-    began: datetime.datetime  # orders the nights, and is not stored
-
-    @classmethod
-    def read(cls, out: Location, root: Location) -> Self | None:
-        """None for the result of another job. The tables of rows need not be there any more."""
-        if not (out / SUCCESS).exists():
-            raise InputError("It holds no finished result.")
-        document = read_document(out / MANIFEST, (), "Score the night again.")
-        if document.get("job") != "score":
-            return None
-        manifest = parse_scoring_manifest(out, document)
-        tables, verdict = NightTables.read(out), read_verdict(out)
-        fields = {**tables.summary, **dict(tables.measures)}
-        if verdict.ignore_drift:
-            drift = read_night(out / STORED_NIGHT).drift.ignoring(verdict.ignore_drift)
-            fields |= {"drift": drift.drifted, "drift_columns": drift.columns}
-        folder = out.path.removeprefix(root.path).strip("/") or out.name
-        fields |= {
-            "day": fields["day"] or (day_in(folder) or [None])[0],
-            "folder": folder,
+def record_of(
+    tables: NightTables, verdict: Verdict, drift: Drift | None, followed: Followed | None
+) -> NightRecord:
+    """With no folder, and begun now. `drift`, if given, replaces the one that the summary has."""
+    return NightRecord.model_validate(
+        {
+            **tables.summary,
+            **dict(tables.measures),
+            **({"drift": drift.drifted, "drift_columns": drift.columns} if drift else {}),
+            "folder": "",
+            "began": datetime.datetime.now(datetime.UTC),
             "passed": not verdict.failed if verdict.gates else None,
             "failed_gates": [gate.gate for gate in verdict.failed],
-            "began": manifest.timings.began,
+            "n_followed_labels": sum(n.n_labels for n in followed.nights) if followed else 0,
+            "new_classes": tables.new_classes,
+            "checked_classes": checked_classes(tables.by_class_table),
         }
-        return cls.model_validate(fields)
-
-    @property
-    def name(self) -> str:
-        return self.day.isoformat() if self.day else self.folder
-
-    @property
-    def failed_flags(self) -> list[str]:
-        flags = {gate.name: "--" + gate.name.replace("_", "-") for gate in GATES if gate.option}
-        return [flags.get(gate, gate) for gate in self.failed_gates]
-
-    @property
-    def is_fully_labelled(self) -> bool:
-        return self.n_labelled >= FULLY_LABELLED * self.n_rows
+    )
 
 
-def in_order(nights: Sequence[NightRecord]) -> list[NightRecord]:
-    """By day, or where there is none by the time of the run; with `model_changed` filled in."""
-
-    def key(night: NightRecord) -> tuple[datetime.date, datetime.datetime, str]:
-        return night.day or night.began.date(), night.began, night.folder
-
-    ordered = sorted(nights, key=key)
-    return [
-        night.model_copy(update={"model_changed": night.model_id != before.model_id})
-        for before, night in zip([*ordered[:1], *ordered], ordered, strict=False)
-    ]
+def read_record(out: Location, manifest: ScoringManifest) -> NightRecord:
+    """The tables of rows need not be there any more."""
+    verdict, drift = read_verdict(out), None
+    if verdict.ignore_drift:
+        drift = read_night(out / STORED_NIGHT).drift.ignoring(verdict.ignore_drift)
+    record = record_of(NightTables.read(out), verdict, drift, manifest.followed)
+    began = datetime.datetime.fromisoformat(manifest.timings.began)
+    return record.model_copy(update={"folder": out.name, "began": began})
 
 
-def missing_days(nights: Sequence[NightRecord]) -> list[str]:
-    """The days with no result. Over two weeks, a weekday that never has one is a day off."""
-    days = {night.day for night in nights if night.day}
-    if not days:
-        return []
-    span = [min(days) + datetime.timedelta(n) for n in range((max(days) - min(days)).days)]
-    weekdays = {day.weekday() for day in days} if len(span) >= 13 else range(7)
-    return [day.isoformat() for day in span if day not in days and day.weekday() in weekdays]
+def read_folder(out: Location, root: Location) -> NightRecord | Gap | None:
+    """What a folder under `root` holds. None for the result of another job."""
+    found: NightRecord | Gap
+    try:
+        if not (out / SUCCESS).exists():
+            found = read_gap(out)
+        elif (document := read_document(out / MANIFEST, (), "Score it again.")).get(
+            "job"
+        ) == "score":
+            found = read_record(out, parse_scoring_manifest(out, document))
+        else:
+            return None
+    except (ValueError, FileNotFoundError, PermissionError) as error:
+        found = Gap(day=None, state="damaged", cause=str(error))
+    folder = out.path.removeprefix(root.path).strip("/") or out.name
+    day = found.day or (day_in(folder) or [None])[0]
+    return found.model_copy(update={"folder": folder, "day": day})
 
 
 def history_table(nights: Sequence[NightRecord]) -> pa.Table:
     return pa.Table.from_pylist([dict(night) for night in nights], _SCHEMA)
+
+
+def gaps_table(gaps: Sequence[Gap]) -> pa.Table:
+    return pa.Table.from_pylist([dict(gap) for gap in gaps], _GAP_SCHEMA)

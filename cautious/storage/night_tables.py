@@ -11,6 +11,7 @@ from pydantic import BaseModel, TypeAdapter
 from ..decisions.audit import FULLY_LABELLED, OTHERS, THROUGH, Strata
 from ..io.locations import Location
 from ..metrics import MEASURES
+from ..nights.accepted_classes import with_accepted
 from ..nights.measures import (
     CONFUSION_FILE,
     MEASURES_FILE,
@@ -63,7 +64,7 @@ class NightTables:
     ) -> Self:
         return cls(
             summary_table(summary, stamp),
-            by_class_table(totals.counts, classes, stamp),
+            with_accepted(by_class_table(totals.counts, classes, stamp), totals.accepted_by_class),
             measures.table(stamp),
             confusion_table(totals.confusion, classes, stamp),
             new_classes_table(totals.new_classes, stamp),

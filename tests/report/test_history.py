@@ -10,8 +10,9 @@ import pytest
 from cautious import jobs
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
+from cautious.nights.record import with_missing_days
 from cautious.report.history import history_page
-from cautious.storage.history import NightRecord
+from cautious.storage.history import read_folder
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import LENGTH, make_rows, run
 
@@ -59,7 +60,7 @@ def test_the_table_has_each_night_in_order_with_its_late_labels(scored, drawn):
     assert table.accuracy[1] == pytest.approx((known.prediction == known.kind).mean())
     assert table.predicted_accuracy[1] == pytest.approx(rows.probability.mean())
     assert table.accuracy[2:].isna().all() and pd.isna(table.predicted_accuracy[0])
-    assert drawn[1].count("is left out") == 2
+    assert drawn[1].count("has no result") == 2
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
@@ -81,9 +82,9 @@ def test_the_page_shows_the_nights_and_what_happened(drawn, open_page, width):
 
 
 def test_a_point_stands_at_its_value_on_the_axis(results, open_page, tmp_path):
-    night = NightRecord.read(Location.parse(results / "a"), Location.parse(results))
+    night = read_folder(Location.parse(results / "a"), Location.parse(results))
     nights = [night.model_copy(update={"accepted_share": share}) for share in (0, 0.75, 1)]
-    (tmp_path / "page.html").write_text(history_page(nights, "", []))
+    (tmp_path / "page.html").write_text(history_page(nights, [], ""))
     page = open_page(tmp_path / "page.html")
     tick = page.locator("#answered text", has_text="75%").get_attribute("y")
     assert float(tick[:-1]) == 25
@@ -91,10 +92,10 @@ def test_a_point_stands_at_its_value_on_the_axis(results, open_page, tmp_path):
 
 
 def test_a_day_with_no_result_is_named_but_not_a_weekend_off(results):
-    night = NightRecord.read(Location.parse(results / "a"), Location.parse(results))
+    night = read_folder(Location.parse(results / "a"), Location.parse(results))
     days = pd.bdate_range("2026-03-02", periods=15).drop("2026-03-11").date
     nights = [night.model_copy(update={"day": day}) for day in days]
-    assert "No result for 1 day:</b> 2026-03-11." in history_page(nights, "", [])
+    assert [gap.name for gap in with_missing_days(nights, [])] == ["2026-03-11"]
 
 
 def test_a_second_run_replaces_the_first_but_never_another_report(results, drawn, tmp_path):
