@@ -27,9 +27,9 @@ def results(scored, client, tmp_path_factory):
     moved[LENGTH] *= 10
     moved.drop(columns="kind").to_parquet(folder / "moved.parquet")
     night = folder / "moved.parquet", scored.model
-    jobs.score(*night, root / "a", day="2026-12-04", ignore_drift=LENGTH, client=client)
+    jobs.score(*night, root / "a", day="2026-12-04", ignore_drift=LENGTH, no_gate="columns")
     with pytest.raises(GateError):
-        jobs.score(*night, root / "b", day="2026-12-03", fail_on_drift=True, client=client)
+        jobs.score(*night, root / "b", day="2026-12-03", fail_on_drift=True, no_gate="columns")
 
     labelled = shutil.copytree(scored.out, root / "year=2026" / "month=12" / "day=2")
     scored.rows[:100].to_parquet(folder / "late.parquet")

@@ -120,7 +120,8 @@ def test_a_stored_result_opens_and_matches_a_new_one(stored, client, tmp_path):
 
     jobs.score(stored / "night.parquet", stored / "tuned", new, client=client)
     for name in TABLES:
-        assert read(new, name).schema == read(old, name).schema
+        before = list(read(old, name).schema)
+        assert list(read(new, name).schema)[: len(before)] == before  # new columns go at the end
     answers = ["prediction", "prediction_set", "conformal_set", "model_id"]
     assert read(new, "predictions").select(answers) == read(old, "predictions").select(answers)
     jobs.score(stored / "night.parquet", stored / "paper", old, overwrite=True, client=client)
