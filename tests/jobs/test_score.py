@@ -29,7 +29,7 @@ from tests.support.job_nights import (
     make_rows,
     read,
     snapshot,
-    with_infinities,
+    with_huge_values,
 )
 
 
@@ -194,7 +194,7 @@ def test_a_resumed_run_keeps_the_model_that_it_began_with(score, site, tmp_path,
 
 
 def test_too_many_rejected_rows_publish_nothing(score, small, out):
-    pq.write_table(with_infinities(make_rows(200, seed=4), range(20)), small / "rows.parquet")
+    pq.write_table(with_huge_values(make_rows(200, seed=4), range(20)), small / "rows.parquet")
     with pytest.raises(InputError, match=r"20 of 200 rows.*--max-rejected 0\.05.*x1"):
         score()
     assert not out.exists()

@@ -28,15 +28,15 @@ def make_rows(n_rows, seed):
     )
 
 
-def with_infinities(table, rows):
+def with_huge_values(table, rows):
     values = table["x1"].to_numpy().copy()
-    values[rows] = np.inf
+    values[rows] = 1e200
     return table.set_column(table.column_names.index("x1"), "x1", pa.array(values))
 
 
 def write_night(folder):
     """Two files, with a few rows that cannot be scored."""
-    table = with_infinities(make_rows(NIGHT_ROWS, seed=3), [5, 15_000])
+    table = with_huge_values(make_rows(NIGHT_ROWS, seed=3), [5, 15_000])
     (Location.parse(folder) / "a.parquet").write_table(table.slice(0, 12_000), row_group_size=1000)
     (Location.parse(folder) / "b.parquet").write_table(table.slice(12_000), row_group_size=1000)
 
