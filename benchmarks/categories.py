@@ -1,4 +1,4 @@
-"""The default model against a tuned SVM on one-hot columns, on small tables of categories alone.
+"""The default model against a tuned SVM on small tables of categories or whole numbers.
 
     python -m benchmarks.categories
 
@@ -52,9 +52,26 @@ def tables() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     }
 
 
-def scores(levels: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def whole_number_tables() -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    random = np.random.default_rng(0)
+    scale = np.array(list(product(range(1, 6), repeat=4)))
+    cube, parts = random.integers(-6, 7, size=(600, 3)), random.integers(10, size=(500, 5))
+    worth = parts[:, 0] * parts[:, 1] + 3 * parts[:, 2] - parts[:, 3] ** 2 / 2
+    return {
+        "a balance, in numbers": (
+            scale,
+            np.sign(scale[:, :2].prod(axis=1) - scale[:, 2:].prod(axis=1)),
+        ),
+        "shells": (cube, np.digitize((cube**2).sum(axis=1), [28, 52])),
+        "a price": (parts, np.digitize(worth, [8, 28])),
+        "a noisy price": (parts, np.digitize(worth + random.normal(0, 12, 500), [8, 28])),
+    }
+
+
+def scores(levels: np.ndarray, labels: np.ndarray, as_text: bool) -> np.ndarray:
     """The u65 of ours and of the SVM, in percent."""
-    frame = pd.DataFrame(levels).map("level {}".format).add_prefix("column ")
+    frame = pd.DataFrame(levels).add_prefix("column ")
+    frame = frame.map("level {}".format) if as_text else frame
     one_hot, points = pd.get_dummies(frame).to_numpy(float), np.zeros(2)
     for train, test in KFold(5, shuffle=True, random_state=0).split(frame):
         ours = PreorderClassifier().fit(frame.iloc[train], labels[train])
@@ -70,8 +87,8 @@ def scores(levels: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def main() -> None:
     print_header("table", "rows", "u65 ours", "SVM")
     leads = {}
-    for name, (levels, labels) in tables().items():
-        ours, svm = scores(levels, labels)
+    for name, (levels, labels) in (tables() | whole_number_tables()).items():
+        ours, svm = scores(levels, labels, as_text=name in tables())
         print_row(name, len(labels), f"{ours:.1f}", f"{svm:.1f}")
         leads[name] = ours - svm
     worst = min(leads, key=leads.__getitem__)

@@ -31,9 +31,9 @@ class Blend(NamedArrays):
     biases: np.ndarray = stored("biases")
 
     @classmethod
-    def fit(cls, scores: Mapping[str, np.ndarray], labels: TrainingSet) -> Self:
-        """From each source's held-out scores (n, M, k) of these rows. It leaves out the sources
-        that add nothing."""
+    def fit(cls, scores: Mapping[str, np.ndarray], labels: TrainingSet, prune: bool = True) -> Self:
+        """From each source's held-out scores (n, M, k) of these rows. `prune` leaves out the
+        sources that add nothing."""
         codes, n_classes = labels.codes, labels.n_classes
         owners = np.array([name for name, own in scores.items() for _ in range(own.shape[2])], str)
         outputs = [_centred(own[:, :, k]) for own in scores.values() for k in range(own.shape[2])]
@@ -46,7 +46,7 @@ class Blend(NamedArrays):
         loss, fit = _minimise(inputs, labels, used, start)
         for name in sorted(scores, key=lambda name: fit[: len(owners)][owners == name].sum()):
             rest = used & (owners != name)
-            if not rest.any():
+            if not (prune and rest.any()):
                 break
             trial = _minimise(inputs, labels, rest, fit)
             if trial[0] - loss < max(MIN_GAIN, MIN_SHARE_GAINED * loss):

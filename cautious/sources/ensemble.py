@@ -1,6 +1,6 @@
 """The list of score sources, and fitting and asking them together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,7 +16,8 @@ from .discriminant import DiscriminantSource
 from .kernel_ridge import GaussianKernelSource, LaplacianKernelSource
 from .levels import LevelSource
 from .linear import LinearSource
-from .source import Scores, Source
+from .network.source import NetworkSource
+from .source import LARGE, Scores, Source
 from .svm import SvmSource
 from .text.encoder import EncoderSource
 from .text.ngram_source import NgramSource
@@ -24,6 +25,7 @@ from .trees.boosting import BoostedSource
 from .trees.forests import ExtraTreesSource, ForestSource
 from .trees.sharded_boosting import ShardedBoostedSource
 from .user_model import EstimatorSource, GivenScoresSource
+from .weighing import Weighing
 
 SOURCES: list[type[Source]] = [
     GivenScoresSource,
@@ -33,6 +35,7 @@ SOURCES: list[type[Source]] = [
     EncoderSource,
     ShardedBoostedSource,
     BoostedSource,
+    NetworkSource,
     ForestSource,
     ExtraTreesSource,
     GaussianKernelSource,
@@ -55,13 +58,13 @@ class Ensemble(NamedArrays):
 
     @classmethod
     def fit(
-        cls, training: TrainingSet, is_informative: Callable[[Scores], bool], executor: Executor
+        cls, training: TrainingSet, weighing: Weighing, executor: Executor
     ) -> tuple[Self, dict[str, Scores]]:
         """All sources that have something to say, and their held-out scores."""
         sources: dict[str, Source] = {}
         held_out: dict[str, Scores] = {}
         for kind in (kind for kind in SOURCES if kind.is_first_stage):
-            if (fitted := kind.fit(training, executor)) and is_informative(fitted[1]):
+            if (fitted := kind.fit(training, executor)) and weighing.is_informative(fitted[1]):
                 sources[kind.name], held_out[kind.name] = fitted
         # Only tested rows have held-out scores that the second stage could learn from.
         can_stack = training.n_classes <= MAX_STACKED_CLASSES and training.tested.all()
@@ -73,6 +76,9 @@ class Ensemble(NamedArrays):
         schema = replace(training.schema, columns=(*training.schema.columns, *added))
         widened = replace(training, schema=schema, rows=rows)
         for kind in (kind for kind in SOURCES if not kind.is_first_stage):
+            pilot = kind.pilot(widened, executor) if len(rows) > LARGE else None
+            if pilot and not weighing.is_promising(pilot, held_out):
+                continue
             if fitted := kind.fit(widened, executor):
                 sources[kind.name], held_out[kind.name] = fitted
         return cls(sources, stacked), held_out

@@ -19,7 +19,7 @@ from ..columns.rows import Rows
 from ..training.folds import assign_folds, sample_rows
 from ..training.training_set import TrainingSet
 from .distances import distances, kernel_sums, pad_anchors
-from .source import Scores, Source
+from .source import LARGE, Scores, Source
 from .standardising import Standardiser
 from .trees import forests
 from .trees.votes import scores_of_votes
@@ -37,7 +37,8 @@ MOVES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
 # One mislabelled row must not decide the setting.
 WORST_LOG_PROBABILITY = -6.0
 PILOT_TREES = 40
-# On a large table a kernel is dear, so on a sample it must first do this much better than a forest.
+# On a large table a kernel is dear, so on a sample it must first do this much better than a forest,
+# and on a still larger one than a linear kernel too.
 PILOT_LOSS_RATIO = 0.9
 
 
@@ -119,6 +120,12 @@ def _choose_and_fit(table: TrainingSet, manhattan: bool) -> tuple[Kernel, np.nda
             to_beat = PILOT_LOSS_RATIO * _log_loss(scores_of_votes(grown.votes), pilot)
         if not manhattan:
             inverse_scales = np.sqrt(grown.relevance)
+    if len(table.codes) > LARGE:
+        products = pilot.values.astype(np.float64) @ pilot.values.T + 1
+        losses = (
+            _log_loss(_regress(pilot, products.copy(), ridge)[1], pilot) for ridge in (30, 1000)
+        )
+        to_beat = min(to_beat, PILOT_LOSS_RATIO * min(losses))
     loss, sharpness, ridge = _search(pilot, manhattan, inverse_scales)
     if loss > to_beat:
         return None

@@ -12,7 +12,7 @@ from .._native.simd import pad_rows, transform
 from ..columns.rows import Rows
 from ..training.folds import sample_rows
 from ..training.training_set import TrainingSet
-from .source import Scores, Source, floored_log_softmax
+from .source import Scores, Source, floored_log_softmax, validation_rows
 from .standardising import Standardiser
 
 PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
@@ -41,7 +41,10 @@ class LinearSource(Source):
         def sampled(rows: np.ndarray) -> np.ndarray:
             return rows[sample_rows(codes[rows], size, training.seed)]
 
-        splits = list(training.splits())
+        is_held = validation_rows(training)
+        is_partial = bool((is_held != training.tested).any())
+        once = [(np.flatnonzero(~is_held), np.flatnonzero(is_held))]
+        splits = once if is_partial else list(training.splits())
         tasks = [(sampled(train), test) for train, test in splits]
         paths = executor(_follow_path, table, tasks, "Fitting a linear model")
         length = min(map(len, paths))
@@ -51,7 +54,7 @@ class LinearSource(Source):
             held_out[test, :, 0] = floored_log_softmax(table.values[test] @ path[best][1].T)
         start = np.mean([path[best][1] for path in paths], axis=0)
         final = _minimise(table, sampled(np.arange(len(codes))), PENALTIES[best], start)
-        return cls(standardiser, final.astype(np.float64)), Scores(held_out)
+        return cls(standardiser, final.astype(np.float64)), Scores(held_out, is_partial=is_partial)
 
     def scores(self, rows: Rows) -> Scores:
         slopes, intercepts = self.coefficients[:, :-1], self.coefficients[:, -1]

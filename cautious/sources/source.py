@@ -10,6 +10,10 @@ from .._native.named_arrays import NamedArrays
 from ..columns.rows import Rows
 from ..training.training_set import TrainingSet
 
+# Above this many rows, a dear source is fitted once, and tested on the validation rows alone.
+LARGE = 10_000
+MAX_VALIDATION_ROWS = 8_000
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -24,6 +28,7 @@ class Scores:
     classes: np.ndarray
     outlier_scores: np.ndarray | None = None
     ambiguity: np.ndarray | None = None
+    is_partial: bool = False  # of held-out scores: only the `validation_rows` have any
 
     def take(self, rows: np.ndarray) -> "Scores":
         outlier_scores, ambiguity = (
@@ -48,6 +53,12 @@ class Source(NamedArrays):
         folds (zeros where never tested). None if the table has nothing for this source."""
         raise NotImplementedError
 
+    @classmethod
+    def pilot(cls, training: TrainingSet, executor: Executor) -> Scores | None:
+        """For a large table, held-out scores of the `validation_rows` from a far cheaper fit. The
+        source is fitted only if those add to the sources before it. None if it has no such fit."""
+        return None
+
     def scores(self, rows: Rows) -> Scores:
         """A row's scores must be the same to the bit whichever rows come with it."""
         raise NotImplementedError
@@ -63,6 +74,17 @@ class Source(NamedArrays):
     def unknown_words(self, rows: Rows) -> list[list[list[str]]] | None:
         """For each row and text column, the words that training never saw, if it can tell."""
         return None
+
+
+def validation_rows(training: TrainingSet) -> np.ndarray:
+    """bool (n,): the rows on which the sources are weighed against each other. They are the tested
+    rows or, if a large table has all its rows tested, whole groups of half the first fold."""
+    if len(training.codes) <= LARGE or not training.tested.all():
+        return training.tested
+    groups, sizes = np.unique(training.groups[training.folds == 0], return_counts=True)
+    order = np.random.default_rng(training.seed).permutation(len(groups))
+    count = np.searchsorted(sizes[order].cumsum(), min(sizes.sum() / 2, MAX_VALIDATION_ROWS)) + 1
+    return np.isin(training.groups, groups[order[:count]])
 
 
 def floored_log_softmax(scores: np.ndarray) -> np.ndarray:

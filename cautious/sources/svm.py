@@ -1,4 +1,4 @@
-"""A support vector machine, for small tables that are mostly categories.
+"""A support vector machine, for small tables that are mostly categories or whole numbers.
 
 Their classes often follow a hard rule, which the hinge loss fits and least squares only approaches.
 """
@@ -19,8 +19,12 @@ from .source import Scores, Source
 from .standardising import Standardiser
 
 MAX_ROWS, MAX_CLASSES = 2_500, 12
+# Whole numbers count in a table of at most this many columns.
+FEW_COLUMNS = 12
 # The mean squared distance between rows in the kernel's units, and the cost of a margin error
 SHARPNESSES, COSTS = (0.5, 2.0, 8.0), (1.0, 10.0, 100.0, 1000.0)
+# If the hardest margin does best, the classes have no noise, and these are tried too.
+HARDER = tuple(product((0.03, 0.125, 0.5), (1e4, 1e5)))
 
 
 @dataclass(frozen=True)
@@ -35,19 +39,26 @@ class SvmSource(Source):
     @classmethod
     def fit(cls, training: TrainingSet, executor: Executor) -> tuple[Self, Scores] | None:
         codes, n_classes = training.codes, training.n_classes
-        is_category = np.isin(training.schema.kinds, ("category", "boolean"))
-        if len(codes) > MAX_ROWS or n_classes > MAX_CLASSES or is_category.mean() < 0.75:
+        is_discrete = np.isin(training.schema.kinds, ("category", "boolean"))
+        if len(is_discrete) <= FEW_COLUMNS:
+            is_discrete |= ~(training.values % 1 > 0).any(axis=0)
+        if len(codes) > MAX_ROWS or n_classes > MAX_CLASSES or is_discrete.mean() < 0.75:
             return None
         standardiser = Standardiser.fit(training.schema, training.rows.values)
         inputs = standardiser.apply(training.rows.values)
         squares = distances(inputs, pad_anchors(inputs), len(inputs), False)
         unit = squares.mean() or 1.0
         table = training.with_values(squares / unit)
-        settings = list(product(SHARPNESSES, COSTS))
-        trials = executor(_held_out_scores, table, settings, "Fitting an SVM")
-        tested = training.tested
-        best = int(np.argmin([tempered_log_loss(one[tested], codes[tested]) for one in trials]))
-        sharpness, cost = settings[best]
+        trials: dict[tuple[float, float], np.ndarray] = {}
+        losses, tested = {}, training.tested
+        for settings in (tuple(product(SHARPNESSES, COSTS)), HARDER):
+            found = executor(_held_out_scores, table, settings, "Fitting an SVM")
+            for setting, scores in zip(settings, found, strict=True):
+                trials[setting] = scores
+                losses[setting] = tempered_log_loss(scores[tested], codes[tested])
+            sharpness, cost = min(losses, key=losses.__getitem__)
+            if cost < COSTS[-1]:
+                break
         gram = np.exp(-sharpness * table.values)
         coefficients, intercepts = _fit_pairs(gram, table, np.arange(len(codes)), cost)
         used = np.union1d(np.flatnonzero(coefficients.any(axis=0)), [0])
@@ -56,7 +67,9 @@ class SvmSource(Source):
         kernel = Kernel(
             False, inverse_scales, landmarks, np.ascontiguousarray(coefficients[:, used])
         )
-        return cls(n_classes, standardiser, kernel, intercepts), Scores(trials[best][:, :, None])
+        return cls(n_classes, standardiser, kernel, intercepts), Scores(
+            trials[sharpness, cost][:, :, None]
+        )
 
     def scores(self, rows: Rows) -> Scores:
         # The kernel's constant adds nothing, since a pair's coefficients sum to 0.

@@ -48,7 +48,9 @@ def small_sources(monkeypatch):
     monkeypatch.setattr(forests, "TREES", 30)
 
 
-GENERAL = [kind for kind in SOURCES if not kind.is_first_stage and kind is not SvmSource]
+GENERAL = [
+    kind for kind in SOURCES if not kind.is_first_stage and kind.name not in ("SVM", "network")
+]
 
 
 @pytest.mark.parametrize("kind", [LevelSource, *GENERAL], ids=lambda kind: kind.name)
@@ -218,3 +220,11 @@ def test_folds_spread_classes_and_keep_groups():
 def test_a_sample_keeps_a_rare_class():
     codes = np.repeat([0, 1, 2], [9000, 990, 10])
     assert np.bincount(codes[sample_rows(codes, 1000, 0)]).tolist() == [900, 99, 10]
+
+
+@pytest.mark.slow
+def test_a_smooth_rule_on_whole_numbers_is_fitted_closely():
+    X = np.random.default_rng(0).integers(-6, 7, size=(450, 3)).astype(float)
+    training = training_set(X, np.digitize((X**2).sum(axis=1), [28, 52]))
+    held_out = SvmSource.fit(training, in_process)[1]
+    assert (held_out.classes[:, :, 0].argmax(axis=1) == training.codes).mean() > 0.96

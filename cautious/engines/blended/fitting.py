@@ -13,9 +13,8 @@ from ...metrics import set_utility
 from ...novelty.idle_columns import IdleColumns
 from ...novelty.importance import column_importances
 from ...novelty.widths import Novelty, leads_of
-from ...sources.blend import choose_blend, is_informative
 from ...sources.ensemble import Ensemble
-from ...sources.source import Scores
+from ...sources.weighing import BLEND_CELLS, Weighing
 from ...training.copies import RepeatedRows, copy_groups, joined_groups
 from ...training.folds import in_one_group, sample_rows
 from ...training.splitting import folds_of
@@ -29,8 +28,6 @@ from .predictor import BlendedPredictor
 FOLDS, FOLDS_IF_LARGE, LARGE = 5, 4, 10_000
 # Rows × classes, since every source holds that many held-out scores
 SCORE_CELLS = 20_000_000
-# Rows × classes that the blend is fitted on
-BLEND_CELLS, MIN_BLEND_ROWS = 400_000, 3_000
 WEIGHT_FACTORS = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75)
 _NO_PRINTS = np.empty(0, np.uint64)
 
@@ -78,27 +75,16 @@ def _fit_parts(
     """The predictor, its weights, the columns' importances and the held-out log probabilities."""
     codes, n_classes = training.codes, training.n_classes
     judged = _rows_to_judge(training)
-    sample = judged[
-        sample_rows(codes[judged], max(BLEND_CELLS // n_classes, MIN_BLEND_ROWS), training.seed)
-    ]
-
-    labels = training.with_values(training.values[:, :0]).take(sample)
-
-    def informative(scores: Scores) -> bool:
-        return is_informative(scores.classes[sample], labels)
-
-    ensemble, held_out = Ensemble.fit(training, informative, executor)
-    outputs = {name: one.classes[sample] for name, one in held_out.items()}
-    blend = choose_blend(
-        outputs, labels, [name for name, one in ensemble.sources.items() if one.is_users]
-    )
+    weighing = Weighing(training, judged)
+    ensemble, held_out = Ensemble.fit(training, weighing, executor)
+    users = [name for name, one in ensemble.sources.items() if one.is_users]
+    blend, log_probabilities = weighing.blend(held_out, users)
     code_columns = {at for one in ensemble.sources.values() for at in one.code_columns()}
     exact = {
         at for one in ensemble.sources.values() for at in one.exact_columns(training.schema.width)
     }
     ensemble = ensemble.only(set(blend.names))
     held_out = {name: held_out[name] for name in ensemble.sources}
-    log_probabilities = blend.log_probabilities(held_out, len(codes))
 
     def probabilities(rows: Rows) -> np.ndarray:
         return np.exp(blend.log_probabilities(ensemble.scores(rows), len(rows)))

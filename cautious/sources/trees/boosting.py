@@ -10,18 +10,17 @@ from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...columns.schema import Column, Kind, Schema
 from ...training.training_set import TrainingSet
-from ..source import Scores, Source, floored_log_softmax
+from ..source import LARGE, MAX_VALIDATION_ROWS, Scores, Source, floored_log_softmax
 from ..standardising import common_levels, content_order, level_positions
 from .compiled import MAX_CODES, MAX_LEAVES, CompiledTrees
 
 # Each round grows a tree for every class. On fewer rows, the other sources do as well for less.
 MAX_CLASSES, MIN_ROWS, MIN_ROWS_A_CLASS = 100, 1_500, 30
 MAX_CLASSES_TO_TUNE = 20
-MAX_ROUNDS, PATIENCE = 600, 15
+MAX_ROUNDS, PATIENCE, INTRICATE_ROUNDS = 600, 15, 100
 # In all the trees of a model, at about 9 bytes each when stored
 MAX_TOTAL_LEAVES = 2_000_000
 MIN_LEVEL_ROWS = 5
-MAX_VALIDATION_ROWS = 8_000
 _FLOAT32_LIMIT = 1e38
 
 
@@ -106,11 +105,18 @@ class BoostedSource(Source):
         table = inputs.encoded(training)
         splits = list(training.splits())
         budget = MAX_TOTAL_LEAVES // len(splits)
-        # The first fold tries each shape, and the others take the better.
-        shapes = shapes_for(len(splits[0][0]))[: 1 if n_classes > MAX_CLASSES_TO_TUNE else None]
-        tasks = [(shape, budget, *splits[0]) for shape in shapes]
-        trials = executor(_fit_fold, table, tasks, "Choosing boosted trees")
-        shape, first = min(zip(shapes, trials, strict=True), key=lambda trial: trial[1].loss)
+        # The first fold chooses the shape. Small trees get a try if large ones soon overfit.
+        trials = {}
+        for shape in shapes_for(len(splits[0][0])):
+            [trial] = executor(
+                _fit_fold, table, [(shape, budget, *splits[0])], "Choosing boosted trees"
+            )
+            trials[shape] = trial
+            if n_classes > MAX_CLASSES_TO_TUNE or (
+                trial.rounds >= INTRICATE_ROUNDS and len(values) > LARGE
+            ):
+                break
+        shape, first = min(trials.items(), key=lambda item: item[1].loss)
         tasks = [(shape, budget, *split) for split in splits[1:]]
         fits = [first, *executor(_fit_fold, table, tasks, "Boosting trees")]
         models = [fit.model for fit in fits]

@@ -10,13 +10,15 @@ import numpy as np
 from ..._native.executor import Executor
 from ..._native.named_arrays import stored
 from ...columns.rows import Rows
+from ...training.folds import NEVER_TESTED
 from ...training.training_set import TrainingSet
-from ..source import Scores, Source
+from ..source import Scores, Source, validation_rows
 from ..standardising import Standardiser
 from .votes import Forest, scores_of_votes
 
 BATCHES = 2
 TREES, TREES_IF_LARGE, LARGE = 120, 60, 8_000
+PILOT_TREES = 10
 # The search for a best split takes time for every class at every threshold.
 MANY_CLASSES = 200
 # Each tree draws its own rows from the whole table, so this bounds its time but wastes no data.
@@ -60,6 +62,21 @@ class ForestSource(Source):
         forest = Forest.join([batch.forest for batch in grown])
         return cls(training.n_classes, standardiser, forest), _scores(scores_of_votes(votes))
 
+    @classmethod
+    def pilot(cls, training: TrainingSet, executor: Executor) -> Scores | None:
+        if training.n_classes > MANY_CLASSES:
+            return None
+        inputs = Standardiser.fit(training.schema, training.values).apply(
+            training.values, np.float32
+        )
+        folds = np.where(validation_rows(training), 0, NEVER_TESTED)
+        table, task = (
+            replace(training.with_values(inputs), folds=folds),
+            (cls.splitter, PILOT_TREES, 0),
+        )
+        [grown] = executor(grow, table, [task], f"Trying the {cls.name}")
+        return _scores(scores_of_votes(grown.votes))
+
     def scores(self, rows: Rows) -> Scores:
         return _scores(
             self.forest.scores(self.standardiser.apply(rows.values, np.float32), self.n_classes)
@@ -76,7 +93,7 @@ def _scores(roots: np.ndarray) -> Scores:
 
 
 def grow(table: TrainingSet, task: tuple[str, int, int]) -> Grown:
-    """Some trees: their splitter, their number, and the number of this batch. Where only the latest
+    """Some trees: their splitter, their number, and the number of this batch. Where only some
     rows are tested, no tree draws those."""
     from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier

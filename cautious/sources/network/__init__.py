@@ -1,0 +1,1 @@
+"""A small neural network, which makes other mistakes than trees do."""
