@@ -27,7 +27,7 @@ def guess(sample: Sample) -> Verdict:
     if isinstance(column := learn(sample), str):
         return column
     is_id = is_id or (n_levels > _MANY_LEVELS and has_id_name(sample))
-    return replace(column, has_words=text.has_words(sample), optional=is_id)
+    return replace(column, has_words=bool(text.has_words(sample)), optional=bool(is_id))
 
 
 def learn(sample: Sample) -> Verdict:

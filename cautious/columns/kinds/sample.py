@@ -97,4 +97,6 @@ class Sample:
 
     def is_nearly_empty(self, n_filled: int) -> bool:
         """Whether so few cells cannot tell what later ones will hold."""
-        return n_filled < min(MIN_ROWS, sum(len(chunk.array) for chunk in self.all_chunks) / 10)
+        return int(n_filled) < min(
+            MIN_ROWS, sum(len(chunk.array) for chunk in self.all_chunks) / 10
+        )
