@@ -62,11 +62,11 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ExtensionArray):
         return flat(column.storage)
     if is_list(column.type) or pa.types.is_struct(column.type) or pa.types.is_map(column.type):
-        return _with_children(column, flat)
+        return with_children(column, flat)
     return column.cast(kind)
 
 
-def _with_children(nested: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def with_children(nested: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """A struct, a map or a list, rebuilt around its changed children."""
     kind, nulls = nested.type, nested.is_null()
     if pa.types.is_struct(kind):
@@ -102,7 +102,7 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def _times_as_text(array: pa.Array) -> pa.Array:
     """Python's own dates end with the year 9999."""
     if pa.types.is_nested(array.type) and not pa.types.is_union(array.type):
-        return _with_children(array, _times_as_text)
+        return with_children(array, _times_as_text)
     is_time = pa.types.is_date(array.type) or pa.types.is_timestamp(array.type)
     return array.cast(pa.string()) if is_time else array
 

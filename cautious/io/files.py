@@ -1,20 +1,20 @@
-"""Find the files that a path, a folder, a glob or an S3 address stands for."""
+"""Find the files that a path, a folder, a glob or a cloud's address stands for."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any, Self
+from functools import cache
 from urllib.parse import unquote
 
 from pyarrow import fs
+from pydantic import JsonValue, TypeAdapter
 
 from ..errors import InputError
 from .access import OWNER_ONLY
+from .delta_log import DeltaSnapshot, Partitions, latest_files
 from .locations import Address, Location
 from .transaction_logs import DELTA_LOG, LOG_NAMES, refuse_log, refuse_logs_above
-
-Partitions = tuple[tuple[str, str | None], ...]
 
 FILE_LIST_SUFFIX = ".files.json"  # some of an input's files, as retraining lists them
 
@@ -25,15 +25,6 @@ _SIDE_FILE = re.compile(
     re.IGNORECASE,
 )
 _NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
-
-
-@dataclass(frozen=True)
-class DeltaSnapshot:
-    """One version of a Delta table. `id` tells the table from an earlier one at its address."""
-
-    table: str
-    id: str
-    version: int
 
 
 @dataclass(frozen=True)
@@ -55,27 +46,26 @@ class SourceFile:
     def location(self) -> Location:
         return Location.parse(self.path)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, JsonValue]:
         """As a manifest holds it. A run's id comes from this too."""
-        stored = {"path": self.path, "size": self.size, "stamp": self.stamp}
-        stored |= {key: list(map(list, getattr(self, key))) for key in ("partitions", "outer")}
-        return stored | ({"delta": asdict(self.delta)} if self.delta else {})
+        return _STORED.dump_python(self, mode="json", exclude=None if self.delta else {"delta"})
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        partitions, outer = (tuple(map(tuple, stored[key])) for key in ("partitions", "outer"))
-        delta = DeltaSnapshot(**stored["delta"]) if stored.get("delta") else None
-        return cls(stored["path"], stored["size"], stored["stamp"], partitions, outer, delta)
+    @staticmethod
+    def from_json(stored: object) -> "SourceFile":
+        return _STORED.validate_python(stored)
 
     def check_unchanged(self) -> None:
         location = self.location
         info = location.info()
-        now = (info.size, modification_stamp(location, info)) if info.is_file else None
+        now = (info.size, location.store.stamp(info)) if info.is_file else None
         if now != (self.size, self.stamp):
             raise InputError(
                 f"{self.path} {'has changed' if info.is_file else 'is gone'} since the run began. "
                 "Run again once the input is complete."
             )
+
+
+_STORED = TypeAdapter(SourceFile)
 
 
 def find_files(data: Address) -> list[SourceFile]:
@@ -90,10 +80,7 @@ def find_files(data: Address) -> list[SourceFile]:
             root, found = root.parent, [info]
         elif info.type == fs.FileType.Directory:
             if (root / DELTA_LOG).is_folder():
-                from .delta import find_delta_files
-
-                outer = _partitions(root.path)
-                return [replace(file, outer=outer) for file in find_delta_files(root)]
+                return _delta_files(root)
             refuse_logs_above(root)
             found = list(_files_under(root))
             if not found:
@@ -110,7 +97,7 @@ def find_files(data: Address) -> list[SourceFile]:
         SourceFile(
             str(root.at(path)),
             info.size,
-            modification_stamp(root, info),
+            root.store.stamp(info),
             _partitions(root.at(path).parent.path[len(root.path) :]),
             outer,
         )
@@ -123,7 +110,7 @@ def output_location(address: Address, *inputs: Address | None) -> Location:
     out = Location.parse(address)
     for data in map(Location.parse, filter(None, inputs)):
         try:
-            files = [] if data.on_s3 else find_files(data)
+            files = [] if data.is_remote else find_files(data)
         except (InputError, OSError):  # the job says what is wrong when it comes to read them
             return replace(out, readers=OWNER_ONLY)
         out = out.no_more_readable_than(file.location for file in files)
@@ -155,16 +142,27 @@ def refuse_result_in_input(
         )
 
 
-def modification_stamp(location: Location, info: fs.FileInfo) -> int:
-    # S3 gives milliseconds in a listing, but only seconds for a single object.
-    return info.mtime_ns // 10**9 if location.on_s3 else info.mtime_ns
+def _delta_files(root: Location) -> list[SourceFile]:
+    snapshot, partitions = latest_files(root)
+    listed = {info.path: info for info in root.entries(recursive=True)}
+    files = []
+    for location, own in sorted(partitions.items()):
+        info = listed.get(location.path) or location.info()
+        if not info.is_file:
+            raise InputError(
+                f"{location} is gone, though version {snapshot.version} of the Delta table needs "
+                "it. Restore the file, or repair the table."
+            )
+        stamp, outer = location.store.stamp(info), _partitions(root.path)
+        files.append(SourceFile(str(location), info.size, stamp, own, outer, snapshot))
+    return files
 
 
 def _listed_files(listing: Location) -> list[SourceFile]:
     try:
         if files := [SourceFile.from_json(stored) for stored in listing.read_json()]:
             return files
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError):
         pass
     raise InputError(f"{listing} is no list of files, despite its name. Rename it if it is data.")
 
@@ -174,10 +172,12 @@ def _is_hidden(name: str) -> bool:
 
 
 def _files_under(folder: Location) -> Iterator[fs.FileInfo]:
+    refuse_once = cache(refuse_log)
     for info in folder.entries(recursive=True):
         names = info.path[len(folder.path) :].strip("/").split("/")
-        if names[-1] in LOG_NAMES and not any(map(_is_hidden, names[:-1])):
-            refuse_log(folder.at(info.path))
+        for depth, name in enumerate(names):  # a cloud may list files, and not their folders
+            if name in LOG_NAMES and not any(map(_is_hidden, names[:depth])):
+                refuse_once(folder / "/".join(names[: depth + 1]))
         if info.is_file and not any(map(_is_hidden, names)) and not _SIDE_FILE.fullmatch(names[-1]):
             yield info
 

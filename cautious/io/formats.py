@@ -14,6 +14,7 @@ from xopen import xopen
 
 from ..errors import InputError, quote
 from .arrow import FILE_SIGNATURE, STREAM_SIGNATURE, ArrowTable, OrcTable
+from .delta import DeltaFile
 from .files import SourceFile
 from .json_lines import JsonLinesTable
 from .lines import Lines
@@ -29,6 +30,7 @@ _ZIP, _LZ4, _OLD_EXCEL = b"PK\x03\x04", b"\x04\x22\x4d\x18", b"\xd0\xcf\x11\xe0"
 _PARQUET = re.compile(rb"PAR1(?![\w,;\t ])")  # unlike the header PAR1,PAR2
 _JSON_LINES = re.compile(r'(?:\s|(?:#|//|```).*)*+\{ *["}]')  # perhaps under a comment
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
+_CLOUD_FAULT = re.compile("AWS Error|Azure Error|google::cloud")
 _FOREIGN = {
     ("FEA1",): "a Feather file of version 1",
     ("Obj\x01",): "an Avro file",
@@ -63,8 +65,12 @@ def naming_faults(file: SourceFile) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, FileNotFoundError):
             file.check_unchanged()
-        # Arrow raises OSError for damage too, but only a disk or S3 gives a transient fault.
-        if getattr(error, "errno", None) or "AWS Error" in str(error) or not _is_damage(error):
+        # Arrow raises OSError for damage too, but only a disk or a cloud gives a transient fault.
+        if (
+            getattr(error, "errno", None)
+            or _CLOUD_FAULT.search(str(error))
+            or not _is_damage(error)
+        ):
             raise
         raise InputError(
             f"{file.path} is truncated or damaged ({_cause(error)}). Write or copy it again."
@@ -85,11 +91,7 @@ def open_stored(
     start = source.read_at(8, 0)
     if _PARQUET.match(start):
         parquet = ParquetTable(file, source)
-        if file.delta is None:
-            return parquet
-        from .delta import DeltaFile
-
-        return DeltaFile(parquet, file.delta)
+        return DeltaFile(parquet, file.delta) if file.delta else parquet
     if start and file.path.lower().endswith((".parquet", ".parq", ".pq")):
         raise InputError(
             f"{file.path} is not a Parquet file, despite its name. Write it again, or rename it "

@@ -1,4 +1,4 @@
-"""Paths on a local disk or on S3, behind one small interface."""
+"""Paths on a local disk or in a cloud, behind one small interface."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import json
 import os
 import posixpath
 import re
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,35 +13,30 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError
-from .access import EVERYONE, Readers, readers_of, widest_mode
+from .access import EVERYONE, Readers, readers_of
+from .stores import Cloud, Disk, Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from pyarrow import fs
 
-S3_PREFIX = "s3://"
-_LARGEST_S3_COPY = 5 * 10**9  # in one request
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
-_CONTENT_TYPES = {
-    ".html": "text/html; charset=utf-8",
-    ".csv": "text/csv; charset=utf-8",
-    ".json": "application/json",
-    ".parquet": "application/vnd.apache.parquet",
-}
-# Ends the hidden name of a local file that is still being written.
+_CLOUDS = {"s3": "s3", "gs": "gs", "gcs": "gs", "abfs": "abfs", "abfss": "abfs", "az": "abfs"}
+_AZURE_HOST = re.compile(r"^[\w$-]+(@(\w+\.(?:dfs|blob)\.[\w.]+))(?=/|$)")
+# Ends the hidden name of a file that is still being written.
 PARTIAL_SUFFIX = ".partial"
 
 
 @dataclass(frozen=True, order=True)
 class Location:
-    """An absolute local path, or `bucket/key` on S3.
+    """An absolute local path, or `bucket/key` in a cloud.
 
     It holds no credentials: each process takes them from its own environment. `readers` limits
     who may read what is created here, and passes on to every address that is made from this one.
     """
 
     path: str
-    on_s3: bool = False
+    store: Store = Disk()
     readers: Readers = field(default=EVERYONE, compare=False)
 
     @classmethod
@@ -51,30 +45,34 @@ class Location:
             return address
         text = os.fspath(address)
         if not text:
-            raise InputError("A path is empty. Give a file, a folder or an s3:// address.")
+            raise InputError("A path is empty. Give a file, a folder or a cloud's address.")
         scheme = _SCHEME.match(text)
         if scheme is None:
             return cls(os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/"))
         rest = text[scheme.end() :]
         if scheme[1].lower() == "file":
             return cls.parse(rest)
-        if scheme[1].lower() != "s3":
+        if (cloud := _CLOUDS.get(scheme[1].lower())) is None:
             raise InputError(
-                f"Addresses that start with {scheme[0]} are not supported. "
-                "Give a local path or an s3:// address."
+                f"Addresses that start with {scheme[0]} are not supported here. "
+                "Give a local path, or an s3://, gs:// or abfs:// address."
             )
+        host = ""
+        if cloud == "abfs" and (account := _AZURE_HOST.match(rest)):
+            host, rest = account[2], rest.replace(account[1], "", 1)
         # A bucket's name has neither sign, and a secret key may hold a slash before the "@".
         if re.search("[:@]", rest.partition("/")[0]) or re.search(r"\?[\w-]+=", rest):
             raise InputError(
-                "An s3:// address must hold only a bucket and a key. Put credentials in "
-                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a host in AWS_ENDPOINT_URL."
+                f"An address that starts with {scheme[0]} must hold only a bucket and a key. Put "
+                "credentials in the cloud's own variables, such as AWS_SECRET_ACCESS_KEY, and a "
+                "host in AWS_ENDPOINT_URL."
             )
         if not rest.strip("/"):
-            raise InputError(f"{text} names no bucket. Write s3://BUCKET/KEY.")
-        return cls("/".join(part for part in rest.split("/") if part), on_s3=True)
+            raise InputError(f"{text} names no bucket. Write {scheme[0]}BUCKET/KEY.")
+        return cls("/".join(part for part in rest.split("/") if part), Cloud(cloud, host))
 
     def __str__(self) -> str:
-        return S3_PREFIX + self.path if self.on_s3 else self.path
+        return self.store.address(self.path)
 
     def __truediv__(self, name: str) -> Location:
         return self.at(posixpath.join(self.path, name))
@@ -84,8 +82,9 @@ class Location:
         return posixpath.basename(self.path)
 
     @property
-    def bucket(self) -> str:
-        return self.path.partition("/")[0]
+    def is_remote(self) -> bool:
+        """Whether each read costs a request."""
+        return self.store.is_remote
 
     @property
     def parent(self) -> Location:
@@ -93,30 +92,24 @@ class Location:
 
     def at(self, path: str) -> Location:
         """Another path on the same file system, as in the `FileInfo` of a listing."""
-        return Location(path, self.on_s3, self.readers)
+        return Location(path, self.store, self.readers)
 
     def no_more_readable_than(self, files: Iterable[Location]) -> Location:
         """This address, as a place for what is made from `files`."""
-        if self.on_s3:
+        if self.is_remote:  # a bucket has its own rules
             return self
-        readers = readers_of((file.path for file in files if not file.on_s3), self.path)
+        readers = readers_of((file.path for file in files if not file.is_remote), self.path)
         return replace(self, readers=self.readers | readers)
 
     def contains(self, other: Location) -> bool:
         """Whether `other` is this location or lies under it."""
-        if self.on_s3 != other.on_s3:
+        if self.store != other.store:
             return False
         return (other.path + "/").startswith(self.path.rstrip("/") + "/")
 
     @property
     def filesystem(self) -> fs.FileSystem:
-        from pyarrow import fs
-
-        if not self.on_s3:
-            return fs.LocalFileSystem()
-        from .s3 import connect
-
-        return connect(self.bucket).filesystem
+        return self.store.filesystem(self.path)
 
     def info(self) -> fs.FileInfo:
         return self.filesystem.get_file_info(self.path)
@@ -136,10 +129,7 @@ class Location:
 
     def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
         """The files and folders in this folder, in path order; none if it does not exist."""
-        from pyarrow import fs
-
-        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
-        return sorted(self.filesystem.get_file_info(selector), key=lambda info: info.path)
+        return sorted(self.store.entries(self.path, recursive), key=lambda info: info.path)
 
     def files(self, recursive: bool = False) -> list[Location]:
         return [self.at(info.path) for info in self.entries(recursive) if info.is_file]
@@ -163,13 +153,14 @@ class Location:
             return pq.ParquetFile(source).read(columns, use_threads=False)
 
     def make_folder(self) -> None:
-        if not self.on_s3 and not os.path.isdir(self.path):  # S3 has no folders
-            self.parent.make_folder()
-            os.makedirs(self.path, widest_mode(self.readers, self.parent.path), exist_ok=True)
+        self.store.make_folder(self.path, self.readers)
 
     def write_bytes(self, content: bytes | memoryview | pa.Buffer) -> None:
         """Write the whole file or leave the old one: a reader never sees a part."""
-        with self._s3_stream(self.name) if self.on_s3 else self.writing() as sink:
+        store, is_whole = self.store, self.store.writes_whole
+        with (
+            store.create(self.path, self.name, self.readers) if is_whole else self.writing() as sink
+        ):
             sink.write(content)
 
     @contextmanager
@@ -178,11 +169,8 @@ class Location:
         self.parent.make_folder()
         partial = self.partial()
         try:
-            with partial._s3_stream(self.name) if self.on_s3 else partial._create() as sink:
+            with self.store.create(partial.path, self.name, self.readers) as sink:
                 yield sink
-                if not self.on_s3:
-                    sink.flush()
-                    os.fsync(sink.fileno())
             partial.move_to(self)
         except BaseException as error:
             if (
@@ -194,15 +182,6 @@ class Location:
             with suppress(OSError):
                 partial.delete()
             raise
-
-    def _create(self) -> BinaryIO:
-        mode = widest_mode(self.readers, self.parent.path) & 0o666
-        return open(self.path, "wb", opener=lambda path, flags: os.open(path, flags, mode))
-
-    def _s3_stream(self, final_name: str) -> pa.NativeFile:
-        kind = _CONTENT_TYPES.get(posixpath.splitext(final_name)[1].lower())
-        metadata = {"Content-Type": kind or "application/octet-stream"}
-        return self.filesystem.open_output_stream(self.path, compression=None, metadata=metadata)
 
     def partial(self) -> Location:
         """A new hidden name beside this file, to write it under."""
@@ -227,16 +206,9 @@ class Location:
         self.write_bytes(sink.getvalue())
 
     def move_to(self, target: Location) -> None:
-        """Move a file over `target`. On S3 this is a copy and then a deletion."""
+        """Move a file over `target`. In a cloud this is a copy and then a deletion."""
         target.parent.make_folder()
-        if self.on_s3 and self.info().size > _LARGEST_S3_COPY:
-            from pyarrow import fs
-
-            s3 = self.filesystem
-            fs.copy_files(self.path, target.path, source_filesystem=s3, destination_filesystem=s3)
-            self.delete()
-        else:
-            self.filesystem.move(self.path, target.path)
+        self.store.move(self.path, target.path)
 
     def delete(self) -> None:
         """Delete this file, if it is there."""
@@ -246,10 +218,11 @@ class Location:
     def delete_folder(self) -> None:
         """Delete this folder with all that it holds, if it is there."""
         with suppress(FileNotFoundError):
-            if self.on_s3:
-                self.filesystem.delete_dir(self.path)
-            else:
-                shutil.rmtree(self.path)
+            self.store.delete_folder(self.path)
+
+    def delete_if_empty(self) -> None:
+        with suppress(OSError):
+            self.store.delete_if_empty(self.path)
 
 
 Address = str | os.PathLike[str] | Location

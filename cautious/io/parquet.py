@@ -26,7 +26,7 @@ class ParquetTable(StoredTable):
 
     def __init__(self, file: SourceFile, source: pa.NativeFile) -> None:
         self.file, self._source = file, source
-        self._is_remote = file.location.on_s3 and not isinstance(source, pa.BufferReader)
+        self._is_remote = file.location.is_remote and not isinstance(source, pa.BufferReader)
         self._metadata, self._decoders = open_metadata(source)
         self._local = self._open(buffer_size=_MIN_BUFFER_BYTES, pre_buffer=False)
         self.schema = self._local.schema_arrow
@@ -91,7 +91,7 @@ class ParquetTable(StoredTable):
     def _readers(
         self, positions: Sequence[int], groups: list[int]
     ) -> Iterator[tuple[pq.ParquetFile, list[int]]]:
-        """Runs of row groups. From S3 a run comes in a few requests, unless it is too large."""
+        """Runs of row groups. From a cloud a run comes in a few requests, unless it is large."""
         if not self._is_remote:
             yield from ((self._local, [group]) for group in groups)
             return

@@ -1,6 +1,5 @@
 """Recognise a folder whose log decides which of its files count, such as a Delta table."""
 
-import os
 import re
 from contextlib import suppress
 
@@ -36,8 +35,7 @@ def refuse_log(log: Location) -> None:
 
 def refuse_logs_above(place: Location) -> None:
     """Refuse a file or a folder that lies inside such a table."""
-    if not place.on_s3:
-        place = place.at(os.path.realpath(place.path))
+    place = place.at(place.store.without_links(place.path))
     while place != place.parent:
         place = place.parent
         for name in _KINDS:

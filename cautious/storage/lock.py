@@ -1,14 +1,17 @@
-"""One run at a time in a folder, on a disk or on S3.
+"""One run at a time in a folder, on a disk or in a cloud.
 
 Each run writes a claim of its own and then lists the claims. If two start together, at least one
-sees the other and steps back. This needs no rename and no conditional write. The holder rewrites
-its claim every few seconds, which is how another host tells that it lives.
+sees the other and steps back. This needs no conditional write, which not every store has. The
+holder rewrites its claim every few seconds, which is how another host tells that it lives.
+
+A claim is an empty file: its name says who holds it, and its time when it was renewed. So one
+listing tells all, and no claim can be read half old and half new.
 """
 
-from __future__ import annotations
-
+import hashlib
 import os
 import random
+import re
 import socket
 import threading
 import time
@@ -17,13 +20,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from pydantic import BaseModel
 
 from ..io.locations import Location
 
 HEARTBEAT_SECONDS = 5.0
 LEASE_SECONDS = 60.0
 _TRIES = 4
+_CLAIM = re.compile(r"\w+\.(?P<pid>\d+)\.(?P<machine>\w+)\.(?P<host>.*)")
 
 _held_here: set[str] = set()
 
@@ -32,21 +35,13 @@ class FolderBusyError(OSError):
     """Another run holds the folder."""
 
 
-class _Holder(BaseModel):
-    """The content of a claim."""
-
-    host: str
-    namespace: str  # containers may share a host name, but not their process numbers
-    pid: int
-    renewed: float
-
-
 class Lock:
     """The right to change `guarded`. The claims lie in `folder`."""
 
     def __init__(self, folder: Location, guarded: Location) -> None:
         self._folder, self._guarded = folder, guarded
-        self.claim = folder / f"{uuid.uuid4().hex}.json"
+        host = re.sub(r"[^\w.-]", "-", socket.gethostname())
+        self.claim = folder / f"{uuid.uuid4().hex}.{os.getpid()}.{_this_machine()}.{host}"
         self._released = threading.Event()
         self._writing = threading.Lock()
         self._renewed = 0.0
@@ -60,10 +55,9 @@ class Lock:
                     threading.Thread(target=self._beat, daemon=True).start()
                     return
                 self.claim.delete()
-                for claim, holder in self._rivals():
-                    self._outwait(claim, holder)
+                self._outwait(self._rivals())
             time.sleep(random.uniform(0, 0.3))
-        raise self._busy(None)
+        raise self._busy("")
 
     def check(self) -> None:
         """Raise if another run took over, as it may after this one was suspended for long."""
@@ -78,7 +72,7 @@ class Lock:
 
     def _write(self) -> None:
         started = time.time()
-        self.claim.write_json(_this_process(started).model_dump())
+        self.claim.write_bytes(b"")
         self._renewed = started
 
     def _renew(self) -> None:
@@ -96,69 +90,64 @@ class Lock:
             with suppress(OSError):  # `check` reports it, if it lasts
                 self._renew()
 
-    def _rivals(self) -> list[tuple[Location, _Holder]]:
-        """The other claims, less those of runs known to be dead, which are removed."""
-        rivals = []
-        for claim in self._folder.files():
-            if claim == self.claim or claim.name.startswith("."):
+    def _rivals(self) -> dict[str, int]:
+        """The other claims and their times, less those of runs known to be dead, which go."""
+        rivals = {}
+        for info in self._folder.entries():
+            name = info.base_name
+            if name == self.claim.name or name.startswith(".") or not info.is_file:
                 continue
-            holder = _read_claim(claim)
-            if holder is None or _is_dead(claim, holder):
-                claim.delete()
-                claim.delete_partials()
+            if _is_dead(name):
+                (self._folder / name).delete()
+                (self._folder / name).delete_partials()
             else:
-                rivals.append((claim, holder))
+                rivals[name] = info.mtime_ns
         return rivals
 
-    def _outwait(self, claim: Location, holder: _Holder) -> None:
-        """Watch a claim until it goes, is renewed or expires. Clocks need not agree for this."""
+    def _outwait(self, rivals: dict[str, int]) -> None:
+        """Watch claims until they go, are renewed or expire. Clocks need not agree for this."""
         deadline = time.monotonic() + LEASE_SECONDS
-        while time.monotonic() < deadline:
+        while rivals and time.monotonic() < deadline:
             time.sleep(HEARTBEAT_SECONDS / 20)
-            now = _read_claim(claim)
-            if now is None or _is_dead(claim, now):
-                break
-            if now != holder or _local_status(now) == psutil.STATUS_STOPPED:
-                raise self._busy(holder)
-        claim.delete()
+            now = self._rivals()
+            rivals = {name: renewed for name, renewed in rivals.items() if name in now}
+            for name, renewed in rivals.items():
+                if now[name] != renewed or _local_status(name) == psutil.STATUS_STOPPED:
+                    raise self._busy(name)
+        for name in rivals:
+            (self._folder / name).delete()
 
-    def _busy(self, holder: _Holder | None) -> FolderBusyError:
-        who = f" (process {holder.pid} on {holder.host})" if holder else ""
+    def _busy(self, claim: str) -> FolderBusyError:
+        holder = _CLAIM.fullmatch(claim)
+        who = f" (process {holder['pid']} on {holder['host']})" if holder else ""
         return FolderBusyError(
             f"Another run{who} is writing to {self._guarded}. Wait for it, or give another --out."
         )
 
 
-def _read_claim(claim: Location) -> _Holder | None:
-    try:
-        return _Holder.model_validate_json(claim.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def _this_process(renewed: float = 0.0) -> _Holder:
-    namespace = ""
+def _this_machine() -> str:
+    """The same for processes that see each other. Containers may share a host name, and not."""
+    marks = socket.gethostname()
     with suppress(OSError):
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        namespace = f"{boot} {os.readlink('/proc/self/ns/pid')}"
-    return _Holder(host=socket.gethostname(), namespace=namespace, pid=os.getpid(), renewed=renewed)
+        marks += Path("/proc/sys/kernel/random/boot_id").read_text()
+        marks += os.readlink("/proc/self/ns/pid")
+    return hashlib.sha256(marks.encode()).hexdigest()[:16]
 
 
-def _local_status(holder: _Holder) -> str | None:
+def _local_status(claim: str) -> str | None:
     """The status of the holder's process; None if it is on another host or hidden from us."""
-    here = _this_process()
-    if (holder.host, holder.namespace) != (here.host, here.namespace):
+    holder = _CLAIM.fullmatch(claim)
+    if not holder or holder["machine"] != _this_machine():
         return None
+    if int(holder["pid"]) == os.getpid() and claim not in _held_here:
+        return psutil.STATUS_DEAD
     try:
-        return psutil.Process(holder.pid).status()
+        return psutil.Process(int(holder["pid"])).status()
     except psutil.NoSuchProcess:
         return psutil.STATUS_DEAD
     except psutil.AccessDenied:
         return None
 
 
-def _is_dead(claim: Location, holder: _Holder) -> bool:
-    status = _local_status(holder)
-    if status is not None and holder.pid == os.getpid():
-        return claim.name not in _held_here
-    return status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE)
+def _is_dead(claim: str) -> bool:
+    return _local_status(claim) in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE)

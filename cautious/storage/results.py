@@ -15,7 +15,6 @@ from __future__ import annotations
 import errno
 import hashlib
 import json
-import os
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -118,7 +117,7 @@ class ResultFolder:
             if self.out.is_file():
                 raise InputError(f"{self.out} is a file. Give a folder for the result.")
             folder = self.out
-            while not folder.on_s3 and not folder.exists():
+            while not folder.is_remote and not folder.exists():
                 self._new_folders.append(folder)
                 folder = folder.parent
             self._lock.acquire()
@@ -224,7 +223,7 @@ class ResultFolder:
         for name in sorted(
             _folders([*leaving, *_folders(leaving)]) - _folders(files), reverse=True
         ):
-            _remove_if_empty(self.out / name)
+            (self.out / name).delete_if_empty()
         self._lock.check()
         (self.out / MANIFEST).write_json(manifest)
         (self.out / SUCCESS).write_bytes(b"")
@@ -239,8 +238,7 @@ class ResultFolder:
             self._lock.check()
             change(name)
 
-        # Each request to S3 waits for a round trip.
-        pool = ThreadPoolExecutor(16 if self.out.on_s3 else 1)
+        pool = ThreadPoolExecutor(self.out.store.threads)
         try:
             list(pool.map(guarded, names))
         finally:
@@ -271,7 +269,7 @@ class ResultFolder:
 
     def _remove_empty_folders(self) -> None:
         for folder in (self._work / "claims", self._work, *self._new_folders):
-            _remove_if_empty(folder)
+            folder.delete_if_empty()
 
 
 def _read_any_manifest(out: Location) -> Document:
@@ -310,12 +308,3 @@ def _delete_work(folder: Location) -> None:
         # A worker may still be finishing a piece that nobody waits for. The next run removes it.
         if error.errno != errno.ENOTEMPTY:
             raise
-
-
-def _remove_if_empty(folder: Location) -> None:
-    with suppress(OSError):
-        if not folder.on_s3:
-            os.rmdir(folder.path)
-        elif not folder.entries():
-            # Only pyarrow's marker is left. A claim written just now goes too; its run then stops.
-            folder.delete_folder()

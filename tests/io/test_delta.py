@@ -70,6 +70,29 @@ def test_other_tables_with_a_log_are_refused(tmp_path, log, kind, path):
         find_files(tmp_path / path)
 
 
+def edit_log(table, edit):
+    log = table / f"_delta_log/{0:020}.json"
+    log.write_text(edit(log.read_text()))
+
+
+@pytest.mark.parametrize("mode", ["name", "id"])
+def test_nested_fields_have_the_names_of_the_log(tmp_path, mode):
+    orders = [{"total": 2.5, "lines": [{"n": 1}, None]}, None]
+    table = rows(1, 2).append_column("order", pa.array(orders))
+    write_deltalake(tmp_path, table, configuration={"delta.columnMapping.mode": mode})
+    if mode == "id":  # as in a table made from Iceberg's files, only the ids agree
+        edit_log(tmp_path, lambda text: text.replace("col-", "other-"))
+    assert read_rows(tmp_path) == table.to_pylist()
+
+
+def test_a_physical_name_counts_only_under_column_mapping(tmp_path):
+    write_deltalake(tmp_path, rows(1))
+    stale = json.dumps(json.dumps({"delta.columnMapping.physicalName": "col-1"}))[1:-1]
+    edit_log(tmp_path, lambda text: text.replace('metadata\\":{}', f'metadata\\":{stale}', 1))
+    assert "col-1" in str(DeltaTable(tmp_path).schema().to_json())
+    assert read_rows(tmp_path) == rows(1).to_pylist()
+
+
 @pytest.mark.parametrize("configuration", [None, {"delta.columnMapping.mode": "name"}])
 def test_columns_and_partitions_are_those_of_the_log(tmp_path, configuration):
     table = pa.concat_tables([rows(1, shop="a b/c%"), rows(2, shop=None).cast(rows(1).schema)])
@@ -99,7 +122,8 @@ def delete_by_vector(table, positions):
         "cardinality": len(positions),
     }
     first = (table / f"_delta_log/{0:020}.json").read_text().splitlines()
-    (add,) = (action["add"] for action in map(json.loads, first) if "add" in action)
+    adds = (action["add"] for action in map(json.loads, first) if "add" in action)
+    add = min(adds, key=lambda add: add["path"])
     actions = [
         {"remove": {"path": add["path"], "dataChange": True}},
         {"add": add | {"deletionVector": vector}},
@@ -117,6 +141,19 @@ def test_rows_under_a_deletion_vector_are_not_read(tmp_path, trained, monkeypatc
     night = read_for_scoring(tmp_path, trained, rows_per_piece=90)
     assert night.passthrough["k"].to_pylist() == live
     assert night.passthrough["source_row"].to_pylist() == list(range(397))
+
+
+def test_a_deletion_vector_concerns_only_its_own_file(tmp_path):
+    table, both = tmp_path / "a lake", [rows(1, 2, shop="a b%"), rows(3, 4, shop="c")]
+    configuration = {"delta.enableDeletionVectors": "true"}
+    write_deltalake(table, pa.concat_tables(both), partition_by="shop", configuration=configuration)
+    for file in list(table.glob("shop=*/*")):
+        edit_log(table, lambda text, name=file.name: text.replace(name, "part-0.parquet"))
+        file.rename(file.with_name("part-0.parquet"))
+    delete_by_vector(table, [0])
+    (tmp_path / "link").symlink_to(table)
+    for path in (table, tmp_path / "link"):
+        assert [row["k"] for row in read_rows(path)] == [2, 3, 4]
 
 
 def test_what_is_missing_is_named(tmp_path, lake, monkeypatch):

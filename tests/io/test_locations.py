@@ -13,7 +13,13 @@ def test_paths_become_full(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "address",
-    ["s3://key:hush/hush@bucket/a", "s3://bucket/a?secret_key=hush", "https://host/a?sig=hush"],
+    [
+        "s3://key:hush/hush@bucket/a",
+        "s3://bucket/a?secret_key=hush",
+        "https://host/a?sig=hush",
+        "abfs://box:hush@firm.dfs.core.windows.net/a",
+        "abfs://box/a?sig=hush",
+    ],
 )
 def test_an_address_with_a_secret_is_refused_and_not_repeated(address):
     with pytest.raises(InputError) as caught:
@@ -21,10 +27,14 @@ def test_an_address_with_a_secret_is_refused_and_not_repeated(address):
     assert "hush" not in str(caught.value)
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    file = Location.parse(tmp_path / "file")
-    file.write_bytes(b"old")
-    with pytest.raises(KeyboardInterrupt), file.writing() as sink:
-        sink.write(b"half of the new")
-        raise KeyboardInterrupt
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+@pytest.mark.parametrize(
+    ("given", "full"),
+    [
+        ("GCS://bucket/a/", "gs://bucket/a"),
+        ("az://box/a", "abfs://box/a"),
+        ("abfss://box@firm.dfs.core.windows.net/a", "abfs://box@firm.dfs.core.windows.net/a"),
+    ],
+)
+def test_the_addresses_of_other_clouds(given, full):
+    assert str(Location.parse(given)) == full and Location.parse(given) == Location.parse(full)
+    assert not Location.parse(given).contains(Location.parse("s3://bucket/a"))

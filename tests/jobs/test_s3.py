@@ -20,7 +20,7 @@ from cautious.nights.input.pieces import read_piece
 from cautious.nights.input.plan import plan_pieces
 from cautious.nights.input.request import Request
 from cautious.nights.input.survey import PieceSize, survey_files
-from tests.support.files import read_rows
+from tests.support.files import read_rows, write
 from tests.support.job_nights import LATE_PIECE, assert_same_result, read, snapshot
 from tests.support.s3 import ACCESS_KEY, SECRET_KEY
 from tests.support.s3_relay import relay_to
@@ -145,23 +145,15 @@ def test_a_profile_gives_the_region_and_the_endpoint(relay, tmp_path, monkeypatc
         Location.parse("s3://nights/ready").exists()
 
 
-def test_a_streamed_file_gets_its_content_type(s3):
-    file = Location.parse("s3://nights/review.csv")
-    with file.writing() as sink:
-        sink.write(b"x,y")
-    assert content_type(file) == b"text/csv; charset=utf-8"
-
-
-def test_a_delta_table_on_s3(s3):
+def test_a_profile_gives_the_keys_for_a_delta_table(s3, tmp_path, monkeypatch):
     options = s3.env | {"AWS_ALLOW_HTTP": "true"}
-    for x in (1, 2):
-        rows = pa.table({"x": [x], "shop": ["a b"]})
-        write_deltalake(
-            "s3://nights/lake", rows, partition_by="shop", mode="overwrite", storage_options=options
-        )
-    assert read_rows("s3://nights/lake") == [{"x": 2, "shop": "a b"}]
-    with pytest.raises(InputError, match="is a Delta table"):
-        find_files("s3://nights/lake/shop=a%20b")
+    write_deltalake("s3://nights/lake", pa.table({"x": [2]}), storage_options=options)
+    keys = f"[lake]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(write(tmp_path / "keys", keys)))
+    monkeypatch.setenv("AWS_PROFILE", "lake")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert read_rows("s3://nights/lake") == [{"x": 2}]
 
 
 def test_a_rerun_after_s3_was_away(s3, processes, faults, site):

@@ -1,4 +1,3 @@
-import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +10,12 @@ from cautious.storage.lock import FolderBusyError, Lock
 
 
 @pytest.fixture
-def new_lock(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 0.05)
+def new_lock(anywhere, monkeypatch):
+    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 0.2)
     made = []
 
     def make():
-        made.append(Lock(Location.parse(tmp_path), Location.parse("/results")))
+        made.append(Lock(anywhere, Location.parse("/results")))
         return made[-1]
 
     yield make
@@ -34,14 +33,24 @@ def test_a_living_holder_keeps_others_out_until_it_lets_go(new_lock):
     new_lock().acquire()
 
 
-def test_a_silent_claim_from_another_host_holds_for_its_lease(new_lock, tmp_path, monkeypatch):
+def test_a_silent_claim_from_another_host_holds_for_its_lease(new_lock, anywhere, monkeypatch):
     monkeypatch.setattr(lock, "LEASE_SECONDS", 0.5)
-    claim = tmp_path / "theirs.json"
-    claim.write_text(json.dumps({"host": "elsewhere", "namespace": "", "pid": 1, "renewed": 0}))
+    claim = anywhere / "1f.1.0.elsewhere"
+    claim.write_bytes(b"")
     started = time.monotonic()
     new_lock().acquire()
     assert time.monotonic() - started >= 0.5
     assert not claim.exists()
+
+
+def test_a_claim_that_reads_as_torn_or_gone_still_holds(new_lock, monkeypatch):
+    holder = new_lock()
+    holder.acquire()
+    for read in (lambda file: b'{"host": "cut sh', lambda file: open("/no/such/claim").read()):  # noqa: SIM115
+        monkeypatch.setattr(Location, "read_bytes", read)
+        with pytest.raises(FolderBusyError):
+            new_lock().acquire()
+    holder.check()
 
 
 def test_a_holder_learns_that_it_was_taken_over(new_lock, monkeypatch):

@@ -10,6 +10,8 @@ from cautious.io.locations import Location
 from tests.support.job_nights import write_night
 from tests.support.processes import Processes, find_tool, free_ports, wait_until
 
+pytest_plugins = ["tests.support.clouds"]
+
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
 PORT_OPTIONS = [
     f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
@@ -29,6 +31,8 @@ class SeaweedFS:
             "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
             "AWS_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            # deltalake ignores the line above.
+            "AWS_METADATA_ENDPOINT": f"http://127.0.0.1:{self._ports['-s3.port']}",
         }
         keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
         user = {

@@ -118,7 +118,7 @@ def _read(segment: Segment, request: Request) -> Iterator[Batch]:
             yield from table.batches(request.find_in(table.names, file.path).all, rows)
         return
     copy = Location.parse(segment.staged)
-    with pa.BufferReader(copy.read_bytes()) if copy.on_s3 else copy.open() as source:
+    with pa.BufferReader(copy.read_bytes()) if copy.is_remote else copy.open() as source:
         staged = ParquetTable(replace(file, path=segment.staged), source)
         for batch in staged.batches(range(len(staged.names)), *rows):
             causes = cells.flat(batch.table[STAGED_ERROR])

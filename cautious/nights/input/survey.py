@@ -110,11 +110,11 @@ class _Surveyor:
             self._look_at_dates(sound)
             n_rows = sum(table.group_rows or [batch.first_row + len(rows)])
             step = size.estimate(table.file, n_rows)
-            step = step if staging.on_s3 else max(step, _SMALL_GROUP_ROWS)
+            step = step if staging.is_remote else max(step, _SMALL_GROUP_ROWS)
             for start in range(0, len(rows), step):
                 target, part = staging / f"{stem}-{len(parts):06d}.parquet", rows.slice(start, step)
                 _write_copy(target, part)
-                divisible = not staging.on_s3 or table.file.size <= _SMALL_DOWNLOAD_BYTES
+                divisible = not staging.is_remote or table.file.size <= _SMALL_DOWNLOAD_BYTES
                 parts.append(Part(n_rows=len(part), staged=str(target), divisible=divisible))
         return parts
 
@@ -185,7 +185,7 @@ def _parts_in_place(table: InputTable, positions: Positions, size: PieceSize) ->
     ):
         return None
     piece_rows = size.estimate(file, n_rows)
-    if not file.location.on_s3 or file.size <= _SMALL_DOWNLOAD_BYTES:
+    if not file.location.is_remote or file.size <= _SMALL_DOWNLOAD_BYTES:
         is_slow = largest > max(_MAX_PIECES_IN_GROUP * piece_rows, _SMALL_GROUP_ROWS)
         return None if is_slow else [Part(n_rows=n_rows)]
     if largest > piece_rows:
@@ -209,9 +209,9 @@ def _with_causes(batch: Batch) -> tuple[pa.Table, pa.Array]:
 
 
 def _write_copy(target: Location, rows: pa.Table) -> None:
-    """On a disk the time to write counts, and on S3 the size."""
+    """On a disk the time to write counts, and in a cloud the size."""
     coded = []
-    if target.on_s3:
+    if target.is_remote:
         head = rows.slice(0, 1000)
         coded = [
             name
@@ -220,8 +220,8 @@ def _write_copy(target: Location, rows: pa.Table) -> None:
         ]
     target.write_table(
         rows,
-        row_group_size=len(rows) if target.on_s3 else _SMALL_GROUP_ROWS,
-        compression="zstd" if target.on_s3 else "lz4",
+        row_group_size=len(rows) if target.is_remote else _SMALL_GROUP_ROWS,
+        compression="zstd" if target.is_remote else "lz4",
         use_dictionary=coded,
         write_statistics=False,
     )

@@ -1,23 +1,26 @@
+"""A night's whole life, on a disk and in each cloud."""
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from cautious import jobs
 from cautious.errors import CautiousWarning, GateError
-from cautious.io.locations import Location
+from cautious.storage.models import load_model, save_model
 from tests.support.job_nights import CLASSES, make_rows, read
 
 
-def test_costs_gates_and_replaced_labels_on_s3(s3, site):
-    root, rows = Location.parse("s3://nights/gates"), make_rows(60, seed=4)
+def test_costs_gates_and_replaced_labels(anywhere, site):
+    root, rows = anywhere, make_rows(60, seed=4)
     (root / "rows.parquet").write_table(rows.drop_columns("label"))
     (root / "labels.parquet").write_table(rows.select(["tag", "label"]))
     costs = pd.DataFrame(1 - np.eye(len(CLASSES)), CLASSES, CLASSES)
     (root / "costs.csv").write_bytes(costs.to_csv().encode())
-    out = root / "out"
+    out, model = root / "out", root / "model"
+    save_model(load_model(site.model), model)
 
     def score(**options):
-        return jobs.score(str(root / "rows.parquet"), site.model, str(out), workers=1, **options)
+        return jobs.score(str(root / "rows.parquet"), str(model), str(out), workers=1, **options)
 
     first = score(costs=str(root / "costs.csv"))
     assert (out / "_PASSED").exists()
