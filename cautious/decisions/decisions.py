@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
 
+# An answer of one class that is likelier wrong than right has this reason in place of "confident".
+TENTATIVE, MIN_CONFIDENT = "tentative", 0.5
+
 
 @dataclass(frozen=True)
 class Decisions:
@@ -40,15 +43,21 @@ class Decisions:
         own = self.probabilities[np.arange(len(self.prediction)), self.prediction]
         return (own >= threshold) & (self.reason != EPISTEMIC)
 
+    @property
+    def is_tentative(self) -> np.ndarray:
+        own = self.probabilities[np.arange(len(self.sets)), self.prediction]
+        return (own < MIN_CONFIDENT) & (self.reason == CONFIDENT)
+
     def columns(self, classes: pa.Array) -> dict[str, pa.Array]:
         """The columns from `prediction` to `optimality_gap`, then any `conformal_set`, `accept`."""
         rows = np.arange(len(self.sets))
+        reason = np.where(self.is_tentative, len(REASONS), self.reason)
         columns = {
             "prediction": classes.take(self.prediction),
             "probability": pa.array(self.probabilities[rows, self.prediction]),
             "prediction_set": class_lists(self.sets, self.probabilities, classes),
             "set_size": pa.array(self.sets.sum(axis=1), pa.int32()),
-            "reason": pa.array(REASONS).take(self.reason),
+            "reason": pa.array([*REASONS, TENTATIVE]).take(reason),
             "epistemic": pa.array(self.epistemic),
             "aleatoric": pa.array(self.aleatoric),
             "optimality_gap": pa.array(self.optimality_gap),

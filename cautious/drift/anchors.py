@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..novelty.search import nearest
 from .significance import DesignEffect
-from .tails import Tail
+from .tails import UpperTail
 
 # Rounding must not lift a tie over its threshold.
 _SLACK = 1e-9
@@ -24,9 +24,9 @@ class Anchors:
         self.points, self._groups, self._sampled = points, groups, sampled
 
     @cached_property
-    def distance(self) -> Tail:
+    def distance(self) -> UpperTail:
         """Of an ordinary row's distance to the nearest anchor."""
-        return Tail.learn(self._spacing[0], slack=_SLACK).extended()
+        return UpperTail.learn(self._spacing[0], slack=_SLACK).extended()
 
     @cached_property
     def near_copy(self) -> float:

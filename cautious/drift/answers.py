@@ -19,6 +19,7 @@ _MAX_PAIRS = 20_000
 
 class AnswerCounts(BaseModel):
     reasons: Integers
+    n_tentative: int  # of the rows with one class
     sizes: Integers
     predicted: Integers  # for each class
     single: Integers  # for each class, the rows that got it alone
@@ -37,6 +38,7 @@ class AnswerCounts(BaseModel):
         )
         return cls(
             reasons=np.bincount(decisions.reason, minlength=len(REASONS)),
+            n_tentative=int(decisions.is_tentative.sum()),
             sizes=sizes,
             predicted=np.bincount(prediction, minlength=n_classes),
             single=np.bincount(prediction[single], minlength=n_classes),

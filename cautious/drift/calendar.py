@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..columns.schema import UNSEEN, Column
-from .histograms import Comparison, Counts, Values
+from .histograms import ColumnCounts, Counts, Values
 from .verdict import Check
 
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -57,7 +57,7 @@ class CalendarBins:
         nulls = np.count_nonzero(np.isnan(values))
         return np.array([inside, len(values) - inside - nulls, nulls])
 
-    def compare(self, comparison: Comparison) -> Check | None:
+    def compare(self, comparison: ColumnCounts) -> Check | None:
         check = comparison.share("values that its calendar does not have", [1], comparison.alpha)
         return check if check.changed else None
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..columns.schema import UNSEEN
 from ..columns.wording import clip, listing, percent
-from .histograms import Comparison, Counts, Values
+from .histograms import ColumnCounts, Counts, Values
 from .significance import (
     MIN_MOVED,
     Share,
@@ -97,7 +97,7 @@ class LevelBins:
         codes = np.fmax(values, -2).astype(np.intp)
         return np.bincount(self.bins[codes], minlength=len(self.names) + 3)
 
-    def compare(self, comparison: Comparison) -> Check | None:
+    def compare(self, comparison: ColumnCounts) -> Check | None:
         # Training cannot hold unseen levels, so from here on they count among the others.
         before, after = (np.r_[each[:-2], each[-2:].sum()] for each in comparison[:2])
         pooled = comparison._replace(before=before, after=after)
@@ -120,7 +120,7 @@ class LevelBins:
         expected, seen = min(expected, 1.0), min(seen, 1.0)
         return Check(trait=trait, expected=expected, seen=seen, changed=True, remark=remark)
 
-    def _compare_unseen(self, comparison: Comparison) -> Check | None:
+    def _compare_unseen(self, comparison: ColumnCounts) -> Check | None:
         rows = comparison.before.sum()
         expected = Share(self.unseen_share * rows, rows)
         seen = Share(comparison.after[-1], comparison.after.sum())
@@ -133,7 +133,7 @@ class LevelBins:
         )
 
     @staticmethod
-    def _distribution_differs(comparison: Comparison) -> bool:
+    def _distribution_differs(comparison: ColumnCounts) -> bool:
         """Among the common levels beside all others as one, among all levels, or in just one."""
         before, after, alpha = comparison.before, comparison.after, comparison.alpha * 2 / 9
         common = _common(before[:-1])

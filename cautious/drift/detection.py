@@ -11,10 +11,10 @@ from ..metrics import EPISTEMIC
 from ..model.fitted import Model
 from ..novelty.search import nearest
 from .density import check_new_cluster
-from .histograms import Comparison, column_changes
+from .histograms import ColumnCounts, column_changes
 from .reference import distinct_rows, reference_of
 from .significance import MIN_RISE, DesignEffect, Share, share_differs
-from .tails import Tail
+from .tails import UpperTail
 from .tally import Tally
 from .verdict import UNKNOWN_LABELS, Check, Drift, reliance_of
 
@@ -84,7 +84,7 @@ def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Ch
     alpha = _COLUMNS_ALPHA / len(reference.features)
     changes: dict[tuple[int, int], Check] = {}
     for at, feature in enumerate(reference.features):
-        night = Comparison(
+        night = ColumnCounts(
             before=np.empty(0, dtype=np.int64),
             after=tally.histograms[at],
             effect=reference.design_effect(feature).at_least(1.0, night_copies),
@@ -192,7 +192,7 @@ def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: boo
 
 
 def _check_tail(
-    trait: str, tail: Tail, night: list[Share], effect: DesignEffect, rise: _Rise
+    trait: str, tail: UpperTail, night: list[Share], effect: DesignEffect, rise: _Rise
 ) -> list[Check]:
     """The threshold that changed most, or on a quiet night the second, which 5% should pass."""
     checks = [

@@ -26,7 +26,7 @@ _JITTER = 0.05
 _UNIT_HINT_SHARE = 0.4
 
 
-class Comparison(NamedTuple):
+class ColumnCounts(NamedTuple):
     """One column's counts at training and in the night, and what else is known of the night."""
 
     before: Counts
@@ -51,11 +51,11 @@ class Bins(Protocol):
     def count(self, values: Values) -> Counts:
         """The last bin holds the nulls."""
 
-    def compare(self, comparison: Comparison) -> Check | None:
+    def compare(self, comparison: ColumnCounts) -> Check | None:
         """The largest change, if there is any, in counts without the nulls."""
 
 
-def column_changes(bins: Bins, comparison: Comparison) -> tuple[Check | None, Check | None]:
+def column_changes(bins: Bins, comparison: ColumnCounts) -> tuple[Check | None, Check | None]:
     """The change in the share of nulls, and that in the other values."""
     before, after, alpha = comparison.before[:-1], comparison.after[:-1], comparison.alpha
     nulls, values = comparison.share(MISSING, [-1], alpha / 4), None
@@ -71,7 +71,7 @@ class NullBins:
         nulls = np.count_nonzero(np.isnan(values))
         return np.array([len(values) - nulls, nulls])
 
-    def compare(self, comparison: Comparison) -> None:
+    def compare(self, comparison: ColumnCounts) -> None:
         return None
 
 
@@ -115,7 +115,7 @@ class NumberBins:
         n_valid = len(values) - np.count_nonzero(np.isnan(values))
         return np.diff([0, *ends, n_valid, len(values)])
 
-    def compare(self, comparison: Comparison) -> Check | None:
+    def compare(self, comparison: ColumnCounts) -> Check | None:
         noun, alpha = "text lengths" if self.are_lengths else "values", comparison.alpha / 4
         outside = comparison.share(f"{noun} far outside the training range", [0, -1], alpha)
         checks = [outside, self._compare_shape(noun, comparison, alpha)]
@@ -141,7 +141,7 @@ class NumberBins:
                 remark += " Some rows may be of a new class, or in another unit."
         return worst.model_copy(update={"remark": remark})
 
-    def _compare_shape(self, subject: str, comparison: Comparison, alpha: float) -> Check | None:
+    def _compare_shape(self, subject: str, comparison: ColumnCounts, alpha: float) -> Check | None:
         """Check the interval of values whose share changed the most."""
         before, after = comparison.before, comparison.after
         if not before.any() or not after.any():

@@ -22,7 +22,7 @@ _MAX_PAIRS = 8
 Pair = tuple[int, int, int]  # two classes and their rows
 
 
-class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
+class NightFacts(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """All that the page shows besides drift and the tables of the result."""
 
     source: str
@@ -42,6 +42,7 @@ class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
     unsplit: tuple[int]
     samples: list[SampleRow]
     rejections: list[Rejection]
+    n_tentative: int | None = None  # of the rows with one class
     n_too_long: int = 0  # lists that are left out of the pairs
     actions: list[tuple[str, int]] = []  # with their rows, the commonest first
     calibrated: bool = True  # the paper's recipe does not fit its probabilities to the data
@@ -54,7 +55,7 @@ class Facts(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 class Night(BaseModel):
     drift: Drift
-    facts: Facts
+    facts: NightFacts
     # The worst first. Any at all fail the gate `columns`.
     column_faults: list[ColumnFault] = []
 
@@ -71,7 +72,7 @@ class Night(BaseModel):
     ) -> Self:
         """`source` names the input, and `warnings` are those that the run gave about it."""
         answers, n_classes = tally.answers, len(model.classes)
-        facts = Facts(
+        facts = NightFacts(
             source=source,
             warnings=warnings,
             label=model.roles["label"] if model.roles else None,
@@ -89,6 +90,7 @@ class Night(BaseModel):
             unsplit=(tally.pairs.n_unsplit,),
             samples=tally.samples,
             rejections=tally.rejections,
+            n_tentative=answers.n_tentative,
             n_too_long=int(answers.sizes[MAX_PAIRED_SIZE + 1 :].sum()),
             actions=sorted(tally.actions.items(), key=lambda item: (-item[1], item[0])),
             calibrated=model.settings.traits.is_calibrated,

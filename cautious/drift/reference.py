@@ -24,7 +24,7 @@ from .categories import (
 )
 from .histograms import FENCE, Bins, Counts, NullBins, NumberBins, Values
 from .significance import DesignEffect
-from .tails import Tail
+from .tails import UpperTail
 
 # Distances are taken between this many rows of training, the anchors, and as many of the night.
 MAX_POINTS = 2_000
@@ -59,7 +59,7 @@ class Reference:
         rows = np.random.default_rng(0).choice(held, min(held, _MAX_ROWS), replace=False)
         self.values = np.asfortranarray(profile.values[rows], dtype=np.float64)
         self._groups = None if profile.groups is None else profile.groups[rows]
-        self.doubt = Tail.learn(np.asarray(model.held_out_doubt, float), floor=_MIN_DOUBT)
+        self.doubt = UpperTail.learn(np.asarray(model.held_out_doubt, float), floor=_MIN_DOUBT)
 
         categories = np.flatnonzero(schema.category_counts).tolist()
         self._level_counts = dict(zip(categories, profile.level_counts, strict=True))

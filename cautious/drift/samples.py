@@ -66,7 +66,7 @@ def pick_samples(
     """The rows of each reason with the lowest hashes: over a night, a uniform sample."""
     picked: list[int] = []
     for reason, wanted in _ROWS_BY_REASON.items():
-        alike = np.flatnonzero(decisions.reason == reason)
+        alike = np.flatnonzero((decisions.reason == reason) & ~decisions.is_tentative)
         if len(alike) > wanted:
             alike = alike[np.argpartition(hashes[alike], wanted)[:wanted]]
         picked += alike[np.argsort(hashes[alike])].tolist()

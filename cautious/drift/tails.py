@@ -13,21 +13,21 @@ _REMOTE = 4
 
 
 @dataclass(frozen=True)
-class Tail:
+class UpperTail:
     """High thresholds of a score, and how many ordinary rows lie above each."""
 
     thresholds: np.ndarray
     shares: list[Share]
 
     @classmethod
-    def learn(cls, scores: np.ndarray, floor: float = 0.0, slack: float = 0.0) -> "Tail":
+    def learn(cls, scores: np.ndarray, floor: float = 0.0, slack: float = 0.0) -> "UpperTail":
         scores = scores[np.isfinite(scores)]
         if not len(scores):
             return cls(np.empty(0), [])
         thresholds = np.maximum(np.quantile(scores, _QUANTILES, method="higher"), floor) + slack
         return cls(thresholds, [Share(int((scores > at).sum()), len(scores)) for at in thresholds])
 
-    def extended(self) -> "Tail":
+    def extended(self) -> "UpperTail":
         """With one more threshold, far above all scores, and the farther the heavier the tail.
 
         Ranks alone cannot tell five very remote rows from bad luck when training had only fifty.
@@ -37,7 +37,7 @@ class Tail:
         lowest, highest = self.thresholds[[0, -1]]
         top = highest * max(_REMOTE, highest / lowest)
         never = Share(0, _REMOTE * self.shares[0].rows)
-        return Tail(np.append(self.thresholds, top), [*self.shares, never])
+        return UpperTail(np.append(self.thresholds, top), [*self.shares, never])
 
     def count(self, scores: np.ndarray) -> list[int]:
         return [int(np.count_nonzero(scores > at)) for at in self.thresholds]

@@ -24,7 +24,7 @@ _MAX_CLASSES_DRAWN_WHOLE = 200
 @job
 def explain(options: ExplainOptions) -> None:
     """Say why one row got its answer. The options are those of `cautious explain`."""
-    result = FinishedResult(options.out)
+    result = FinishedResult(options.out, options.data, options.model)
     row_id = find_row_id(result, str(options.where)) if options.row is None else options.row
     row = ScoredRow(result, row_id)
     show(answer_table(row))

@@ -1,6 +1,11 @@
 """The `review` command: write the rows that people should look at."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..columns.cells import quote
 from ..columns.wording import counted
@@ -11,7 +16,7 @@ from ..io.spreadsheet import write_csv
 from ..labels.label_files import keeps_only_totals
 from ..progress import Table, show, warn
 from ..review.picking import COST, pick_errors, pick_to_learn
-from ..review.sheet import review_sheet
+from ..review.sheet import Sheet
 from ..storage.finished import FinishedResult
 from .options.base import job
 from .options.review import ReviewOptions
@@ -20,12 +25,12 @@ from .options.review import ReviewOptions
 @job
 def review(options: ReviewOptions) -> None:
     """Write the rows that people should look at. The options are those of `cautious review`."""
-    target = Location.parse(options.to)
+    target = Location.parse(str(options.to))
     if target.exists():
         raise InputError(
             f"{target} exists, and may hold somebody's labels. Move it, or give another --to."
         )
-    result = FinishedResult(options.out)
+    result = FinishedResult(options.out, options.data, options.model)
     if not result.n_rows:
         raise InputError(f"{result.out} holds no scored row, so there is nothing to review.")
     if keeps_only_totals(result):
@@ -33,36 +38,59 @@ def review(options: ReviewOptions) -> None:
             "The late labels of this result were not kept row by row, so their rows may be picked. "
             "Join them again with `cautious report --labels`."
         )
-    picked, first = _pick(result, options)
+    sheet, target = Sheet(result), output_location(target, result.out, result.manifest.data)
+    if options.budget is None:
+        tables, order = sheet.for_audit(), "in the input's order"
+    else:
+        picked, order = _pick(result, options.aim, options.budget)
+        tables = iter([sheet.of_rows(picked)])
+    n_rows = _write(tables, target)
+    step = "give the file to `cautious report --labels FILE`"
+    if options.aim == "learn":
+        step = "put the file beside the training data, and train on that folder"
+    rows = [("Rows", f"{n_rows:,}, {order}"), ("File", str(target))]
+    if n_rows:
+        rows.append(("Next", f"Fill in column {quote(sheet.label)}, and {step}."))
+    show(Table("Picked for review", rows))
+
+
+def _pick(result: FinishedResult, aim: str, budget: int) -> tuple[np.ndarray, str]:
+    """The row ids, and their order in words."""
+    if aim == "errors":
+        picked = pick_errors(result, budget)
+        first = "dearest" if COST in result.answer_columns else "most likely to be wrong"
+    else:
+        picked, first = pick_to_learn(result, budget, new_only=True), "most doubtful"
+        if not len(picked) and len(picked := pick_to_learn(result, budget, new_only=False)):
+            warn(
+                "The training data hold these rows or near copies, so their labels will teach "
+                "little."
+            )
     if not len(picked):
         raise InputError(f"Every row of {result.out} has a label, so there is nothing to review.")
-    if len(picked) < options.budget:
-        copies = ", and near copies," if options.aim == "learn" else ""
+    if len(picked) < budget:
+        copies = ", and near copies," if aim == "learn" else ""
         warn(
             f"Only {counted(len(picked), 'row')} could be picked. Rows that have a label "
             f"already{copies} are left out."
         )
-    target = output_location(target, result.out, result.manifest.data)
-    sheet = review_sheet(result, picked)
-    if target.name.lower().endswith(".csv"):
-        with target.writing() as sink:
-            write_csv([sheet], sink)
-    else:
-        target.write_table(sheet)
-    label = quote(sheet.column_names[-1])
-    next_step = f"Fill in {label}, put the file beside the training data, and train on that folder."
-    if options.aim == "errors":
-        next_step = f"Fill in {label}, and give the file to `cautious report --labels FILE --add`."
-    rows = [("Rows", f"{len(sheet):,}, the {first} first"), ("File", str(target))]
-    show(Table("Picked for review", [*rows, ("Next", next_step)]))
+    return picked, f"the {first} first"
 
 
-def _pick(result: FinishedResult, options: ReviewOptions) -> tuple[np.ndarray, str]:
-    """The row ids, and which come first."""
-    if options.aim == "errors":
-        first = "dearest" if COST in result.answer_columns else "most likely to be wrong"
-        return pick_errors(result, options.budget), first
-    picked = pick_to_learn(result, options.budget, new_only=True)
-    if not len(picked) and len(picked := pick_to_learn(result, options.budget, new_only=False)):
-        warn("The training data hold these rows or near copies, so their labels will teach little.")
-    return picked, "most doubtful"
+def _write(tables: Iterator[pa.Table], target: Location) -> int:
+    """Gives the number of rows. There is at least one table, and only one is held at a time."""
+    first, sizes = next(tables), []
+
+    def counting() -> Iterable[pa.Table]:
+        for table in chain([first], tables):
+            sizes.append(len(table))
+            yield table
+
+    with target.writing() as sink:
+        if target.name.lower().endswith(".csv"):
+            write_csv(counting(), sink)
+        else:
+            with pq.ParquetWriter(sink, first.schema) as writer:
+                for table in counting():
+                    writer.write_table(table)
+    return sum(sizes)

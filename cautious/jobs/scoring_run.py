@@ -29,6 +29,7 @@ from ..nights.summaries import Stamp, Summary, summary_row
 from ..nights.verdict import Limits
 from ..progress import say, step, warn
 from ..storage.amendments import PASSED
+from ..storage.archived_input import input_digests
 from ..storage.costs import COSTS_FILE, costs_digest, write_costs
 from ..storage.manifest import (
     Followed,
@@ -88,6 +89,7 @@ class ScoringRun:
             incomplete = plan.incomplete + (check.signs(outcome.id_keys) if check else [])
             found = assignment, outcome, night, incomplete, followed
             summary = timed("summarise", self._summarise, *found)
+            digests = input_digests(files)
             step("recheck input", self._refuse_changed_input, files)
         except InputError as error:
             # The remedy may be another model, so this run must not be resumed with its own.
@@ -112,6 +114,7 @@ class ScoringRun:
             incomplete=incomplete,
             followed=followed,
             inputs=[file.to_json() for file in files],
+            input_digests=digests,
         )
         names = [*outcome.files, *self._single_files()]
         published = step("publish", self._folder.publish, stamp.run_id, names, details.stored())
@@ -122,12 +125,13 @@ class ScoringRun:
         """With the columns to ignore as the model spells them."""
         ignored = []
         if names := self._options.ignore_drift:
-            columns = [column.name for column in self._model.schema.columns]
+            features = self._model.schema.columns
+            columns = list(dict.fromkeys(name for c in features for name in (c.name, c.input)))
             for name, at in zip(names, locate(columns, names, "The model"), strict=True):
                 if at is None:  # no error, since a retrained model may have dropped the column
                     warn(f"--ignore-drift {quote(name)} names no column that the model uses.")
                 else:
-                    ignored.append(columns[at])
+                    ignored += [c.name for c in features if columns[at] in (c.name, c.input)]
         return Limits(self._options.gates.given, self._options.gates.no_gate, tuple(ignored))
 
     @cached_property

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from ..columns.cells import as_text, flags
 from ..decisions.audit import THROUGH, Strata
 from ..decisions.costs import CostTable
-from ..metrics import REASONS, UNKNOWN, UNLABELLED, holds_truth
+from ..decisions.decisions import TENTATIVE
+from ..metrics import CONFIDENT, REASONS, UNKNOWN, UNLABELLED, holds_truth
 from .new_classes import NewClass
 from .summaries import count_by_class
 
@@ -39,7 +40,8 @@ class Totals(BaseModel):
         """From rows of `predictions`, and the codes of their labels, which may have come late."""
         prediction = _positions(predictions["prediction"], classes)
         sets = _membership(predictions["prediction_set"], classes)
-        reason = _positions(predictions["reason"], pa.array(REASONS))
+        reason = _positions(predictions["reason"], pa.array([*REASONS, TENTATIVE]))
+        reason = np.where(reason == len(REASONS), CONFIDENT, reason)  # both have one class
         labelled = truth != UNLABELLED
         codes = np.where(truth >= 0, truth, len(classes))[labelled].astype(np.int64)
         cells, counts = np.unique(codes * len(classes) + prediction[labelled], return_counts=True)

@@ -14,8 +14,7 @@ from ..columns.passthrough import convert
 from ..columns.wording import listing
 from ..errors import InputError
 from ..io.locations import Location
-from ..nights.input.request import ORIGIN
-from ..storage.finished import FinishedResult
+from ..storage.finished import TO_REREAD, FinishedResult
 
 _MATCHES_NAMED = 5
 
@@ -46,7 +45,7 @@ def _searched_rows(result: FinishedResult, name: str) -> Iterator[pa.Table]:
         for table in ("predictions", "rejected")[: 1 + (column in result.identifying_columns)]:
             yield from result.read(table, list(dict.fromkeys(["row_id", column])))
         return
-    for rows, stored in result.reread(result.read("predictions", ORIGIN.names)):
+    for rows, stored in result.reread(result.read("predictions", TO_REREAD)):
         column = find_column(stored.column_names, name, rows["source_file"][0].as_py())
         yield rows.select(["row_id"]).append_column(stored.field(column), stored[column])
 

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from ..columns.encoding import encode
 from ..labels.label_files import kept_labels
-from ..nights.input.request import ORIGIN
+from ..nights.totals import strata_of
 from ..progress import progress
-from ..storage.finished import FinishedResult
+from ..storage.finished import TO_REREAD, FinishedResult
 from .selection import Pool
 
 COST = "expected_cost"
@@ -21,7 +21,7 @@ _COST_TYPE = pa.float32()
 def pick_to_learn(result: FinishedResult, budget: int, new_only: bool) -> np.ndarray:
     """The row ids whose labels would teach the most, the most doubtful first."""
     pool = Pool(result.model, budget, new_only)
-    tables = _unlabelled(result, [*ORIGIN.names, "epistemic", "probability"])
+    tables = _unlabelled(result, [*TO_REREAD, "epistemic"])
     doubtful = (table.filter(pc.field("epistemic") >= pool.floor) for table in tables)
     for rows, stored in result.reread(doubtful):
         row_ids, doubts, probabilities = (
@@ -46,6 +46,15 @@ def pick_errors(result: FinishedResult, budget: int) -> np.ndarray:
             table = table.set_column(2, COST, table[COST].cast(_COST_TYPE))
         worst = [pa.concat_tables([*worst, table]).sort_by(order).slice(0, budget)]
     return worst[0]["row_id"].to_numpy()
+
+
+def pick_for_audit(result: FinishedResult, columns: list[str]) -> Iterator[pa.Table]:
+    """These columns of the rows that do not go through, and of the audit rows, in input order."""
+    deciding = [name for name in ("accept", "audit") if name in result.answer_columns]
+    deciding = ["prediction", "set_size", *deciding]
+    for table in _unlabelled(result, [*columns, *deciding]):
+        through, audit = strata_of(table.select(deciding))
+        yield table.filter(~through | audit)
 
 
 def _unlabelled(result: FinishedResult, columns: list[str]) -> Iterator[pa.Table]:

@@ -8,10 +8,10 @@ import pyarrow as pa
 from ..columns import cells
 from ..columns.encoding import encode, find_features
 from ..columns.rows import Rows
-from ..nights.input.request import ORIGIN
+from ..labels.label_files import kept_labels
 from ..preorder.relations import Relation
 from ..progress import warn
-from ..storage.finished import FinishedResult
+from ..storage.finished import TO_REREAD, FinishedResult
 from ..storage.row_tables import DEGREES
 from .explanation import Explanation
 from .lookup import read_row, rows_with_id
@@ -30,6 +30,11 @@ class ScoredRow:
     @cached_property
     def encoded(self) -> Rows:
         return encode(self.result.model.schema, self._input).rows
+
+    @property
+    def late_label(self) -> pa.Scalar:
+        """Null if none has come."""
+        return kept_labels(self.result).beside(self.answer["row_id"])["label"][0]
 
     def cell(self, column: int) -> str | None:
         """A column of the model's schema, as the input has it."""
@@ -63,7 +68,7 @@ class ScoredRow:
 
     @cached_property
     def _input(self) -> pa.Table:
-        [(_, stored)] = self.result.reread([self.answer.select(ORIGIN.names)])
+        [(_, stored)] = self.result.reread([self.answer.select(TO_REREAD)])
         return stored
 
     @cached_property

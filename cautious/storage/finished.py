@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 
@@ -13,26 +13,38 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from ..columns.cells import flat, quote, quote_all
+from ..columns.encoding import encode
 from ..columns.names import locate
 from ..drift.night import Night
 from ..errors import InputError
 from ..io.batches import Batch
-from ..io.files import SourceFile
+from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..io.reading import InputTable, open_table
+from ..io.reading import open_table
 from ..model.fitted import Model
 from ..model.following import taught
 from ..nights.input.request import ORIGIN, Request
 from ..nights.totals import own_columns
+from .archived_input import find_again
 from .manifest import read_scoring_manifest
 from .models import load_model
 from .night_file import STORED_NIGHT, read_night
 
+# What `reread` needs of the rows of `predictions`
+TO_REREAD = [*ORIGIN.names, "probability"]
+
 
 class FinishedResult:
-    def __init__(self, out: str | os.PathLike[str] | Location) -> None:
-        self.out = Location.parse(out)
+    """`data` and `model` say where the input and the model folder are, if they were moved."""
+
+    def __init__(
+        self,
+        out: str | os.PathLike[str] | Location,
+        data: str | None = None,
+        model: str | None = None,
+    ) -> None:
+        self.out, self._data, self._models = Location.parse(out), data, model
         self.manifest = read_scoring_manifest(self.out)
 
     @cached_property
@@ -57,11 +69,11 @@ class FinishedResult:
     def model(self) -> Model:
         """As the night used it."""
         try:
-            model = load_model(self.manifest.model, self.manifest.model_id)
+            model = load_model(self._models or self.manifest.model, self.manifest.model_id)
         except InputError as error:
             raise InputError(
-                f"The model that made {self.out} is gone or damaged. {error} Put it back, or "
-                "score the input again."
+                f"The model that made {self.out} is gone or damaged. {error} If it was moved, "
+                "give its folder with --model."
             ) from None
         caution = self.manifest.options.caution
         model = model if caution is None else model.with_settings(caution=caution)
@@ -120,24 +132,55 @@ class FinishedResult:
     def reread(self, wanted: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Pair rows of `predictions`, in input order, with their rows of the input as it is stored.
 
-        Only the files that hold them are opened, and each is read once.
+        They have the columns `TO_REREAD`. Only the files that hold them are opened, each once.
         """
+        text = TypeAdapter(TextOptions).validate_python(self.manifest.options.text)
+        expected = Request.for_model(self.model).expected
         parts = (part for table in wanted for part in _by_file(table))
         for path, own in groupby(parts, key=lambda part: part["source_file"][0].as_py()):
-            with self._open(path) as table:
-                yield from _pair(own, table.batches(range(len(table.names))))
+            file = self._find(self._sources[path])
+            with open_table(file, text, expected, allow_incomplete=True) as table:
+                for rows, stored in _pair(own, table.batches(range(len(table.names)))):
+                    if file != self._sources[path]:
+                        self._check_answers(rows, stored, file)
+                    yield rows, stored
 
-    def _open(self, path: str) -> AbstractContextManager[InputTable]:
-        file = self._sources[path]
-        try:
-            file.check_unchanged()
-        except InputError:
+    def _find(self, scored: SourceFile) -> SourceFile:
+        if self._data is None:
+            with suppress(InputError):
+                scored.check_unchanged()
+                return scored
+        is_there = self._data is None and scored.location.exists()
+        among = find_files(scored.location) if is_there else self._moved_files
+        if found := find_again(scored, self.manifest.input_digests.get(scored.path), among):
+            return found
+        if self._data is not None:
             raise InputError(
-                f"The input {path} {'has changed' if file.location.exists() else 'is gone'} since "
-                f"{self.out} was scored. Score the input again as it is now."
-            ) from None
-        text = TypeAdapter(TextOptions).validate_python(self.manifest.options.text)
-        return open_table(file, text, Request.for_model(self.model).expected, allow_incomplete=True)
+                f"No file of {self._data} has the content of {scored.path}, from which {self.out} "
+                "was scored. Give --data that file as it was, neither packed nor converted."
+            )
+        raise InputError(
+            f"The input {scored.path} {'has changed' if is_there else 'is gone'} since {self.out} "
+            "was scored. If you have it as it was, give it with --data."
+        )
+
+    @cached_property
+    def _moved_files(self) -> list[SourceFile]:
+        return [] if self._data is None else find_files(self._data)
+
+    def _check_answers(self, rows: pa.Table, stored: pa.Table, file: SourceFile) -> None:
+        """A digest covers only parts of a large file, and older results have none."""
+        encoded, recorded = encode(self.model.schema, stored), rows["probability"].to_numpy()
+        left = np.arange(len(rows))
+        # Older results have the fitted probabilities of far rows too.
+        for answer in (self.model.probabilities, self.model.fitted_probabilities):
+            gaps = np.abs(answer(encoded.rows[left]) - recorded[left, None]).min(axis=1)
+            left = left[gaps > 1e-4]
+        if len(left) or encoded.errors:
+            raise InputError(
+                f"{file.path} is not the input that {self.out} was scored from: its rows get other "
+                "answers. Give --data that input as it was."
+            )
 
     @cached_property
     def _sources(self) -> dict[str, SourceFile]:

@@ -79,6 +79,7 @@ class ScoringDetails(BaseModel):
     incomplete: list[str] | None = None  # for the gate `complete`
     followed: Followed | None = None
     inputs: list[dict[str, JsonValue]]  # each is `SourceFile.to_json`
+    input_digests: dict[str, str] = {}  # by path
 
     def stored(self) -> dict[str, JsonValue]:
         return self.model_dump(mode="json", exclude_defaults=True)

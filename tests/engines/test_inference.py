@@ -33,13 +33,14 @@ def test_the_short_paths_equal_the_whole_preorder(case, caution):
         members = sorted(np.flatnonzero(whole.sets[row]), key=lambda code: -probabilities[code])
         among = whole.relation[row][np.ix_(members, members)][~np.eye(len(members), dtype=bool)]
         reason = "aleatoric" if among.all() else "mixed" if among.any() else "epistemic"
+        single = "confident" if probabilities[members[0]] >= 0.5 else "tentative"
         own = quadruples[row, (model.pairs_ == members[0]).any(axis=1)]
         assert frame.iloc[row, :7].tolist() == [
             members[0],
             probabilities[members[0]],
             members,
             len(members),
-            "confident" if len(members) == 1 else reason,
+            single if len(members) == 1 else reason,
             own[:, 2].max(),
             own[:, 3].max(),
         ]

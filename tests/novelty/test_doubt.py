@@ -107,6 +107,8 @@ def test_overlap_is_aleatoric_a_hole_is_epistemic_and_the_degrees_agree(rng):
     answers = PreorderClassifier().fit(X[train], y[train]).predict_frame(X[5000:])
     reason, from_hole = answers["reason"], from_hole[5000:]
     assert (reason[from_hole < 0.5] == "epistemic").mean() >= 0.8
-    assert (reason[(from_hole > 1) & (reason != "confident")] == "aleatoric").mean() >= 0.9
+    assert (
+        reason[(from_hole > 1) & ~np.isin(reason, ("confident", "tentative"))] == "aleatoric"
+    ).mean() >= 0.9
     named = answers[reason.isin(["aleatoric", "epistemic"])]
     assert (named[["aleatoric", "epistemic"]].idxmax(axis=1) == named["reason"]).mean() >= 0.9

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -6,7 +7,8 @@ import pytest
 
 from benchmarks.explain import TOPICS, planted_table
 from cautious import PreorderClassifier, jobs
-from tests.support.report_nights import CLASSES, run
+from cautious.storage.models import load_model
+from tests.support.report_nights import CLASSES, LENGTH, make_rows, run
 from tests.support.scored import REJECTED_ROW
 
 
@@ -118,3 +120,52 @@ def test_the_default_model_names_the_planted_word_and_agrees_with_because(client
     assert pd.read_parquet(out / "predictions").because.map(list).tolist() == [["cause"]] * 10
     output = " ".join(run("explain", out, "--row", 0).split())
     assert re.search(rf"effect ─+ cause .* ─+ ({'|'.join(TOPICS[labels[200]])}) \+", output)
+
+
+def test_an_archived_night_is_explained_as_before_and_another_is_refused(own, tmp_path):
+    mine = own()
+    expected = run("explain", mine.out, "--row", 0)
+    archive = tmp_path / "archive"
+    shutil.copytree(mine.night, archive / "2026" / "night", copy_function=shutil.copy)
+    shutil.move(mine.model, archive / "_model")
+    shutil.rmtree(mine.night)
+    file = (archive / "2026" / "night" / "a.csv").rename(archive / "renamed.csv")
+    moved = ("--model", archive / "_model", "--data", archive)
+    assert "--data" in run("explain", mine.out, "--row", 0, *moved[:2], status=2)
+    assert run("explain", mine.out, "--row", 0, *moved) == expected
+    run("review", mine.out, "--budget", 5, "--to", tmp_path / "picks.csv", *moved)
+
+    file.write_text(file.read_text().replace("<script>7<", "<script>8<"))
+    assert "has the content" in run("explain", mine.out, "--row", 0, *moved, status=2)
+
+
+def test_a_result_with_no_digest_knows_its_input_by_the_answers(own):
+    mine = own()
+    manifest = json.loads((mine.out / "_manifest.json").read_text())
+    del manifest["input_digests"]
+    (mine.out / "_manifest.json").write_text(json.dumps(manifest))
+    file = mine.night / "a.csv"
+    header, first, second, *rest = file.read_text().splitlines(keepends=True)
+    file.write_text("".join([header, first, second, *rest]))
+    assert "Quadruples" in run("explain", mine.out, "--row", 0)
+    file.write_text("".join([header, second, first, *rest]))
+    assert "is not the input" in run("explain", mine.out, "--row", 0, status=2)
+
+
+def test_a_complaint_gets_the_model_the_day_the_threshold_and_the_late_label(client, tmp_path):
+    model, night, out = tmp_path / "model", tmp_path / "night.csv", tmp_path / "out"
+    make_rows(300, seed=1).to_csv(tmp_path / "training.csv", index=False)
+    options = {"id": "tag", "preset": "paper", "accept_accuracy": 0.7, "client": client}
+    jobs.train(tmp_path / "training.csv", "kind", model, **options)
+    rows = make_rows(60, seed=2)
+    rows.loc[0, [LENGTH, "width", "site", "kind"]] = [11, 5, "overseas", CLASSES[0]]
+    rows.drop(columns="kind").to_csv(night, index=False)
+    summary = jobs.score(night, model, out, day="2026-03-04", client=client)
+    rows[:1].to_csv(tmp_path / "labels.csv", index=False)
+    jobs.report(out, labels=tmp_path / "labels.csv", on="tag")
+    output = " ".join(run("explain", out, "--row", 0).split())
+    threshold = load_model(model).acceptance.threshold(0.7)
+    assert f"Day 2026-03-04 Model {summary['model_id']}" in output
+    assert f"yes: its probability reaches the threshold {threshold:.3f}" in output
+    assert f"Late label {CLASSES[0]}, so the prediction was wrong" in output
+    assert "site overseas a category that training never saw" in output

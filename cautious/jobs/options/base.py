@@ -30,6 +30,7 @@ class Flag:
     accepts: Any = None  # the keyword's type, if it is wider than the field's
     command_type: Any = None  # the flag's type, if it is not the field's
     is_argument: bool = False  # given by position on the command line
+    by_position: bool = False  # in Python, though it has a default
     is_path: bool = False  # made absolute before it leaves the process
 
 
@@ -76,9 +77,12 @@ class Option:
         if self.field.is_required():
             kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
             return inspect.Parameter(self.name, kind, annotation=annotation)
+        by_position = self.flag and self.flag.by_position
         return inspect.Parameter(
             self.name,
-            inspect.Parameter.KEYWORD_ONLY,
+            inspect.Parameter.POSITIONAL_OR_KEYWORD
+            if by_position
+            else inspect.Parameter.KEYWORD_ONLY,
             default=self.field.default,
             annotation=annotation,
         )

@@ -10,6 +10,13 @@ from .base import Flag, Options
 from .report import Result
 from .shared import OptionalText, optional_path_flag
 
+MovedData = Annotated[
+    OptionalText, optional_path_flag("DATA", "The night's input, if it was moved.")
+]
+MovedModel = Annotated[
+    OptionalText, optional_path_flag("DIR", "The model folder, if it was moved.")
+]
+
 
 class ExplainOptions(Options):
     out: Result
@@ -20,6 +27,8 @@ class ExplainOptions(Options):
     draw: Annotated[
         OptionalText, optional_path_flag("FILE", "Draw the preorder in this SVG file.")
     ] = None
+    data: MovedData = None
+    model: MovedModel = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cautious.review.novelty import find_novelties
+from cautious.review.new_values import find_new_values, thinness
 from tests.support.formulas import FormulaModel
 
 USUAL = {"height": 170.0, "weight": 70.0, "age": 40.0, "site": "north"}
@@ -23,7 +23,7 @@ def people(n_rows, seed):
 
 def novelties(model, frame):
     model.unknown_words = lambda rows: [{}]
-    found = find_novelties(model, model.encode(frame))
+    found = find_new_values(model, model.encode(frame))
     names = [column.name for column in model.schema.columns]
     return {" and ".join(names[at] for at in one.columns): one.description for one in found}
 
@@ -43,6 +43,7 @@ def model():
         ({"site": None}, {"site": "empty, which it never was in training"}),
         ({"height": np.nan}, {"height": "empty, which it never was in training"}),
         ({"height": 1.7}, {"height": "below the range of training, 150 to 190"}),
+        ({"height": 170.5, "age": 40.5}, {}),
         ({"age": 120}, {"age": "above the range of training, 18 to 79"}),
     ],
 )
@@ -66,7 +67,7 @@ def test_words_that_training_never_saw_are_named():
     notes = pd.DataFrame({"note": [f"an ordinary note, the {n}th" for n in range(60)]})
     model = FormulaModel(notes, None, kinds={"note": "text"})
     model.unknown_words = lambda rows: [{"note": ["odd", "jot"]}]
-    [found] = find_novelties(model, model.encode(notes[:1]))
+    [found] = find_new_values(model, model.encode(notes[:1]))
     assert found.description == "training never saw the words “odd” and “jot”"
 
 
@@ -74,3 +75,16 @@ def test_a_range_that_comes_from_a_sample_says_so(monkeypatch):
     monkeypatch.setattr("cautious.model.profile.SAMPLE_ROWS", 100)
     found = novelties(FormulaModel(people(600, seed=0), None), pd.DataFrame([USUAL | {"age": 120}]))
     assert "a sample of 100 training rows" in found["age"]
+
+
+def test_a_code_between_the_known_ones_is_new():
+    training = people(600, seed=0).assign(code=[10, 20, 40] * 200)
+    found = novelties(FormulaModel(training, None), pd.DataFrame([USUAL | {"code": 30}]))
+    assert found == {"code": "none of the 3 values that it had in training"}
+
+
+def test_a_row_in_a_gap_is_told_that_no_training_row_is_near(model):
+    model.held_out_doubt = np.empty(0)
+    in_gap, usual = (model.encode(pd.DataFrame([USUAL | {"weight": w}])) for w in (89, 70))
+    assert "No training row is near it" in thinness(model, in_gap, 0)
+    assert "too few training rows are like it" in thinness(model, usual, 0)

@@ -8,10 +8,13 @@ import numpy as np
 from ..columns.rows import Rows
 from ..columns.schema import UNSEEN, Column
 from ..columns.wording import clip, counted, listing, number
-from ..drift.reference import evenly
+from ..drift.reference import evenly, reference_of
 from ..model.fitted import Model
+from ..novelty.search import nearest
 
 _RARE_ROWS = 3
+# A number column whose values came fewer times than this, on average, has new ones every night.
+_MIN_REPEATS = 20
 # Of a long list, some entries always stick out.
 _VECTOR_SHARE = 0.1
 # Two numbers are alike if at most this share of the training rows lies between them.
@@ -21,12 +24,12 @@ _UNUSUAL = 0.05
 _MAX_PAIRED_COLUMNS, _MAX_PAIRED_ROWS = 200, 10_000
 
 
-class Novelty(NamedTuple):
+class NewValue(NamedTuple):
     columns: tuple[int, ...]  # positions in the schema
     description: str
 
 
-def find_novelties(model: Model, row: Rows) -> list[Novelty]:
+def find_new_values(model: Model, row: Rows) -> list[NewValue]:
     """Each new value in the order of the columns, and then the most unusual pair of the others."""
     schema, profile = model.schema, model.profile
     sample, values = profile.values, row.values[0]
@@ -44,10 +47,29 @@ def find_novelties(model: Model, row: Rows) -> list[Novelty]:
         if words := unknown_words.get(column.name):
             shown = listing([f"“{clip(word, 30)}”" for word in words])
             notes.append(f"training never saw the word{'s' * (len(words) > 1)} {shown}")
-        found += [Novelty((at,), note) for note in notes]
-    is_new = np.isin(schema.owners, [novelty.columns[0] for novelty in found])
+        found += [NewValue((at,), note) for note in notes]
+    is_new = np.isin(schema.owners, [new.columns[0] for new in found])
     usual = np.flatnonzero(~is_new & ~np.isin(schema.kinds, ("text", "vector")))
     return found + list(_unusual_pair(model, values, usual))
+
+
+def thinness(model: Model, row: Rows, prediction: int) -> str:
+    """Why training says little of a row in which no value or pair of values is new."""
+    reference = reference_of(model)
+    n_rows = counted(model.profile.class_counts[prediction], "row")
+    if len(reference.space.features):
+        anchors, point = reference.beside(row.values, without=[])
+        distance = nearest(point, anchors.points)[0]
+        if any(anchors.distance.count(distance)):
+            return (
+                "No training row is near it: each value is known, but nine in ten training rows "
+                f"have a nearer neighbour. Training had {n_rows} of its class."
+            )
+    what = "Its words are known, but" if model.schema.text_columns else "Each value is known, but"
+    return (
+        f"{what} too few training rows are like it as a whole to settle its class. "
+        f"Training had {n_rows} of its class."
+    )
 
 
 def _basis(n_rows: int, n_trained: int) -> str:
@@ -73,6 +95,10 @@ def _of_numbers(column: Column, own: np.ndarray, seen: np.ndarray, training: str
         if len(outside) > _VECTOR_SHARE * column.width:
             yield f"{len(outside):,} of {column.width:,} entries leave the range of {training}"
         return
+    if column.kind == "number" and low[0] < own[0] < high[0]:
+        known, counts = np.unique(seen[~np.isnan(seen)], return_counts=True)
+        if counts.mean() >= _MIN_REPEATS and not np.isclose(known, own[0], rtol=1e-6).any():
+            yield f"none of the {len(known):,} values that it had in {training}"
     for at in outside:
         side = "below" if own[at] < low[at] else "above"
         span = f"the range of {training}, {number(low[at], 6)} to {number(high[at], 6)}"
@@ -84,7 +110,7 @@ def _of_numbers(column: Column, own: np.ndarray, seen: np.ndarray, training: str
             yield f"{side} {span}"
 
 
-def _unusual_pair(model: Model, values: np.ndarray, features: np.ndarray) -> Iterator[Novelty]:
+def _unusual_pair(model: Model, values: np.ndarray, features: np.ndarray) -> Iterator[NewValue]:
     """Two values that are each common, but that hardly any training row has together."""
     features = features[evenly(len(features), _MAX_PAIRED_COLUMNS)]
     if len(features) < 2:
@@ -101,7 +127,7 @@ def _unusual_pair(model: Model, values: np.ndarray, features: np.ndarray) -> Ite
     unusual = beyond_chance & (together < _UNUSUAL * expected) & (owners[:, None] < owners)
     if unusual.any():
         pair = np.unravel_index(np.where(unusual, expected, 0).argmax(), unusual.shape)
-        yield Novelty(
+        yield NewValue(
             tuple(int(owners[at]) for at in pair),
             f"an unusual combination: {together[pair]:,.0f} of {len(sample):,} training rows are "
             f"like it in both, where chance would give {expected[pair]:,.0f}",
