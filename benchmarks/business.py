@@ -22,8 +22,7 @@ from cautious import PreorderClassifier, u65
 from cautious._native.executor import in_process
 from cautious.errors import CautiousWarning
 from cautious.metrics import class_codes, row_utility
-from cautious.model.fitting import fit_once
-from cautious.model.held_out import add_held_out_figures
+from cautious.model.fitting import cross_validated
 from cautious.training.training_set import TrainingSet
 
 from .common import Figure, print_figures, print_header, print_row, timed
@@ -228,7 +227,7 @@ def night_figures(folder: Path, fitted: Fitted) -> list[Figure]:
     ours, split = fitted.ours, fitted.split
     codes = np.searchsorted(ours.classes_, split.train_labels)
     examples = TrainingSet(ours._model.schema, ours._values(split.train), ours.classes_, codes)
-    model = add_held_out_figures(ours._model, examples, fit_once, in_process)
+    model = cross_validated(ours._model, examples, in_process)
     truth = class_codes(split.test_labels, ours.classes_)
     points, inner = row_utility(truth, ours.predict_set(split.test), "u65"), model.held_out_figures
     error = points.std() * np.sqrt(1 / len(points) + 1 / inner["n_rows"])

@@ -121,28 +121,30 @@ def known_codes(y: ArrayLike, classes: ArrayLike) -> np.ndarray:
 
 
 def count_outcomes(
-    truth: np.ndarray, prediction: np.ndarray, sets: np.ndarray, reason: np.ndarray | None
+    truth: np.ndarray,
+    prediction: np.ndarray,
+    sets: np.ndarray,
+    reason: np.ndarray | None,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The sums behind `measures`. Those of several pieces add up to those of the whole."""
-    size = sets.sum(axis=1)
+    """The sums behind `measures`. Those of several pieces add up to those of the whole. `weights`
+    are scaled to a mean of 1."""
+    size, scaled = sets.sum(axis=1), None if weights is None else weights / weights.mean()
     labelled, single, covered = truth != UNLABELLED, size == 1, holds_truth(truth, sets)
-    by_reason = np.zeros(len(REASONS)) if reason is None else np.bincount(reason, minlength=4)
-    return np.array(
-        [
-            len(truth),
-            labelled.sum(),
-            row_utility(truth, sets, "u65").sum(),
-            row_utility(truth, sets, "u80").sum(),
-            (prediction == truth).sum(),
-            covered.sum(),
-            size.sum(),
-            single.sum(),
-            (single & labelled).sum(),
-            (single & covered).sum(),
-            *by_reason,
-        ],
-        dtype=np.float64,
+    terms = (
+        labelled,
+        row_utility(truth, sets, "u65"),
+        row_utility(truth, sets, "u80"),
+        prediction == truth,
+        covered,
+        size,
+        single,
+        single & labelled,
+        single & covered,
     )
+    sums = [(term if scaled is None else term * scaled).sum() for term in terms]
+    by_reason = np.zeros(len(REASONS)) if reason is None else np.bincount(reason, scaled, 4)
+    return np.array([len(truth), *sums, *by_reason], dtype=np.float64)
 
 
 def measures(counts: ArrayLike) -> Measures:
@@ -156,7 +158,7 @@ def measures(counts: ArrayLike) -> Measures:
 
     return {
         "n_rows": int(rows),
-        "n_labelled": int(labelled),
+        "n_labelled": round(labelled),
         "u65": share(sum_u65, labelled),
         "u80": share(sum_u80, labelled),
         "accuracy": share(right, labelled),

@@ -16,3 +16,9 @@ class Roles(TypedDict):
     signatures: list[tuple[int, int, int, str]]  # of the training files
     # Of all the training rows with an id, the share that repeat an earlier row's; from format 3
     repeated_id_share: NotRequired[float | None]
+    # The rest is for `train --like`, and from format 3.
+    drop: NotRequired[list[str]]
+    group: NotRequired[str | None]
+    time: NotRequired[str | None]
+    weight: NotRequired[str | None]
+    text: NotRequired[dict[str, bool | int | str | None]]  # the fields of `TextOptions`

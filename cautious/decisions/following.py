@@ -183,7 +183,7 @@ def _likely_rows(
     recent = [night for night in nights if night.is_own][:N_RECENT]
     if not recent:
         each = np.mean([night.n_rows for night in nights[:N_RECENT]]) / calibration.n_rows
-        return calibration.probabilities, np.full(len(calibration.probabilities), each)
+        return calibration.probabilities, each * calibration.row_weights
     scores = [night.rows["uncorrected"][~night.rows["is_epistemic"]] for night in recent]
     each = np.repeat([night.scale / len(recent) for night in recent], list(map(len, scores)))
     return correction.apply(np.concatenate(scores).astype(np.float64)).max(axis=1), each

@@ -72,3 +72,5 @@ class Fit(NamedTuple):
     weights: Weights
     choice: Choice
     importances: np.ndarray | None = None  # of the schema's columns
+    # The positions of some rows, and their log probabilities from the sources' folds
+    held_out: tuple[np.ndarray, np.ndarray] | None = None

@@ -17,11 +17,18 @@ from ..model.fitted import Model
 from ..model.fitting import fit_model
 from ..training.leakage import leak_warnings
 from ..training.training_set import TrainingSet
-from .validation import encode_features, group_codes, learn_features, learn_labels
+from .validation import (
+    encode_features,
+    group_codes,
+    learn_features,
+    learn_labels,
+    row_times,
+    with_weight,
+)
 
 
 class PairwiseEstimator(ClassifierMixin, BaseEstimator):
-    """A subclass's parameters are fields of `Settings`."""
+    """A subclass's parameters are fields of `Settings`, and perhaps `time`."""
 
     random_state: Any
     _label: str | None = None  # the name of y
@@ -31,20 +38,24 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
         """The paper's settings: min-max scaled linear features, a penalty of 1 and no weights."""
         return cls(preset="paper", **parameters)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit the model. Rows of one group stay in one validation fold."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the model. Rows of one group stay in one validation fold. `sample_weight` says how
+        much each row counts, and a row of weight 0 is as good as absent."""
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        settings = Settings(**self.get_params(deep=False) | {"random_state": seed})
-        schema, values = learn_features(self, X, settings)
+        parameters = self.get_params(deep=False) | {"random_state": seed}
+        time = parameters.pop("time", None)
+        settings = Settings(**parameters)
+        X, y, groups, weights = with_weight(X, y, groups, sample_weight)
+        schema, values = learn_features(self, X, settings, time)
         classes, codes = learn_labels(self, y, values)
-        groups = group_codes(groups, values)
+        groups, times = group_codes(groups, values), row_times(X, time)
         for message in leak_warnings(
             schema, values.values, codes, "drop it from X", settings.scores
         ):
             warnings.warn(message, CautiousWarning, stacklevel=2)
-        training = TrainingSet(schema, values, classes, codes, groups)
+        training = TrainingSet(schema, values, classes, codes, groups, times, weights)
         self._adopt(fit_model(training, settings, validate=False))
         self._label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         self._learn_from(values, codes)

@@ -112,7 +112,7 @@ class NondetClassifier(_Baseline):
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """float (n, M), by pairwise coupling."""
+        """float (n, M), in the order of `classes_`."""
         values = self._values(X)
         return self._model.fitted_probabilities(values)
 

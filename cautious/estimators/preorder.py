@@ -19,11 +19,13 @@ from ..errors import CautiousWarning, InputError
 from ..metrics import known_codes
 from ..model.attribution import attribute
 from ..model.fitted import Model
-from ..model.fitting import calibrated, promising
+from ..model.fitting import Promises
+from ..model.held_out import Test, calibrated_by, quick_answers
 from ..pairs.supports import quadruples_of
 from ..storage.models import load_model, save_model
+from ..training.training_set import TrainingSet
 from .base import PairwiseEstimator
-from .validation import checked_labels
+from .validation import checked_labels, group_codes, row_times, with_weight
 
 _NOT_CALIBRATED = "Call conformalize(X, y) first, on rows kept out of the fit."
 
@@ -61,6 +63,9 @@ class PreorderClassifier(PairwiseEstimator):
         The columns named by this prefix and a class hold another model's probabilities.
     estimator : a scikit-learn classifier or None
         One more source, fitted on X as it is. Such a model cannot be saved.
+    time : str or None
+        The column of X that puts the rows in order. Tuning then aims at later rows, and recent
+        rows may count more.
 
     `caution`, `tolerance`, `support_solver` and `prove_optimal` can be changed without a refit.
 
@@ -86,6 +91,7 @@ class PreorderClassifier(PairwiseEstimator):
         text_encoder: str | None = None,
         scores: str | None = None,
         estimator: Any = None,
+        time: str | None = None,
     ) -> None:
         self.preset = preset
         self.utility = utility
@@ -98,6 +104,7 @@ class PreorderClassifier(PairwiseEstimator):
         self.text_encoder = text_encoder
         self.scores = scores
         self.estimator = estimator
+        self.time = time
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable member of each row's set."""
@@ -154,11 +161,17 @@ class PreorderClassifier(PairwiseEstimator):
             X, frame.reindex(columns=model.schema.frame_names or frame.columns, fill_value=0.0)
         )
 
-    def conformalize(self, X: Any, y: Any) -> Self:
-        """Calibrate on rows that were kept out of `fit`. Replaces any earlier calibration."""
+    def conformalize(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Calibrate on rows that were kept out of `fit`. Replaces any earlier calibration. The rows
+        of one period of `time`, or else of one group, count as less than independent ones."""
+        model = self._current()
+        X, y, groups, weights = with_weight(X, y, groups, sample_weight)
         values = self._values(X)
         codes = known_codes(checked_labels(y, values), self.classes_)
-        self._model = calibrated(self._current(), values, codes)
+        groups, times = group_codes(groups, values), row_times(X, self.time)
+        rows = TrainingSet(model.schema, values, model.classes, codes, groups, times, weights)
+        test = Test(np.arange(len(codes)), codes, quick_answers(model, values), {}, {})
+        self._model = calibrated_by(model, rows, [test])
         return self
 
     def predict_accept(self, X: Any, accuracy: float = 0.95, confidence: float = 0.9) -> np.ndarray:
@@ -212,17 +225,19 @@ class PreorderClassifier(PairwiseEstimator):
                     raise NotFittedError(_NOT_CALIBRATED)
         if per_class and conformal is None:
             raise InputError("per_class needs a level, such as conformal=0.95.")
-        model = promising(model, conformal, per_class, accept_accuracy)
+        model = Promises(conformal, per_class, accept_accuracy).made_by(model)
         label = label or self._label
-        if label is not None or id is not None:
-            model = replace(model, roles=_roles(model, label, id))
+        if label is not None or id is not None or self.time is not None:
+            model = replace(model, roles=_roles(model, label, id, self.time))
         return save_model(model, folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], model_id: str | None = None) -> Self:
         """Open a version of a model folder, by default the current one."""
         model = load_model(folder, model_id)
-        estimator = cls(**vars(model.settings))
+        estimator = cls(
+            **vars(model.settings), time=model.roles.get("time") if model.roles else None
+        )
         names = model.schema.frame_names or model.schema.inputs
         estimator.n_features_in_ = model.schema.sparse_width or len(names)
         if model.schema.named:
@@ -248,7 +263,7 @@ def _on_index_of(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
 
-def _roles(model: Model, label: str | None, id: str | None) -> Roles:
+def _roles(model: Model, label: str | None, id: str | None, time: str | None) -> Roles:
     """The ids are taken for whole numbers. A night whose ids are not writes them as text."""
     label_type = passthrough.type_to_text(cells.flat(pa.array(model.classes)).type)
     roles: Roles = model.roles or {
@@ -260,4 +275,6 @@ def _roles(model: Model, label: str | None, id: str | None) -> Roles:
     }
     if id is not None and id != roles["id"]:
         roles = {**roles, "id": id, "id_type": passthrough.type_to_text(pa.int64())}
+    if time is not None:
+        roles = {**roles, "time": time}
     return {**roles, "label": label or roles["label"]}

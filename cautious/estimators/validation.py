@@ -1,4 +1,4 @@
-"""What the scikit-learn estimators accept as X, y and groups."""
+"""What the scikit-learn estimators accept as X, y, groups and weights."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,27 +6,82 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
+from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
+from ..columns import dates
 from ..columns.encoding import encode_frame, learn_frame
+from ..columns.frames import frame_table
+from ..columns.names import require
 from ..columns.rows import Rows
 from ..columns.schema import TOO_LARGE, Schema
 from ..columns.sparse import MAX_DENSE_WIDTH, encode_sparse, learn_sparse
 from ..engines.settings import Settings
 from ..errors import InputError
+from ..training.times import checked_times
+from ..training.weights import RULE, first_bad_weight
+
+_GIVE_TIME = "Give one of them as time."
 
 
-def learn_features(estimator: Any, X: Any, settings: Settings) -> tuple[Schema, Rows]:
+def with_weight(
+    X: Any, y: Any, groups: Any, sample_weight: Any
+) -> tuple[Any, Any, Any, np.ndarray]:
+    """The arguments of `fit` without the rows of weight 0. No weights give an empty array."""
+    if sample_weight is None:
+        return X, y, groups, np.empty(0)
+    frame = _as_frame(X)
+    X, y, groups = indexable(X if frame is None else frame, y, groups)
+    weights = _checked_weights(sample_weight, len(X) if isinstance(X, list | tuple) else X.shape[0])
+    if not weights.any():
+        raise InputError("Every sample_weight is zero, so no row is left. Some must be above 0.")
+    kept = np.flatnonzero(weights)
+    if len(kept) < len(weights):
+        X, y, groups = (
+            None if one is None else _safe_indexing(one, kept) for one in (X, y, groups)
+        )
+    return X, y, groups, weights[kept]
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = np.asarray(sample_weight)
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight must hold one value for each of the {n_rows:,} rows, "
+            f"but has the shape {weights.shape}."
+        )
+    weights = pd.to_numeric(pd.Series(weights), errors="coerce").to_numpy(float, na_value=np.nan)
+    if bad := first_bad_weight(weights):
+        raise InputError(f"sample_weight is {bad[1]} in row {bad[0]}. {RULE}")
+    return weights
+
+
+def row_times(X: Any, time: str | None) -> np.ndarray | None:
+    """(n,), from the column `time` of a table."""
+    if time is None or (frame := _as_frame(X)) is None:
+        return None
+    positions = require([str(name) for name in frame.columns], [str(time)], "X", _GIVE_TIME)
+    column = frame_table(frame, positions).column(0)
+    times = dates.read_times(column, dates.learn_order(column), None)
+    return checked_times(times, time, "X", "time")
+
+
+def learn_features(
+    estimator: Any, X: Any, settings: Settings, time: str | None
+) -> tuple[Schema, Rows]:
     """The schema and values of training rows. Sets `n_features_in_` and `feature_names_in_`."""
     frame = _as_frame(X)
-    if frame is None and not settings.column_kinds:
+    if frame is None and not settings.column_kinds and time is None:
         values = _numbers(estimator, X, reset=True)
         schema = learn_sparse(values) if issparse(values) else Schema.of_array(values.shape[1])
         return schema, _array_rows(schema, values, settings)
     if frame is None:
-        raise InputError("column_kinds names columns, so X must be a DataFrame.")
-    schema, rows = learn_frame(frame, settings.column_kinds, texts=settings.traits.reads_texts)
+        raise InputError("column_kinds and time name columns, so X must be a DataFrame.")
+    if time is not None:
+        names = [str(name) for name in frame.columns]
+        time = names[require(names, [str(time)], "X", _GIVE_TIME)[0]]
+    schema, rows = learn_frame(frame, settings.column_kinds, settings.traits.reads_texts, time)
     validate_data(estimator, frame, skip_check_array=True)
     return schema, _with_frame(rows, frame, settings)
 
@@ -106,8 +161,7 @@ def _of_one_type(labels: np.ndarray) -> np.ndarray:
         shown = ", ".join(f"{name} ({label!r})" for name, label in examples.items())
         raise InputError(
             f"Unknown label type: y holds {shown}. Labels must be all text, all whole numbers or "
-            "all "
-            "booleans, as after y.astype(str)."
+            "all booleans, as after y.astype(str)."
         )
     return labels
 

@@ -8,7 +8,7 @@ from typing import Any, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from ..columns.wording import counted
+from ..columns.wording import counted, listing
 from ..engines.settings import PRESETS
 from ..metrics import Measures
 from .significance import Ranking, rank_methods
@@ -38,6 +38,7 @@ class DatasetFacts(TypedDict):
     curve: list[CurvePoint]
     conformal: Measures | None
     accepted: NotRequired[Accepted]
+    time: NotRequired[str | None]  # the column that its folds follow
     contrasts: dict[str, dict[str, int]]  # for each method, the sums behind the paper's plots
     warnings: list[str]
 
@@ -69,6 +70,8 @@ class Findings:
         phrases = [f"{options['folds']} {kind} folds"]
         if time := options.get("time"):
             phrases = [f"{options['folds']} folds of the later half by '{time}'"]
+        elif in_order := [facts["name"] for facts in self.datasets if facts.get("time")]:
+            phrases[0] += f", but in order of time for {listing(in_order)}"
         if options["group"]:
             phrases[0] += f" that keep each '{options['group']}' together"
         if options["repeats"] > 1:

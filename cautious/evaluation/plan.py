@@ -3,14 +3,13 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from ..cluster import tokenize
 from ..engines.settings import Settings
 from ..errors import InputError
 from ..io.locations import Location
@@ -47,6 +46,7 @@ class Protocol:
     labels: str | None = None
     on: str | None = None
     accept_accuracy: float | None = None
+    weight: str | None = None
 
     def __post_init__(self) -> None:
         for option, value, least in (("--folds", self.folds, 2), ("--repeats", self.repeats, 1)):
@@ -63,10 +63,10 @@ class Protocol:
     def stratified(self) -> bool:
         return not self.settings.traits.is_published
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, tokenize: Callable[[object], object]) -> dict[str, Any]:
         """A rival appears as a hash, so that a changed one makes another run."""
         settings = {name: value for name, value in vars(self.settings).items() if value is not None}
-        newer = ("time", "labels", "on", "accept_accuracy")
+        newer = ("time", "labels", "on", "accept_accuracy", "weight")
         return {name: value for name, value in vars(self).items() if value or name not in newer} | {
             "drop": list(self.drop),
             "text": self.text.to_json(),
@@ -90,6 +90,7 @@ class Protocol:
             self.group,
             self.text,
             time=self.time,
+            weight=self.weight,
             kinds=self.settings.column_kinds,
             late_labels=late,
             scores=self.settings.scores,
@@ -102,7 +103,7 @@ class Protocol:
         n_units = len(np.unique(rows.groups))
         if not self.settings.traits.is_published:
             n_units = int(units_of(rows).max()) + 1
-        n_units -= self.time is not None  # The first fold needs a past.
+        n_units -= rows.times is not None  # The first fold needs a past.
         if n_units < self.folds:
             units = "labelled rows" if self.group is None else f"groups in column '{self.group}'"
             remedy = f"Give --folds {n_units} or fewer." if n_units > 1 else "Leave out --group."

@@ -65,6 +65,7 @@ def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> DatasetFacts:
         "name": name,
         "n_rows": len(rows.codes),
         "n_classes": len(rows.classes),
+        "time": rows.time,
         "curve": [
             {"caution": float(caution), **_pooled([curve[caution] for curve in curves])}
             for caution in curves[0]

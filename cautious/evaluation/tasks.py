@@ -15,7 +15,7 @@ from ..io.locations import Location
 from ..metrics import holds_truth
 from ..storage.workspace import Workspace
 from ..training.reading import TrainingData
-from .methods import Answers, answer_fold, cut_fold
+from .methods import Answers, answer_fold
 from .plan import Protocol
 
 FOLD_NOTES = "folds"
@@ -46,7 +46,7 @@ class FoldNote(BaseModel):
 
     methods: dict[str, list[float]]
     conformal: list[float] | None
-    accepted: tuple[int, int] | None = None  # how many rows, and how many of them are right
+    accepted: tuple[float, float] | None = None  # how many rows, and how many of them are right
     curve: dict[str, list[float]]  # by caution
     contrasts: dict[str, dict[str, int]]
     warnings: list[str]
@@ -76,14 +76,14 @@ def run_fold(experiment: Experiment, key: FoldKey) -> None:
     """Fit and test every method on one fold. The JSON note comes last, and marks it as done."""
     rows, name = experiment.datasets[key.dataset], experiment.names[key.dataset]
     tested, trained = experiment.protocol.split(rows, key.repeat, key.fold)
-    fold = cut_fold(rows, tested, trained)
+    training, queries = rows.split(trained, tested)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CautiousWarning)
         try:
-            found = answer_fold(rows, fold, experiment.protocol, with_curve=key.repeat == 0)
+            found = answer_fold(training, queries, experiment.protocol, with_curve=key.repeat == 0)
         except InputError as error:
             raise InputError(f"{name}, repeat {key.repeat}, fold {key.fold}: {error}") from error
-    labels, known = _as_text(rows.classes).take(rows.codes[tested]), _as_text(fold.classes)
+    labels, known = _as_text(rows.classes).take(rows.codes[tested]), _as_text(training.classes)
     tables = [
         _predictions(
             (name, method, key.repeat, key.fold),
@@ -95,11 +95,11 @@ def run_fold(experiment: Experiment, key: FoldKey) -> None:
     ]
     key.note(experiment.work, "parquet").write_table(pa.concat_tables(tables))
     note = FoldNote(
-        methods={method: one.counts(fold.truth) for method, one in found.by_method.items()},
-        conformal=found.conformal.counts(fold.truth) if found.conformal else None,
+        methods={method: one.counts(queries) for method, one in found.by_method.items()},
+        conformal=found.conformal.counts(queries) if found.conformal else None,
         accepted=found.accepted,
         curve=found.curve,
-        contrasts=_contrasts(found.by_method, fold.truth),
+        contrasts=_contrasts(found.by_method, queries.codes),
         warnings=[str(w.message) for w in caught if issubclass(w.category, CautiousWarning)][:3],
     )
     key.note(experiment.work).write_bytes(note.model_dump_json().encode())

@@ -14,8 +14,6 @@ from .options.base import job
 from .options.compare import NEWEST, CompareOptions
 
 _MAX_CLASSES_SHOWN = 40
-# Some rows of any table repeat a training row by chance.
-_MAX_SEEN_SHARE = 0.01
 
 
 @job
@@ -23,7 +21,8 @@ def compare(options: CompareOptions) -> Comparison:
     """Score the current model and a candidate on the same labelled rows.
 
     The options are those of `cautious compare`. Returns the paired difference, overall and for
-    each class. Raises a `GateError` unless the candidate is better beyond chance.
+    each class. Raises a `GateError` unless the candidate is better beyond chance, keeps the
+    promise and the columns of the results, and does not accept clearly less.
     """
     folder, candidate_id = Location.parse(options.model), options.candidate
     current_id = step("find the current model", current_model_id, folder)
@@ -37,7 +36,8 @@ def compare(options: CompareOptions) -> Comparison:
     current = step("load the current model", load_model, folder, current_id)
     candidate = step("load the candidate", load_model, folder, candidate_id)
     tally = step("score", _score, options, current, candidate)
-    overall, better = tally.overall(), tally.is_better
+    overall, against = tally.overall(), tally.objections()
+    better = overall["low"] > 0 and not against
     if better and options.promote:
         step("promote", _promote, folder, current_id, candidate_id)
     comparison: Comparison = {
@@ -48,10 +48,20 @@ def compare(options: CompareOptions) -> Comparison:
         "better": better,
         "promoted": better and options.promote,
         "by_class": tally.by_class(),
+        "current_operation": tally.operation(tally.contenders[0]),
+        "candidate_operation": tally.operation(tally.contenders[1]),
+        "n_trained_on": tally.n_trained_on,
     }
     show(_overview(comparison))
+    if (operations := _operation_overview(comparison)).rows:
+        show(operations)
     show(_class_overview(comparison))
     _warn_of_rows(tally)
+    if against:
+        raise GateError(
+            f"The candidate {candidate_id} should not take over: {'; '.join(against)}. "
+            f"{current_id} stays the current model."
+        )
     if not better:
         raise GateError(
             f"The candidate {candidate_id} is not better beyond chance: its {tally.utility} "
@@ -72,8 +82,11 @@ def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedT
     trained_on = (model.roles["label"] for model in models if model.roles)
     label = options.label or next(trained_on, "label")
     columns = list(dict.fromkeys(name for model in models for name in model.schema.inputs))
+    tally = PairedTally(
+        current, candidate, Location.parse(options.costs) if options.costs else None
+    )
+    columns += [tally.weight] if tally.weight else []
     source = LabelledInput(find_files(data), columns, label, options.files.text)
-    tally = PairedTally(current, candidate)
     batches = source.with_own_labels()
     if options.labels and options.on:
         late = Location.parse(options.labels)
@@ -81,6 +94,11 @@ def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedT
     say(f"Scoring {data} with both models")
     for batch in batches:
         tally.add(batch)
+    if tally.n_trained_on and not tally.n_rows:
+        raise InputError(
+            f"One model or both were trained on every labelled row of {data}, so none is left to "
+            "compare on. Give rows that neither has seen."
+        )
     if tally.n_unusable and not tally.n_rows:
         raise InputError(
             f"No labelled row of {data} can be used. The first is {tally.first_error}."
@@ -108,16 +126,13 @@ def _promote(folder: Location, current_id: str, candidate_id: str) -> None:
 
 def _warn_of_rows(tally: PairedTally) -> None:
     for name, one in zip(("The current model", "The candidate"), tally.contenders, strict=True):
-        if (share := min(one.n_seen / tally.n_rows, 1)) > _MAX_SEEN_SHARE:
-            warn(
-                f"{name} was trained on {percent(share)} of these rows, or on copies of them, so "
-                "its score is too good. Compare on rows that neither model has seen."
-            )
         if one.nulled:
             columns = quote_all(sorted(one.nulled))
             warn(f"{name} uses {columns}, which some rows lack or garble. Those count as empty.")
         if one.n_unreadable:
             warn(f"{name} cannot read {counted(one.n_unreadable, 'row')}, and scores 0 on them.")
+    if tally.n_trained_on:
+        warn(f"Left out {counted(tally.n_trained_on, 'row')} that a model was trained on.")
     if tally.n_unusable:
         warn(f"Left out {counted(tally.n_unusable, 'row')} that neither model can read.")
     if tally.first_error:
@@ -128,6 +143,8 @@ def _overview(found: Comparison) -> Table:
     utility = found["utility"]
     if found["better"]:
         verdict = "better, and now current" if found["promoted"] else "better; --promote switches"
+    elif found["low"] > 0:
+        verdict = f"better by {utility}, but should not take over"
     else:
         verdict = "worse" if found["high"] < 0 else "not better beyond chance"
     interval = f"{CONFIDENCE:.0%} interval {_interval(found)}"
@@ -139,6 +156,26 @@ def _overview(found: Comparison) -> Table:
         ("Verdict", f"the candidate is {verdict}"),
     ]
     return Table("Compared", rows)
+
+
+def _operation_overview(found: Comparison) -> Table:
+    both = found["current_operation"], found["candidate_operation"]
+    rows = []
+    if any(one["promise"] is not None for one in both):
+        rows += [
+            ["promised", *(percent(one["promise"]) for one in both)],
+            ["accepted", *(percent(one["accepted_share"]) for one in both)],
+            [
+                "accepted rows right",
+                *(
+                    percent(o["accepted_accuracy"]) + " (broken)" * o["promise_broken"]
+                    for o in both
+                ),
+            ],
+        ]
+    if both[0]["mean_cost"] is not None:
+        rows.append(["cost of a row", *(f"{one['mean_cost']:,.4g}" for one in both)])
+    return Table("For the operation", rows, ("", "current", "candidate"))
 
 
 def _class_overview(found: Comparison) -> Table:

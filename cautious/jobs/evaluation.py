@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
+from ..cluster import tokenize
 from ..cluster.connection import Cluster
-from ..engines.settings import PRESETS
 from ..errors import InputError
 from ..evaluation import tables
 from ..evaluation.findings import Findings
@@ -41,7 +41,8 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     sources = named_sources(options.data)
     folder = output_location(options.out, *sources.values(), options.training.labels)
     training = options.training
-    folds, repeats = PRESETS[training.preset].folds_and_repeats
+    settings = model_settings(training)
+    folds, repeats = settings.traits.folds_and_repeats
     if training.time:  # the folds are then fixed
         repeats = 1
     protocol = Protocol(
@@ -50,16 +51,17 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
         drop=tuple(training.drop),
         group=training.group,
         text=options.files.text,
-        settings=model_settings(training),
+        settings=settings,
         conformal=training.conformal,
         per_class=training.per_class,
         folds=folds if options.folds is None else options.folds,
         repeats=repeats if options.repeats is None else options.repeats,
-        rivals=named_rivals(options.rivals, training.seed),
+        rivals=named_rivals(options.rivals, settings.random_state),
         time=training.time,
         labels=training.labels,
         on=training.on,
         accept_accuracy=training.accept_accuracy,
+        weight=training.weight,
     )
     with (
         Cluster(**dict(options.cluster)) as cluster,
@@ -87,7 +89,7 @@ def _run(
     started = time.monotonic()
     files = step("find files", _find_files, sources, result.out)
     inputs = {name: [file.to_json() for file in found] for name, found in files.items()}
-    options = protocol.to_json()
+    options = protocol.to_json(tokenize)
     labels = step("read labels", _labels_digest, protocol) if protocol.labels else []
     run_id = make_run_id("evaluate", list(inputs.items()), options, *labels)
     step("claim", result.claim)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ..errors import GateError, InputError
 from ..io.files import FILE_LIST_SUFFIX, SourceFile, find_files, output_location
@@ -13,9 +13,10 @@ from ..progress import say, step
 from ..storage.models import check_model_folder, current_model_id, list_model_ids
 from ..storage.results import make_run_id
 from .comparing import compare
-from .options.base import Options, job
+from .inheriting import inherited
+from .options.base import Keywords, Options, job
 from .options.compare import CompareOptions
-from .options.retrain import RetrainOptions
+from .options.retrain import NONE, RetrainOptions
 from .options.train import TrainOptions
 from .training import train
 
@@ -31,8 +32,9 @@ class Retraining(TypedDict):
 def retrain(options: RetrainOptions) -> Retraining:
     """Train on all but the newest days, and promote the candidate if it is better on those.
 
-    The other options are those of `cautious train`. With `no_promote` it only compares. A candidate
-    that is no better is not an error: it stays in the model folder, unused.
+    The other options are those of `cautious train`, and those not given are the current version's.
+    With `no_promote` it only compares. A candidate that is no better is not an error: it stays in
+    the model folder, unused.
     """
     folder = output_location(options.model, options.data, options.compare_data)
     promote = not options.no_promote
@@ -43,18 +45,20 @@ def retrain(options: RetrainOptions) -> Retraining:
         say("There is no model yet, so none to compare with.")
         # The held-out days may be among the next comparison's, so they are used only in need.
         data = step("list the training files", _save_list, folder, training or held_out)
-        first = train(**_keywords(options, TrainOptions, data=data))
+        first = train(**_keywords(options, TrainOptions, data=data, like=None))
         return {"candidate_id": first["model_id"], "promoted": promote}
 
     step("check the current model", current_model_id, folder)
     _require_both(options, training, held_out)
+    like = None if options.like == NONE else options.like
+    complete = step("read the options", inherited, options, folder, like).options
     data = step("list the training files", _save_list, folder, training)
-    candidate = train(**_keywords(options, TrainOptions, data=data, no_promote=True))["model_id"]
+    keywords = _keywords(options, TrainOptions, data=data, like=like, no_promote=True)
+    candidate = train(**keywords)["model_id"]
     data = step("list the held-out files", _save_list, folder, held_out)
     try:
-        compare(
-            **_keywords(options, CompareOptions, data=data), candidate=candidate, promote=promote
-        )
+        keywords = _keywords(complete, CompareOptions, data=data)
+        compare(**keywords, candidate=candidate, promote=promote)
     except GateError as verdict:
         say(str(verdict))
         return {"candidate_id": candidate, "promoted": False}
@@ -111,14 +115,7 @@ def _save_list(folder: Location, files: Sequence[SourceFile]) -> str:
     return str(place)
 
 
-def _keywords(options: Options, target: type[Options], **changes: Any) -> dict[str, Any]:
+def _keywords(options: Options, target: type[Options], **changes: object) -> Keywords:
     """Those of the options that `target` has too."""
     wanted = {option.name for option in target.declared()}
-    shared = {
-        option.name: getattr(
-            getattr(options, option.group) if option.group else options, option.name
-        )
-        for option in options.declared()
-        if option.name in wanted
-    }
-    return shared | changes
+    return {name: value for name, value in options.keywords().items() if name in wanted} | changes

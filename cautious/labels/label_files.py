@@ -22,6 +22,7 @@ from ..storage.labelled import LABELLED_ROWS, has_late_labels
 from ..storage.results import MANIFEST
 
 KEPT_COLUMNS = ["row_id", "label", "u65", "u80"]
+SUSPECT_COLUMNS = ["label", "suggested", "score"]
 
 
 def read_labels(data: Location, on: str, label: str, text: TextOptions) -> Iterator[pa.Table]:
@@ -138,7 +139,8 @@ def _from_file(file: SourceFile, on: str, label: str, text: TextOptions) -> Iter
     with open_table(file, text, [on, label]) as table:
         if table.is_blank:
             return
-        if table.stored.names == KEPT_COLUMNS:  # a result's rows, moved out of their folder
+        # A result's rows, moved out of their folder, or what `train --suspects` wrote
+        if table.stored.names == KEPT_COLUMNS or table.stored.names[1:] == SUSPECT_COLUMNS:
             label = "label"
         remedy = "Late labels need the --on column, and the label column of training."
         key_at, label_at = require(table.names, [on, label], file.path, remedy)

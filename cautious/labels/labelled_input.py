@@ -30,6 +30,7 @@ class LabelledBatch(NamedTuple):
     file: str
     first_row: int
     errors: dict[int, str]  # rows of `table` that are no data
+    weights: np.ndarray | None = None  # (n,): one over each row's chance of having been labelled
 
 
 @dataclass(frozen=True)

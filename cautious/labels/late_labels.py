@@ -61,6 +61,12 @@ class LateLabels:
         codes = np.append(index.codes, UNLABELLED)[found]
         return self._classes.take(pa.array(codes, mask=codes == UNLABELLED))
 
+    def weights_for(
+        self, keys: pa.Array | pa.ChunkedArray, decimal: str | None = None
+    ) -> np.ndarray:
+        """How much each key's row counts. Labels from a table all count alike."""
+        return np.ones(len(keys))
+
     def warnings(self) -> list[str]:
         """What the user should know once all rows have asked. Refuses a join with no match."""
         given = self._codes != UNLABELLED

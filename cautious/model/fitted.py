@@ -1,5 +1,6 @@
 """A fitted model, as the estimator and the jobs share it."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,12 +11,13 @@ import numpy as np
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
-from ..decisions.acceptance import CONFIDENCE, Acceptance
+from ..decisions.acceptance import CONFIDENCE, Acceptance, check_level
 from ..decisions.conformal import Calibration
 from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.decisions import Decisions, most_probable_member
 from ..engines.predictor import Choice, Evidence, Predictor, Weights
 from ..engines.settings import Settings
+from ..errors import CautiousWarning, InputError
 from ..metrics import Measures
 from ..novelty.importance import column_importances
 from ..pairs.design import class_pairs
@@ -44,8 +46,6 @@ class Model:
     roles: Roles | None = None
     acceptance: Acceptance | None = None
     baselines: dict[str, Measures] = field(default_factory=dict)  # on the held-out rows
-    # Some accuracies, each with the share of the held-out rows that it would accept
-    held_out_trade: list[tuple[float, float]] = field(default_factory=list)
     threshold: float | None = None  # of one night, for `accept`, in place of the calibrated one
     correction: Correction = NO_CORRECTION  # of one night, and not stored with the model
     # With `estimator=`, some training rows with their DataFrame, for `explain` to set against a row
@@ -60,6 +60,11 @@ class Model:
         """The measures on rows held out at training, at the caution in use."""
         return next((row for row in self.held_out if row["caution"] == self.settings.caution), None)
 
+    @property
+    def promise(self) -> float | None:
+        """The accuracy that the column `accept` promises, if results have it."""
+        return self.acceptance.accuracy if self.acceptance else None
+
     @cached_property
     def importances(self) -> np.ndarray:
         """For each column of the schema, its share of what the answers rest on."""
@@ -71,6 +76,25 @@ class Model:
     def corrected(self, correction: Correction) -> Self:
         """The same fit, with all its answers under this correction in place of any other."""
         return replace(self, correction=correction)
+
+    def with_promise(self, accuracy: float) -> Self:
+        """The same fit, accepting the rows that are right at least this often. It warns if its
+        calibration rows allow none."""
+        check_level(accuracy, "accuracy")
+        if self.acceptance is None:
+            raise InputError(
+                f"This model holds no calibration rows, so it cannot promise {accuracy:g}. Train "
+                "it again with --accept-accuracy."
+            )
+        if shortfall := self.acceptance.shortfall(accuracy):
+            warnings.warn(shortfall, CautiousWarning, stacklevel=3)
+        return replace(self, acceptance=replace(self.acceptance, accuracy=float(accuracy)))
+
+    def with_coverage(self, coverage: float, per_class: bool) -> Self:
+        """The same fit, with conformal sets. It must have a `calibration`."""
+        assert self.calibration is not None
+        self.calibration.warn_if_short(self.classes, coverage, per_class)
+        return replace(self, conformal=(float(coverage), bool(per_class)))
 
     def with_settings(self, **changes: Any) -> Self:
         """The same fit under settings that need no refit."""

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,28 +10,46 @@ import numpy as np
 from .._native.executor import Executor, in_process
 from .._native.threads import one_thread
 from ..columns.rows import Rows
-from ..decisions.acceptance import Acceptance, check_level, rows_to_promise
-from ..decisions.conformal import Calibration, rows_needed
+from ..decisions.acceptance import check_level, rows_to_promise
+from ..decisions.conformal import rows_needed
 from ..engines.registry import ENGINES
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
 from ..training.folds import in_one_group
-from ..training.sampling import held_rows
-from ..training.splitting import calibration_rows, held_part
+from ..training.sampling import held_part
+from ..training.splitting import calibration_rows
 from ..training.training_set import TrainingSet
+from . import held_out
 from .fitted import Model
-from .held_out import add_held_out_figures
 from .profile import SAMPLE_ROWS, TrainingProfile
+from .recency import choose_half_life, favouring_recent
 
 MAX_CLASSES = 1_000
 
 
 class Promises(NamedTuple):
-    """What rows kept out of the fit are to calibrate."""
+    """What rows kept out of a fit are to calibrate."""
 
     conformal: float | None = None  # the coverage of the conformal sets
     per_class: bool = False
     accept_accuracy: float | None = None
+
+    def rows_needed(self) -> int:
+        """The fewest calibration rows, with room for a few errors; 0 if nothing is promised."""
+        needed = [0]
+        if self.conformal is not None:
+            check_level(self.conformal, "coverage")
+            needed.append(max(rows_needed(self.conformal), 1))
+        if self.accept_accuracy is not None:
+            check_level(self.accept_accuracy, "accuracy")
+            needed.append(4 * rows_to_promise(self.accept_accuracy))
+        return max(needed)
+
+    def made_by(self, model: Model) -> Model:
+        """The calibrated model, whose results have the columns `conformal_set` and `accept`."""
+        if self.conformal is not None:
+            model = model.with_coverage(self.conformal, self.per_class)
+        return model if self.accept_accuracy is None else model.with_promise(self.accept_accuracy)
 
 
 NO_PROMISES = Promises()
@@ -43,48 +62,79 @@ def fit_model(
     executor: Executor = in_process,
     validate: bool = True,
 ) -> Model:
-    """A model of these rows. `validate` adds the held-out figures, which cost further fits."""
+    """A model of these rows. `validate` adds the held-out figures, which may cost further fits."""
     check_class_count(table.classes)
     table = replace(table, codes=np.asarray(table.codes, np.int32), seed=settings.random_state)
-    size = held_rows(table.schema.width)
-    if settings.traits.samples_rows and table.remainder is None and len(table.codes) > 1.1 * size:
-        table = held_part(table, size)
-    training, calibrating = _split(table, promises)
-    _warn_of_confined_classes(table.classes, training.codes, training.groups)
-    model = fit_once(training, settings, executor, calibrating.rows if calibrating else None)
-    if validate:
-        model = add_held_out_figures(model, training, fit_once, executor)
-    if calibrating is None:
+    if settings.traits.samples_rows and table.remainder is None:
+        table = held_part(table)
+    _warn_of_confined_classes(table.classes, table.codes, table.groups)
+    if table.times is not None:
+        model = _fit_for_later_rows(table, settings, promises, executor, validate)
+    elif needed := promises.rows_needed():
+        model = _fit_beside_calibration_rows(table, settings, needed, executor, validate)
+    else:
+        model = fit_once(table, executor, settings)
+        model = cross_validated(model, table, executor) if validate else model
+    return promises.made_by(model)
+
+
+def cross_validated(model: Model, table: TrainingSet, executor: Executor) -> Model:
+    """A model of all these rows, with held-out figures. Its tests also calibrate a promise."""
+    if not (tests := _cross_validate(model, table, executor)):
         return model
-    return promising(calibrated(model, calibrating.rows, calibrating.codes), *promises)
+    model = held_out.with_held_out_figures(model, tests)
+    return replace(held_out.calibrated_by(model, table, tests), calibration=None)
 
 
-def calibrated(model: Model, rows: Rows, codes: np.ndarray) -> Model:
-    """The model with what conformal sets and acceptance need, from rows kept out of its fit."""
-    decisions = model.with_settings(support_solver="auto").decide(rows, "sets", prove_optimal=False)
-    calibration = Calibration.of(decisions.probabilities, codes)
-    promised = model.acceptance.accuracy if model.acceptance else None
-    return replace(
-        model,
-        calibration=calibration,
-        acceptance=replace(
-            Acceptance.of(decisions, codes), accuracy=promised, caution=model.settings.caution
-        ),
-    )
-
-
-def promising(
-    model: Model, coverage: float | None, per_class: bool, accuracy: float | None
+def _fit_for_later_rows(
+    table: TrainingSet, settings: Settings, promises: Promises, executor: Executor, validate: bool
 ) -> Model:
-    """A calibrated model whose results have the columns `conformal_set` and `accept`, if asked."""
-    if coverage is not None and model.calibration:
-        model.calibration.warn_if_short(model.classes, coverage, per_class)
-        model = replace(model, conformal=(float(coverage), bool(per_class)))
-    if accuracy is not None and model.acceptance:
-        if shortfall := model.acceptance.shortfall(accuracy):
-            warnings.warn(shortfall, CautiousWarning, stacklevel=3)
-        model = replace(model, acceptance=replace(model.acceptance, accuracy=float(accuracy)))
-    return model
+    """A fit on the earlier rows is tested on the latest, as the model will be on later nights. The
+    model then learns from all rows, since the newest are worth the most, and takes over that test.
+    """
+    with one_thread():
+        half_life = None if settings.traits.is_published else choose_half_life(table)
+    fit, needed = partial(fit_once, settings=settings, half_life=half_life), promises.rows_needed()
+    latest = [calibration_rows(table, needed, table.seed)] if needed or validate else []
+    tests = held_out.repeat_fit(table, latest, fit, executor, validate, spread=False)
+    if needed and not tests:
+        raise InputError(
+            "All but the latest rows are of one class, so nothing can be promised about later "
+            "ones. Train on rows of a longer time, or without a promise."
+        )
+    model = fit(table, executor)
+    if not tests:
+        return model
+    model = held_out.calibrated_by(model, table, tests)
+    if model.calibration and promises.conformal:
+        model = replace(model, calibration=model.calibration.within_reach(promises.conformal))
+    return held_out.with_held_out_figures(model, tests) if validate else model
+
+
+def _fit_beside_calibration_rows(
+    table: TrainingSet, settings: Settings, needed: int, executor: Executor, validate: bool
+) -> Model:
+    """The model never sees them, so its promises hold exactly for rows that are like them."""
+    kept_out = calibration_rows(table, needed, table.seed)
+    train, test = np.flatnonzero(~kept_out), np.flatnonzero(kept_out)
+    if not len(test):
+        raise InputError("There are too few rows to keep any out for a promise. Give more rows.")
+    training = table.take(train)
+    model = fit_once(training, executor, settings, kept_out=table.rows[test])
+    is_enough = len(test) >= held_out.ENOUGH_TEST_ROWS
+    tests = [held_out.tried(model, table, train, test, validate and is_enough)]
+    model = held_out.calibrated_by(model, table, tests)
+    if validate and not is_enough:
+        tests = _cross_validate(model, training, executor)
+    return held_out.with_held_out_figures(model, tests) if validate and tests else model
+
+
+def _cross_validate(model: Model, table: TrainingSet, executor: Executor) -> list[held_out.Test]:
+    settings, importances = model.settings, model.profile.importances
+    folds = held_out.folds_to_test(table, np.empty(0) if importances is None else importances)
+    fit = partial(fit_once, settings=settings)
+    # An encoder's vectors are cached in this process.
+    return held_out.repeat_fit(table, folds, fit, executor, True, not settings.text_encoder)
 
 
 def check_class_count(classes: np.ndarray) -> None:
@@ -99,22 +149,6 @@ def check_class_count(classes: np.ndarray) -> None:
         )
 
 
-def _split(table: TrainingSet, promises: Promises) -> tuple[TrainingSet, TrainingSet | None]:
-    """The rows to fit on, and any to calibrate on."""
-    coverage, _, accuracy = promises
-    needed = []
-    if coverage is not None:
-        check_level(coverage, "coverage")
-        needed.append(rows_needed(coverage))
-    if accuracy is not None:
-        check_level(accuracy, "accuracy")
-        needed.append(4 * rows_to_promise(accuracy))  # with room for a few errors
-    if not needed:
-        return table, None
-    out = calibration_rows(table, max(needed), table.seed)
-    return table.split(~out, out)
-
-
 def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np.ndarray) -> None:
     confined = classes[in_one_group(codes, groups) & (np.bincount(codes) > 1)].tolist()
     if confined:
@@ -127,11 +161,19 @@ def _warn_of_confined_classes(classes: np.ndarray, codes: np.ndarray, groups: np
 
 
 def fit_once(
-    training: TrainingSet, settings: Settings, executor: Executor, kept_out: Rows | None = None
+    training: TrainingSet,
+    executor: Executor,
+    settings: Settings,
+    half_life: float | None = None,
+    kept_out: Rows | None = None,
 ) -> Model:
     """One plain fit, with no calibration and no held-out figures."""
+    weighted = favouring_recent(training, half_life)
     with one_thread():
-        fit = ENGINES[settings.traits.engine].fit(training, settings, executor, kept_out)
+        fit = ENGINES[settings.traits.engine].fit(weighted, settings, executor, kept_out)
+    if half_life is not None:
+        n_rows = round(half_life * len(training.codes))
+        fit.choice["description"] += f"; older rows count less, by half for every {n_rows:,}"
     groups = training.groups.astype(np.int32) if training.is_grouped else None
     profile = replace(
         TrainingProfile.learn(

@@ -65,17 +65,14 @@ class TrainingProfile(NamedArrays):
     def n_rows(self) -> int:
         return int(self.class_counts.sum())
 
+    @property
+    def remembered_share(self) -> float:
+        """Of all the training rows, the share that `contains` knows."""
+        kept = 1.0 if self.has_all_fingerprints else float(self.fingerprints[-1]) / 2.0**64
+        return kept * self.n_rows / (self.n_rows + self.n_further_rows)
+
     def contains(self, rows: Rows) -> np.ndarray:
         """bool (n,): which rows are known to be training rows."""
-        return self._contains(rows.fingerprints())
-
-    def seen_share(self, rows: Rows) -> float:
-        """The share of these rows that training saw. For a large table, it is an estimate."""
         prints = rows.fingerprints()
-        if not self.has_all_fingerprints:
-            prints = prints[prints <= self.fingerprints[-1]]
-        return float(self._contains(prints).mean()) if len(prints) else 0.0
-
-    def _contains(self, prints: np.ndarray) -> np.ndarray:
         places = np.searchsorted(self.fingerprints, prints).clip(max=len(self.fingerprints) - 1)
         return self.fingerprints[places] == prints

@@ -1,28 +1,38 @@
 """The short tables that `train` shows at its end."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Final
 
 from ..columns.schema import Column
 from ..columns.wording import count, counted, listing, percent
 from ..decisions.acceptance import CONFIDENCE
-from ..errors import quote_all
+from ..errors import quote, quote_all
 from ..io.locations import Location
+from ..metrics import Measures
 from ..model.fitted import Model
 from ..model.held_out import BOOSTED
 from ..progress import Table
 from .overviews import duration_text, score_text
 
-_HELD_OUT = ("u65", "u80", "coverage", "single_share", "single_accuracy")
+_HELD_OUT: Final = ("u65", "u80", "coverage", "single_share", "single_accuracy")
 _HELD_OUT_HEADER = [name.replace("_", " ") for name in _HELD_OUT]
 _MAX_COLUMNS = 20
 
 
 def training_overview(
-    model: Model, model_id: str, folder: Location, is_current: bool, seconds: float
+    model: Model,
+    model_id: str,
+    folder: Location,
+    is_current: bool,
+    seconds: float,
+    time: str | None,
 ) -> Table:
+    """`time` is the column that put the rows in order."""
     columns = [column.name for column in model.schema.columns]
-    kept_out = f", and {model.acceptance.n_rows:,} to calibrate on" if model.acceptance else ""
+    n_tested, kept_out = model.acceptance.n_rows if model.acceptance else 0, ""
+    if time and n_tested:
+        kept_out = f"; a first fit was tested on the latest {n_tested:,} by column {quote(time)}"
+    elif model.calibration:
+        kept_out = f", and {n_tested:,} to calibrate on"
     rows = [
         ("Rows", count(model.profile.n_rows + model.profile.n_further_rows) + kept_out),
         ("Columns", f"{len(columns):,}: {listing(columns)}"),
@@ -49,6 +59,12 @@ def model_overviews(model: Model) -> list[Table]:
     """Those for which the model has figures."""
     tables = _columns(model), _against_baselines(model), _by_caution(model), _acceptance(model)
     return [table for table in tables if table.rows]
+
+
+def suspects_overview(n_suspects: int, n_rows: int, file: Location, id: str | None) -> Table:
+    step = f"Correct its labels, and train again with --labels {file} --on {id or 'row_id'}."
+    rows = [("Rows", f"{n_suspects:,} of {n_rows:,}, the worst first"), ("File", str(file))]
+    return Table("Labels that are likely wrong", [*rows, ("Next", step)])
 
 
 def _columns(model: Model) -> Table:
@@ -90,10 +106,8 @@ def _by_caution(model: Model) -> Table:
 
 
 def _acceptance(model: Model) -> Table:
-    """By the calibration rows. Without any, the held-out rows give a preview."""
-    acceptance = model.acceptance
-    promised = acceptance.accuracy if acceptance else None
-    trade = acceptance.trade() if acceptance else model.held_out_trade
+    acceptance, promised = model.acceptance, model.promise
+    trade = acceptance.trade() if acceptance else []
     title = f"Rows that --accept-accuracy would accept, with {CONFIDENCE:.0%} confidence"
     if acceptance:
         title += f", from {acceptance.n_rows:,} rows"
@@ -104,5 +118,5 @@ def _acceptance(model: Model) -> Table:
     return Table(title, rows, ["accuracy", "accepted"])
 
 
-def _figures(measures: Mapping[str, Any]) -> list[str]:
+def _figures(measures: Measures) -> list[str]:
     return [score_text(measures[name]) for name in _HELD_OUT]

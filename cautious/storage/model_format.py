@@ -25,7 +25,6 @@ class _State(BaseModel):
     conformal: tuple[float, bool] | None
     roles: Roles | None
     baselines: dict[str, Measures]
-    held_out_trade: list[tuple[float, float]]
 
 
 def write(model: Model) -> tuple[JsonValue, Arrays]:
@@ -47,7 +46,6 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
         conformal=model.conformal,
         roles=model.roles,
         baselines=model.baselines,
-        held_out_trade=model.held_out_trade,
     )
     return state.model_dump(mode="json"), arrays
 
@@ -70,5 +68,4 @@ def read(document: JsonValue, arrays: Arrays) -> Model:
         state.roles,
         Acceptance.from_arrays(acceptance) if acceptance else None,
         state.baselines,
-        state.held_out_trade,
     )

@@ -100,6 +100,10 @@ def check_model_folder(root: Location) -> None:
         raise InputError(f"{root} has a current.json but no models. Give another folder.")
 
 
+def has_current_model(root: Location) -> bool:
+    return (root / "current.json").exists()
+
+
 def current_model_id(folder: Folder) -> str:
     root = Location.parse(folder)
     pointer = root / "current.json"

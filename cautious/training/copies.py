@@ -14,6 +14,7 @@ from scipy.special import gammaln
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from .training_set import TrainingSet
 
 # Among a few categories, rows are alike by chance, and the night's will be too. They are no copies
 # where independent columns would give this many such rows.
@@ -25,12 +26,19 @@ STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 def copy_groups(schema: Schema, rows: Rows) -> np.ndarray:
     """(n,): a number from 0 for each row, which it shares with its copies."""
+    first, alike = np.unique(rows.fingerprints(), return_index=True, return_inverse=True)[1:]
+    if len(first) == len(rows):
+        return np.arange(len(rows))
+    by_chance = equal_by_chance(schema, rows, len(rows))
+    return _numbered(np.where(by_chance, np.arange(len(rows)), first[alike]))
+
+
+def equal_by_chance(schema: Schema, rows: Rows, n_rows: int) -> np.ndarray:
+    """bool (n,): the rows that would have an equal among `n_rows` like these, with no copying."""
     first, alike, counts = np.unique(
         rows.fingerprints(), return_index=True, return_inverse=True, return_counts=True
     )[1:]
-    if len(first) == len(rows):
-        return np.arange(len(rows))
-    log_expected = np.full(len(first), np.log(len(rows)))
+    log_expected = np.full(len(first), np.log(n_rows))
     for column, kind in zip(rows.values[first].T, schema.kinds, strict=True):
         index = np.unique(column, return_inverse=True)[1]
         if kind == "text":
@@ -40,8 +48,7 @@ def copy_groups(schema: Schema, rows: Rows) -> np.ndarray:
         else:  # Its own copies must not make a measurement look common.
             share = (np.bincount(index)[index] - 1) / max(len(first) - 1, 1)
         log_expected += np.log(share + 1e-300)
-    by_chance = (log_expected >= np.log(EXPECTED_BY_CHANCE))[alike]
-    return _numbered(np.where(by_chance, np.arange(len(rows)), first[alike]))
+    return (log_expected >= np.log(EXPECTED_BY_CHANCE))[alike]
 
 
 def joined_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -68,8 +75,7 @@ class RepeatedRows(NamedArrays):
     @classmethod
     def learn(
         cls,
-        rows: Rows,
-        codes: np.ndarray,
+        table: TrainingSet,
         copies: np.ndarray,
         held_out: np.ndarray,
         held_out_copies: np.ndarray,
@@ -79,12 +85,13 @@ class RepeatedRows(NamedArrays):
         repeated = sizes[copies] > 1
         if not repeated.any():
             return None
-        labels = sparse.csr_array((np.ones(len(codes), np.float32), (copies, codes)))
+        weights = table.weights / table.weights.mean()
+        labels = sparse.csr_array((weights.astype(np.float32), (copies, table.codes)))
         labels.resize(len(sizes), held_out.shape[1])
         groups, first = np.unique(held_out_copies, return_index=True)
         several = sizes[groups] > 1
         strength = _likeliest_strength(labels[groups[several]], np.exp(held_out[first[several]]))
-        prints, first = np.unique(rows[repeated].fingerprints(), return_index=True)
+        prints, first = np.unique(table.rows[repeated].fingerprints(), return_index=True)
         kept = labels[copies[repeated][first]]
         return cls(prints, kept.indptr, kept.indices, kept.data, strength)
 

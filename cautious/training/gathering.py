@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,13 @@ from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
 from ..io.spreadsheet import REVIEW_COLUMN
 from ..io.untyped import text_field
-from .holding import HeldRows
-from .sampling import draws_of, held_rows
+from .sampling import Sampler, draws_of, held_rows
+from .weights import RULE, first_bad_weight
 
 _REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
 _HOPELESS_ROWS = 200
+_SLACK_WHILE_READING = 1.3
+_YEAR_LAST = r"\d\d?[-/.].*"
 
 
 class LateLabels(Protocol):
@@ -37,13 +40,18 @@ class LateLabels(Protocol):
 
     def labels_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> pa.Array: ...
 
+    def weights_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> np.ndarray:
+        """(n,): one over each row's chance of having been labelled."""
+
     def warnings(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`roles` has the column for --label, and for --id, --group and --time if they are given."""
+    """How to read a training input. `roles` has the column for --label, and for --id, --group,
+    --time and --weight if they are given."""
 
+    files: Sequence[SourceFile]
     roles: dict[str, str]
     drop: Sequence[str]
     text: TextOptions
@@ -53,6 +61,34 @@ class Reading:
     def find(self, option: str, table: pa.Table) -> str:
         """The table's own name for the column of a role."""
         return table.column_names[_positions(table.column_names, [self.roles[option]])[0]]
+
+    @cached_property
+    def date_order(self) -> dates.DateOrder:
+        """Of --time, for the whole input: a batch of early days in a month cannot show it."""
+        for file in self.files:
+            with open_table(file, self.text, [self.roles["--time"]]) as table:
+                found = [] if table.is_blank else _positions(table.names, [self.roles["--time"]])
+                for batch in table.batches(found) if found else ():
+                    text = cells.tidy(cells.distinct(batch.table.column(0))[0])
+                    if order := dates.learn_order(text):
+                        return order
+                    if len(text) > 1 and not cells.matches(text, _YEAR_LAST).any():
+                        break
+        return ""
+
+
+class Labelled(NamedTuple):
+    """n labelled rows as they were read, with their places in the input and keys for `Limits`."""
+
+    table: pa.Table
+    row_ids: np.ndarray
+    keys: np.ndarray
+    weights: np.ndarray
+
+    def only(self, mask: np.ndarray) -> Self:
+        if mask.all():
+            return self
+        return type(self)(self.table.filter(mask), *(part[mask] for part in self[1:]))
 
 
 @dataclass
@@ -76,12 +112,17 @@ class Gathered:
     categorical: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     n_unlabelled: int = 0
+    n_weightless: int = 0
     n_rows: int = 0
     id_hashes: list[np.ndarray] = field(default_factory=list)  # of the labelled rows with an id
     gave_up: bool = False  # so many lines were faulty that the rest was not read
 
     def file_of(self, row_id: int) -> FileColumns:
         return self.files[bisect_right(self.files, row_id, key=lambda file: file.first_row_id) - 1]
+
+    def place_of(self, row_id: int) -> str:
+        file = self.file_of(row_id)
+        return f"{file.file.path}, source_row {row_id - file.first_row_id}"
 
     @property
     def repeated_id_share(self) -> float | None:
@@ -94,47 +135,75 @@ class Gathered:
         return self.names[require(self.names, [name], where, f"Give one of them to {option}.")[0]]
 
 
-def gather(
-    files: Sequence[SourceFile], reading: Reading, hold_all: bool
-) -> tuple[Gathered, HeldRows]:
+def gather(reading: Reading, hold_all: bool) -> tuple[Gathered, list[Labelled], Sampler]:
     """Read the files, and hold their labelled rows: all, or as many as one process should."""
-    gathered, held = Gathered(), HeldRows(None)
-    for table, row_ids, keys in labelled_batches(files, reading, gathered):
-        if not hold_all and held.size is None:
-            held.size = held_rows(sum(map(_cells_a_row, table.columns)))
+    gathered, sampler = Gathered(), Sampler(None, by_time="--time" in reading.roles)
+    held: list[Labelled] = []
+    for batch in labelled_batches(reading, gathered):
+        table = batch.table
+        if not hold_all and sampler.size is None:
+            sampler.size = held_rows(sum(map(_cells_a_row, table.columns)))
         if "--id" in reading.roles:
             ids = cells.tidy(cells.as_text(table[reading.find("--id", table)]))
             ids = ids.filter(~cells.is_blank(ids, cells.BLANKS)).to_numpy(zero_copy_only=False)
             gathered.id_hashes.append(pd.util.hash_array(ids, categorize=False))
-        wanted = held.wanted(table[reading.find("--label", table)], row_ids, keys)
-        if wanted.any():
+        labels = table[reading.find("--label", table)]
+        batch = batch.only(sampler.offer(labels, batch.row_ids, batch.keys))
+        if len(batch.table):
             as_written = _positions(table.column_names, [*reading.roles.values(), *reading.kinds])
-            held.add(_compact(table if wanted.all() else table.filter(wanted), as_written))
-    held.thin(slack=1.1)
-    return gathered, held
+            held.append(batch._replace(table=_compact(batch.table, as_written)))
+        if sampler.thin(_SLACK_WHILE_READING):
+            _keep_only(held, sampler.row_ids)
+    if sampler.thin():
+        _keep_only(held, sampler.row_ids)
+    return gathered, held, sampler
 
 
-def labelled_batches(
-    files: Sequence[SourceFile], reading: Reading, gathered: Gathered
-) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
-    """Tables of labelled rows, each with its row ids and its keys for `Limits`."""
-    unread = takewhile(lambda _: not gathered.gave_up, files)
+def _keep_only(held: list[Labelled], row_ids: np.ndarray) -> None:
+    """In place, so that each table is freed as soon as it is filtered."""
+    for at, batch in enumerate(held):
+        held[at] = batch.only(np.isin(batch.row_ids, row_ids))
+    held[:] = [batch for batch in held if len(batch.table)]
+
+
+def labelled_batches(reading: Reading, gathered: Gathered) -> Iterator[Labelled]:
+    """The rows that have a label, and a weight above 0."""
+    unread = takewhile(lambda _: not gathered.gave_up, reading.files)
     batches = (batch for file in unread for batch in _read(file, reading, gathered))
     for table, first_row_id, errors in merge_small(batches):
+        row_ids, weights = first_row_id + np.arange(len(table)), np.ones(len(table))
+        if late := reading.late_labels:
+            label = gathered.spelling(reading.roles["--label"], "The input", "--label")
+            table, weights = _with_late_labels(table, row_ids, label, late)
         usable = has_label(table[reading.find("--label", table)])
         usable[list(errors)] = False
         gathered.n_unlabelled += len(table) - len(errors) - int(usable.sum())
-        if usable.any():
-            table = table if usable.all() else table.filter(usable)
-            row_ids = first_row_id + np.flatnonzero(usable)
-            yield table, row_ids, _keys(table, row_ids, reading)
+        if "--weight" in reading.roles:
+            weights = weights * _own_weights(table, row_ids, usable, reading, gathered)
+        gathered.n_weightless += int((usable & (weights == 0)).sum())
+        if (usable := usable & (weights > 0)).any():
+            yield Labelled(table, row_ids, _keys(table, row_ids, reading), weights).only(usable)
+
+
+def _own_weights(
+    table: pa.Table, row_ids: np.ndarray, used: np.ndarray, reading: Reading, gathered: Gathered
+) -> np.ndarray:
+    name = reading.find("--weight", table)
+    read = numbers.read_numbers(table[name], numbers.decimal_mark(table.field(name)))
+    weights = np.where(used, read.values, 0.0)
+    if bad := first_bad_weight(weights):
+        raise InputError(
+            f"{gathered.place_of(int(row_ids[bad[0]]))}: the weight in column {cells.quote(name)} "
+            f"is {bad[1]}. {RULE}"
+        )
+    return weights
 
 
 def _keys(table: pa.Table, row_ids: np.ndarray, reading: Reading) -> np.ndarray:
     if "--time" in reading.roles:
         name = reading.find("--time", table)
-        order = dates.learn_order(cells.tidy(cells.distinct(table[name])[0]))
-        return -dates.read_times(table[name], order, numbers.decimal_mark(table.field(name)))
+        mark = numbers.decimal_mark(table.field(name))
+        return -dates.read_times(table[name], reading.date_order, mark)
     if "--group" not in reading.roles:
         return draws_of(row_ids)
     name = reading.find("--group", table)
@@ -174,37 +243,39 @@ def _read(file: SourceFile, reading: Reading, gathered: Gathered) -> Iterator[Ba
             is_review = bool(_positions(table.names, [REVIEW_COLUMN]))
             features = _candidates(table, no_features, reading, is_review)
             names = _common_names(table.names, gathered.names, file.path)
-            label = _common_names(optional[:1], gathered.names, file.path)
+            _common_names(optional[:1], gathered.names, file.path)
             stored = table.categorical
             gathered.categorical |= {names[at] for at in features if table.names[at] in stored}
             positions = sorted({*needed, *features})
+            own = FileColumns(file, first_row_id, 0, [names[at] for at in features], is_review)
             for rows, _, errors in table.batches(positions):
                 start = gathered.n_rows
+                if len(rows) and not own.n_rows:
+                    gathered.files.append(own)
                 gathered.errors |= {start + row: cause for row, cause in errors.items()}
                 gathered.n_rows += len(rows)
-                rows = rows.rename_columns([names[at] for at in positions])
-                yield Batch(
-                    _with_labels(rows, start, label[0], late) if late else rows, start, errors
-                )
+                own.n_rows += len(rows)
+                yield Batch(rows.rename_columns([names[at] for at in positions]), start, errors)
                 if len(gathered.errors) > max(_HOPELESS_ROWS, gathered.n_rows / 2):
                     gathered.gave_up = True
                     break
-            if n_rows := gathered.n_rows - first_row_id:
-                brought = [names[at] for at in features]
-                gathered.files.append(FileColumns(file, first_row_id, n_rows, brought, is_review))
         gathered.warnings += table.warnings
 
 
-def _with_labels(table: pa.Table, first_row_id: int, label: str, late: LateLabels) -> pa.Table:
-    """A late label wins over the row's own, which stands where there is none."""
+def _with_late_labels(
+    table: pa.Table, row_ids: np.ndarray, label: str, late: LateLabels
+) -> tuple[pa.Table, np.ndarray]:
+    """The table with its late labels, and the rows' weights."""
+    keys, mark = pa.chunked_array([row_ids]), None
     if found := _positions(table.column_names, [late.on]):
-        labels = late.labels_for(
-            table.column(found[0]), numbers.decimal_mark(table.field(found[0]))
-        )
-    elif name_key(late.on) == "row_id":
-        labels = late.labels_for(pa.chunked_array([first_row_id + np.arange(len(table))]))
-    else:
-        labels = pa.nulls(len(table))
+        keys, mark = table.column(found[0]), numbers.decimal_mark(table.field(found[0]))
+    elif name_key(late.on) != "row_id":
+        return _with_labels(table, label, pa.nulls(len(table))), np.ones(len(table))
+    return _with_labels(table, label, late.labels_for(keys, mark)), late.weights_for(keys, mark)
+
+
+def _with_labels(table: pa.Table, label: str, labels: pa.Array) -> pa.Table:
+    """A late label wins over the row's own, which stands where there is none."""
     if label not in table.column_names:
         return table.append_column(label, labels)
     own, field = cells.flat(table[label]), table.field(label)

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
 
-from ..columns import cells, dates, numbers, passthrough
+from ..columns import cells, numbers, passthrough
 from ..columns.chunks import Chunk
 from ..columns.encoding import encode
 from ..columns.kinds import learn_schema
@@ -22,11 +23,12 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import limit_warnings
 from ..metrics import UNLABELLED
-from .gathering import Gathered, LateLabels, Reading, gather
-from .holding import HeldRows
+from .gathering import Gathered, Labelled, LateLabels, Reading, gather
 from .leakage import leak_warnings, serial_date_warnings
 from .remainder import RemainderInFiles
+from .sampling import Sampler
 from .signatures import sign
+from .times import checked_times, ordering_column
 from .training_set import TrainingSet
 
 MAX_BAD_SHARE = 0.1
@@ -41,11 +43,13 @@ class TrainingData(TrainingSet):
     in the whole input."""
 
     row_ids: np.ndarray
+    ids: pa.Array | None
     n_unlabelled: int
     n_rejected: int
     warnings: list[str]
     files: list[SourceFile]
     roles: Roles
+    time: str | None  # the column that gave the times, by --time or by the order of the rows
 
 
 def read_training(
@@ -57,80 +61,152 @@ def read_training(
     text: TextOptions | None = None,
     *,
     time: str | None = None,
+    weight: str | None = None,
     kinds: Mapping[str, str] | None = None,
     late_labels: LateLabels | None = None,
     scores: str | None = None,
     texts: bool = False,
     hold_all: bool = True,
+    may_lack: Sequence[str] = (),
+    only: Sequence[str] | None = None,
 ) -> TrainingData:
     """Read and encode the labelled rows of `data`, leaving out and naming the bad ones.
 
-    With `texts`, free text and dates become features. Without `hold_all`, only a sample of a large
-    input is held, and the workers read the remainder. `scores` is the prefix of --scores.
+    With `texts`, free text and dates become features, and a date that the rows are in order of is
+    their time. Without `hold_all`, only a sample of a large input is held, and the workers read
+    the remainder. `scores` is the prefix of --scores. The input need not have those of `drop` that
+    it `may_lack`. With `only`, all other columns are dropped.
     """
-    files, where = find_files(data), str(Location.parse(data))
-    roles = _roles(label, {"--id": id, "--group": group, "--time": time}, drop)
-    reading = Reading(roles, drop, text or TextOptions(), kinds or {}, late_labels)
-    gathered, held = gather(files, reading, hold_all)
-    warnings = late_labels.warnings() if late_labels else []
-    if late_labels and late_labels.on == "row_id" and len(gathered.files) > 1:
-        warnings.append(
-            "Labels are joined by row_id, which is right only for one night's own input."
-        )
-    _require_rows(gathered, len(held), label, where)
-    for name in drop:
-        gathered.spelling(name, where, "--drop")
-    stored = {option: gathered.spelling(name, where, option) for option, name in roles.items()}
-
-    schema, notes = _learn_features(gathered, held, reading, stored.get("--time"), texts, where)
-    share_held, n_errors = len(held) / (len(held) + held.n_remaining), len(gathered.errors)
-    rows, row_ids, tables = _encode_rows(
-        gathered, held, schema, list(dict.fromkeys(stored.values()))
+    where, given = str(Location.parse(data)), {"--id": id, "--group": group, "--time": time}
+    roles = _roles(label, given | {"--weight": weight}, drop)
+    reading = Reading(
+        find_files(data), roles, drop, text or TextOptions(), kinds or {}, late_labels
     )
-    n_unseen_errors = (len(gathered.errors) - n_errors) * (1 / share_held - 1)
-    _require_rows(gathered, len(rows), label, where, round(n_unseen_errors))
-    # What was typed into a review file follows the types of the first training data.
-    starts = np.cumsum([0, *map(len, tables[:-1])])
-    reviewed = [gathered.file_of(row_id).is_review for row_id in row_ids[starts]]
-    first = [table for table, later in zip(tables, reviewed, strict=True) if not later] or tables
-    classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
-    groups = np.arange(len(rows)) if group is None else _group_codes(tables, stored["--group"])
-    times = None if time is None else _times(tables, stored["--time"], where)
-    labelled = codes != UNLABELLED  # NA among integers, say
-    if not labelled.all():
-        gathered.n_unlabelled += int((~labelled).sum())
-        rows, row_ids, codes = rows[labelled], row_ids[labelled], codes[labelled]
-        groups, times = groups[labelled], None if times is None else times[labelled]
+    found = _Input.of(reading, where, texts, hold_all, only)
+    for name in drop:
+        if name not in may_lack:
+            found.gathered.spelling(name, where, "--drop")
+    notes = []
+    if texts and time is None and (shown := ordering_column(found.columns, found.schema)):
+        found.free()
+        reading = replace(reading, roles=roles | {"--time": shown})
+        found = _Input.of(reading, where, texts, hold_all, only)
+        notes.append(
+            f"The rows are in order of column {cells.quote(shown)}, so it serves as --time: the "
+            "model is tested on the latest rows."
+        )
+    rows = _encoded(found, reading, where)
+    warnings = [
+        *rows.warnings,
+        *notes,
+        *leak_warnings(rows.schema, rows.values, rows.codes, scores=scores),
+    ]
+    kept: Roles = {
+        **rows.roles,
+        "drop": [*drop, *found.not_wanted],
+        "group": group,
+        "time": time,
+        "weight": weight,
+        "text": reading.text.to_json(),
+    }
+    return replace(rows, warnings=warnings, roles=kept)
 
-    warnings += notes + label_warnings + leak_warnings(schema, rows.values, codes, scores=scores)
-    warnings += serial_date_warnings(schema, rows.values) + _row_warnings(gathered)
+
+@dataclass
+class _Input:
+    """The held rows as they were read, and the features that they offer."""
+
+    gathered: Gathered
+    held: list[Labelled]
+    sampler: Sampler
+    stored: dict[str, str]  # for each role, the tables' own name of its column
+    columns: dict[str, list[Chunk]]  # those that may be features
+    not_wanted: list[str]
+    schema: Schema
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, reading: Reading, where: str, texts: bool, hold_all: bool, only: Sequence[str] | None
+    ) -> Self:
+        gathered, held, sampler = gather(reading, hold_all)
+        notes = _late_label_warnings(reading.late_labels, gathered)
+        _require_rows(gathered, len(sampler.row_ids), reading.roles["--label"], where)
+        stored = {role: gathered.spelling(n, where, role) for role, n in reading.roles.items()}
+        columns, extra = _candidates(gathered, held)
+        wanted = set(map(name_key, columns if only is None else only))
+        not_wanted = [name for name in columns if name_key(name) not in wanted]
+        columns = {name: chunks for name, chunks in columns.items() if name not in not_wanted}
+        schema, schema_notes = learn_schema(
+            columns, where, "leave it out with --drop", reading.kinds, texts, stored.get("--time")
+        )
+        _require_features(gathered, schema)
+        notes += schema_notes
+        if extra:
+            notes.append(f"Left out, since only some files have it: {cells.quote_all(extra)}.")
+        return cls(gathered, held, sampler, stored, columns, not_wanted, schema, notes)
+
+    def free(self) -> None:
+        self.held.clear()
+        self.columns.clear()
+
+
+def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
+    gathered, sampler, stored, schema = found.gathered, found.sampler, found.stored, found.schema
+    label, id, n_errors = reading.roles["--label"], reading.roles.get("--id"), len(gathered.errors)
+    found.columns.clear()
+    rows, parts = _encode_rows(gathered, found.held, schema, list(dict.fromkeys(stored.values())))
+    n_unseen_errors = (len(gathered.errors) - n_errors) * sampler.n_remaining / len(sampler.row_ids)
+    _require_rows(gathered, len(rows), label, where, round(n_unseen_errors))
+    tables, row_ids = [part.table for part in parts], np.concatenate([p.row_ids for p in parts])
+    # What was typed into a review file follows the types of the first training data.
+    first = [p.table for p in parts if not gathered.file_of(p.row_ids[0]).is_review] or tables
+    classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
+    times, time = None, stored.get("--time")
+    if time is not None:
+        times = checked_times(-np.concatenate([p.keys for p in parts]), time, where, "--time")
+    labelled = codes != UNLABELLED  # NA among integers, say
+    gathered.n_unlabelled += int((~labelled).sum())
+
+    warnings = [*limit_warnings(gathered.warnings), *found.notes, *label_warnings]
+    warnings += serial_date_warnings(schema, rows.values) + _row_warnings(gathered, sampler)
     if n_unseen_errors:
         warnings.append(f"Those are from a sample. About {n_unseen_errors:,.0f} more are left out.")
     id_type = None if id is None else passthrough.id_type(first, stored["--id"])
-    kept: Roles = {
-        "label": label,
-        "label_type": passthrough.type_to_text(classes.type),
-        "id": id,
-        "id_type": None if id_type is None else passthrough.type_to_text(id_type),
-        "signatures": _signatures(gathered, row_ids, rows.values),
-        "repeated_id_share": gathered.repeated_id_share,
-    }
-    remainder = RemainderInFiles(files, reading, schema, classes, held.limits.key, held.n_remaining)
-    return TrainingData(
+    remainder = RemainderInFiles(reading, schema, classes, sampler.limits, sampler.n_remaining)
+    whole = TrainingData(
         schema,
         rows,
         classes.to_numpy(zero_copy_only=False),
         codes,
-        groups,
+        _group_codes(tables, stored["--group"]) if "--group" in stored else np.arange(len(rows)),
         times,
+        np.concatenate([part.weights for part in parts]),
         remainder=remainder if remainder.n_rows else None,
-        row_ids=row_ids,
+        row_ids=row_ids[labelled],
+        ids=None if id_type is None else _ids(tables, stored["--id"], id_type).filter(labelled),
         n_unlabelled=gathered.n_unlabelled,
         n_rejected=len(gathered.errors),
-        warnings=limit_warnings(gathered.warnings) + warnings,
-        files=files,
-        roles=kept,
+        warnings=warnings,
+        files=list(reading.files),
+        time=time,
+        roles={
+            "label": label,
+            "label_type": passthrough.type_to_text(classes.type),
+            "id": id,
+            "id_type": None if id_type is None else passthrough.type_to_text(id_type),
+            "signatures": _signatures(gathered, row_ids, rows.values),
+            "repeated_id_share": gathered.repeated_id_share,
+        },
     )
+    return whole if labelled.all() else cast(TrainingData, whole.take(labelled))
+
+
+def _late_label_warnings(late: LateLabels | None, gathered: Gathered) -> list[str]:
+    if late and late.on == "row_id" and len(gathered.files) > 1:
+        by_place = "Labels are joined by row_id, which is right only for one night's own input."
+        return [*late.warnings(), by_place]
+    return late.warnings() if late else []
 
 
 def _roles(label: str, others: dict[str, str | None], drop: Sequence[str]) -> dict[str, str]:
@@ -152,6 +228,8 @@ def _require_rows(
         )
     if not gathered.n_rows:
         raise InputError(f"{where} has no rows. Training needs labelled rows.")
+    if not n_usable and gathered.n_weightless:
+        raise InputError(f"{where}: every labelled row has the weight 0, so none is left.")
     if not n_usable:
         raise InputError(
             f"{where} has no labelled rows: column {cells.quote(label)} is empty. "
@@ -159,9 +237,10 @@ def _require_rows(
         )
 
 
-def _learn_features(
-    gathered: Gathered, held: HeldRows, reading: Reading, time: str | None, texts: bool, where: str
-) -> tuple[Schema, list[str]]:
+def _candidates(
+    gathered: Gathered, held: list[Labelled]
+) -> tuple[dict[str, list[Chunk]], list[str]]:
+    """The columns that may be features, and the names of those that too few files have."""
     # A review file holds every column of a night's input, which may be more than training had.
     files = [file for file in gathered.files if not file.is_review] or gathered.files
     rows_with: dict[str, int] = {}
@@ -171,12 +250,14 @@ def _learn_features(
     n_rows = sum(file.n_rows for file in files)
     extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
     parts: dict[str, list[Chunk]] = {name: [] for name in rows_with if name not in extra}
-    for table in held.tables:
+    for table, *_ in held:
         for name in table.column_names:
             if name in parts:
                 parts[name].append(Chunk.of(table, name, name in gathered.categorical))
-    how_to_drop = "leave it out with --drop"
-    schema, warnings = learn_schema(parts, where, how_to_drop, reading.kinds, texts, time)
+    return parts, extra
+
+
+def _require_features(gathered: Gathered, schema: Schema) -> None:
     features = {column.input for column in schema.columns if not column.optional}
     for file in gathered.files:
         if absent := sorted(features.difference(file.names)):
@@ -184,45 +265,37 @@ def _learn_features(
                 f"{file.file.path} has no column {cells.quote_all(absent)}, though other files "
                 "do. Add it to this file, or leave it out of all with --drop."
             )
-    if extra:
-        warnings.append(f"Left out, since only some files have it: {cells.quote_all(extra)}.")
-    return schema, warnings
 
 
 def _encode_rows(
-    gathered: Gathered, held: HeldRows, schema: Schema, carry: list[str]
-) -> tuple[Rows, np.ndarray, list[pa.Table]]:
-    """The good rows' values, ids and `carry` columns. Each table is freed once it is encoded."""
-    values = np.empty((sum(map(len, held.tables)), schema.width))
-    row_ids, tables, texts, n_done = [], [], [], 0
-    while held.tables:
-        table, ids = held.tables.pop(0), held.row_ids.pop(0)
-        encoded = encode(schema, table)
+    gathered: Gathered, held: list[Labelled], schema: Schema, carry: list[str]
+) -> tuple[Rows, list[Labelled]]:
+    """The good rows' values, and their batches cut to the `carry` columns. Each table is freed
+    once it is encoded."""
+    values = np.empty((sum(len(batch.table) for batch in held), schema.width))
+    parts, texts, n_done = [], [], 0
+    while held:
+        batch = held.pop(0)
+        encoded = encode(schema, batch.table)
         block, errors = encoded.rows.values, encoded.errors
-        gathered.errors |= {int(ids[row]): cause for row, cause in errors.items()}
-        good = np.delete(np.arange(len(block)), list(errors))
-        values[n_done : n_done + len(good)] = block[good] if errors else block
-        n_done += len(good)
-        texts.append(Rows(block[:, :0], encoded.rows.texts)[good])
-        row_ids.append(ids[good])
-        tables += [table.select(carry).take(good)] if len(good) else []
+        gathered.errors |= {int(batch.row_ids[row]): cause for row, cause in errors.items()}
+        is_good = np.ones(len(block), dtype=bool)
+        is_good[list(errors)] = False
+        n_good = int(is_good.sum())
+        values[n_done : n_done + n_good] = block[is_good] if errors else block
+        n_done += n_good
+        texts.append(Rows(block[:, :0], encoded.rows.texts)[is_good])
+        if n_good:
+            parts.append(batch._replace(table=batch.table.select(carry)).only(is_good))
         pa.default_memory_pool().release_unused()
-    return Rows(values[:n_done], Rows.concatenate(texts).texts), np.concatenate(row_ids), tables
+    return Rows(values[:n_done], Rows.concatenate(texts).texts), parts
 
 
-def _times(tables: list[pa.Table], name: str, where: str) -> np.ndarray:
-    order = dates.learn_order(
-        pa.concat_arrays([cells.tidy(cells.distinct(t[name])[0]) for t in tables])
-    )
-    parts = [dates.read_times(t[name], order, numbers.decimal_mark(t.field(name))) for t in tables]
-    times = np.concatenate(parts)
-    if np.isfinite(times).mean() < 0.9 or len(np.unique(times)) < 2:
-        raise InputError(
-            f"{where}: column {cells.quote(name)} cannot put the rows in order. Give --time a "
-            "column "
-            "of several numbers, or of dates that read in only one way, such as 2026-02-01."
-        )
-    return times
+def _ids(tables: list[pa.Table], name: str, kind: pa.DataType) -> pa.Array:
+    parts = [
+        passthrough.convert(t[name], kind, numbers.decimal_mark(t.field(name))) for t in tables
+    ]
+    return pa.concat_arrays([part[0] for part in parts])
 
 
 def _group_codes(tables: list[pa.Table], name: str) -> np.ndarray:
@@ -247,8 +320,15 @@ def _signatures(
     return signatures
 
 
-def _row_warnings(gathered: Gathered) -> list[str]:
+def _row_warnings(gathered: Gathered, sampler: Sampler) -> list[str]:
     warnings = []
+    if count := sampler.n_unused:
+        warnings.append(
+            f"Left out {count:,} rows: the groups are so few and so large that a sample stands for "
+            "each. A finer --group would let all rows count."
+        )
+    if count := gathered.n_weightless:
+        warnings.append(f"Left out {count:,} row{'s' * (count > 1)} of weight 0.")
     if count := gathered.n_unlabelled:
         warnings.append(f"Left out {count:,} unlabelled row{'s' * (count > 1)}.")
     if count := len(gathered.errors):
@@ -257,10 +337,7 @@ def _row_warnings(gathered: Gathered) -> list[str]:
 
 
 def _bad_rows(gathered: Gathered) -> str:
-    lines = []
-    for row_id in sorted(gathered.errors)[:_BAD_ROWS_SHOWN]:
-        file = gathered.file_of(row_id)
-        place = f"{file.file.path}, source_row {row_id - file.first_row_id}"
-        lines.append(f"\n  {place}: {gathered.errors[row_id]}")
+    shown = sorted(gathered.errors)[:_BAD_ROWS_SHOWN]
+    lines = [f"\n  {gathered.place_of(row_id)}: {gathered.errors[row_id]}" for row_id in shown]
     more = len(gathered.errors) - _BAD_ROWS_SHOWN
     return "".join(lines) + (f"\n  and {more:,} more" if more > 0 else "")

@@ -1,7 +1,7 @@
 """The rows of a large training input that are not held, as a worker reads them again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -9,29 +9,33 @@ from ..columns.encoding import encode
 from ..columns.labels import class_codes
 from ..columns.numbers import decimal_mark
 from ..columns.schema import Schema
-from ..io.files import SourceFile
 from .gathering import Gathered, Reading, labelled_batches
+from .sampling import Limits
 from .training_set import TrainingSet
 
 
 @dataclass(frozen=True)
 class RemainderInFiles:
-    files: list[SourceFile]
     reading: Reading
     schema: Schema
     classes: pa.Array
-    key_limit: float
+    limits: Limits
     n_rows: int
 
     def is_readable(self) -> bool:
-        return all(file.location.exists() for file in (self.files[0], self.files[-1]))
+        return all(self.reading.files[at].location.exists() for at in (0, -1))
 
     def read(self, shard: int, n_shards: int) -> Iterator[TrainingSet]:
-        for table, row_ids, keys in labelled_batches(self.files, self.reading, Gathered()):
-            table = table.filter((keys > self.key_limit) & (row_ids % n_shards == shard))
+        classes = self.classes.to_numpy(zero_copy_only=False)
+        for batch in labelled_batches(self.reading, Gathered()):
+            is_own = batch.row_ids % n_shards == shard
+            table, _, keys, weights = batch.only(
+                is_own & self.limits.leaves(batch.row_ids, batch.keys)
+            )
             encoded, label = encode(self.schema, table), self.reading.find("--label", table)
             codes = class_codes(table[label], self.classes, decimal_mark(table.field(label)))
             usable = codes >= 0
             usable[list(encoded.errors)] = False
-            classes = self.classes.to_numpy(zero_copy_only=False)
-            yield TrainingSet(self.schema, encoded.rows, classes, codes).take(usable)
+            times = -keys if self.limits.by_time else None
+            rows = TrainingSet(self.schema, encoded.rows, classes, codes, times=times)
+            yield replace(rows, weights=weights).take(usable)

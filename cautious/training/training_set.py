@@ -22,7 +22,7 @@ class Remainder(Protocol):
         """Whether this process can reach them."""
 
     def read(self, shard: int, n_shards: int) -> Iterator["TrainingSet"]:
-        """Every `n_shards`-th row or so, a batch at a time, with its weight on any scale."""
+        """Every `n_shards`-th row or so, in batches, with its time, and its weight on any scale."""
 
 
 class GivenModels(NamedTuple):
@@ -78,6 +78,10 @@ class TrainingSet:
     @property
     def is_grouped(self) -> bool:
         return len(np.unique(self.groups)) < len(self.groups)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights) > 0)
 
     @property
     def tested(self) -> np.ndarray:

@@ -25,7 +25,7 @@ def test_accepted_rows_keep_the_promise_and_are_never_epistemic():
     accepted = model.conformalize(*CALIBRATION).predict_accept(NIGHT, accuracy=0.95)
     assert accepted.mean() > 0.5 and (model.predict(NIGHT) == TRUTH)[accepted].mean() >= 0.95
     far = NIGHT.assign(x=NIGHT.x + 12)
-    assert model.predict_proba(far).max(axis=1).mean() > 0.9
+    assert model._model.fitted_probabilities(model._values(far)).max(axis=1).mean() > 0.9
     for caution in (1, 1e-6):
         assert not model.set_params(caution=caution).predict_accept(far).any()
     with pytest.warns(CautiousWarning, match="0.9999 cannot be promised.*highest level"):

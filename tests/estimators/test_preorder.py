@@ -16,7 +16,13 @@ from tests.support.slow_solvers import blobs
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("preset", ["paper", pytest.param("auto", marks=pytest.mark.slow)])
 def test_scikit_learns_checks(preset):
-    outcomes = check_estimator(PreorderClassifier(preset=preset))
+    # The default preset takes a repeated row for a copy, which is no further evidence.
+    repeats = {"check_sample_weight_equivalence_on_dense_data": "a weight is no copy"}
+    outcomes = check_estimator(
+        PreorderClassifier(preset=preset),
+        expected_failed_checks=repeats if preset == "auto" else {},
+    )
+    assert sum("sample_weight" in outcome["check_name"] for outcome in outcomes) >= 6
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 

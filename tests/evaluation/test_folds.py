@@ -6,7 +6,6 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from cautious.columns.schema import UNSEEN
 from cautious.errors import CautiousWarning
-from cautious.evaluation.methods import cut_fold
 from cautious.io.locations import Location
 from cautious.jobs import evaluate
 from cautious.storage.results import read_manifest
@@ -80,10 +79,11 @@ def test_categories_nulls_and_unlabelled_rows_need_no_preparation(run):
 def test_a_category_that_only_test_rows_have_is_unseen(tmp_path):
     table = labelled(load_iris).assign(site=["east", None] + ["north", "south"] * 74)
     table.to_parquet(tmp_path / "sites.parquet")
-    fold = cut_fold(read_training(tmp_path / "sites.parquet", "label"), np.arange(150) < 3)
-    assert fold.queries.values[0, -1] == UNSEEN
-    assert np.isnan(fold.queries.values[1, -1])
-    assert fold.queries.values[2, -1] in fold.training.rows.values[:, -1]
+    tested = np.arange(150) < 3
+    training, queries = read_training(tmp_path / "sites.parquet", "label").split(~tested, tested)
+    assert queries.values[0, -1] == UNSEEN
+    assert np.isnan(queries.values[1, -1])
+    assert queries.values[2, -1] in training.values[:, -1]
 
 
 def test_conformal_sets_are_calibrated_inside_each_fold(run, tmp_path):

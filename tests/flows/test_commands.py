@@ -36,16 +36,13 @@ def flags(name):
 REQUIRED = inspect.Parameter.empty
 FILES = {"no_header": False, **dict.fromkeys(["skip_rows", "delimiter", "decimal", "encoding"])}
 CLUSTER = dict.fromkeys(["workers", "scheduler", "client"])
-TRAINING = dict.fromkeys(["id", "drop", "group"]) | {
-    "preset": "auto",
-    "utility": "u65",
-    "caution": 1.0,
-    "conformal": None,
-    "per_class": False,
-    "seed": 0,
-}
+# Where the default is now None or empty, it stands for the released one, or for that of --like.
+TRAINING = dict.fromkeys(
+    ["id", "drop", "group", "preset", "utility", "caution", "conformal", "seed"]
+)
+TRAINING["per_class"] = False
 FIRST_RELEASE = {
-    "train": dict.fromkeys(["data", "label", "model"], REQUIRED) | TRAINING | {"no_promote": False},
+    "train": {"data": REQUIRED, "label": "", "model": ""} | TRAINING | {"no_promote": False},
     "evaluate": dict.fromkeys(["data", "label", "out"], REQUIRED)
     | {"folds": None, "repeats": None, "rivals": False, "overwrite": False}
     | TRAINING,

@@ -4,8 +4,9 @@ import pytest
 from cautious.errors import InputError
 from cautious.io.locations import Location
 from cautious.jobs.retraining import retrain
+from cautious.jobs.training import train
 from cautious.storage.models import current_model_id, list_model_ids, load_model
-from tests.support.job_nights import make_rows
+from tests.support.job_nights import FEATURES, make_rows
 
 
 @pytest.fixture
@@ -67,3 +68,18 @@ def test_late_labels_serve_training_and_comparing(weekly, tmp_path):
     unlabelled = {name: rows.drop_columns("label") for name, rows in nights.items()}
     assert weekly(unlabelled, labels=str(labels), on="tag")["promoted"]
     assert load_model(tmp_path / "model").profile.n_rows == 324
+
+
+def test_the_weekly_run_trains_as_the_current_model_was_trained(tmp_path, client):
+    def with_leak(rows):
+        return rows.append_column("outcome", rows["label"])
+
+    data, model = Location.parse(tmp_path / "data"), tmp_path / "model"
+    (data / "2026-11-01.parquet").write_table(with_leak(make_rows(60, 1)))
+    options = {"id": "tag", "drop": "outcome", "accept_accuracy": 0.5, "preset": "paper"}
+    train(str(data), "label", model, **options, client=client)
+    for seed, day in enumerate(["2026-12-01", "2026-12-08"], 2):
+        (data / f"{day}.parquet").write_table(with_leak(make_rows(600, seed)))
+    assert retrain(str(data), model=model, client=client)["promoted"]
+    new = load_model(model)
+    assert new.schema.inputs == FEATURES and new.roles["id"] == "tag" and new.promise == 0.5

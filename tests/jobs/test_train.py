@@ -144,6 +144,8 @@ def test_changed_late_labels_make_another_evaluation(client, tmp_path):
         ({"column_kinds": {"zip": "code"}}, "--as takes COL=KIND"),
         ({"column_kinds": ["zip=text", "zip=number"]}, "both text and number"),
         ({"labels": "late.csv"}, "--labels and --on"),
+        ({"promote": True, "no_promote": True}, "not both"),
+        ({"like": "current"}, "There is no model"),
     ],
 )
 def test_bad_options_are_refused_before_any_reading(tmp_path, options, message):

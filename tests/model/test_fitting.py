@@ -17,7 +17,7 @@ from cautious.engines.settings import Settings
 from cautious.errors import CautiousWarning, InputError
 from cautious.metrics import expected_utility_sets
 from cautious.model.fitting import Promises, fit_model
-from cautious.model.held_out import BOOSTED, COMMONEST
+from cautious.model.held_out import BOOSTED, COMMONEST, folds_to_test
 from cautious.sources import kernel_ridge
 from cautious.sources.trees import sharded_boosting
 from cautious.training import sampling
@@ -209,6 +209,47 @@ def test_with_times_the_figures_come_from_the_latest_rows():
     X = rng.normal(size=(500, 2))
     figures = trained(X, (X[:, 0] > 0) == (times < 400), times=times).held_out_figures
     assert figures["n_rows"] == 100 and figures["accuracy"] < 0.1
+
+
+def test_with_times_and_a_promise_the_model_learns_from_the_newest_rows():
+    """A class that only the last tenth has."""
+    X, y = blobs(600, 3, 3, 4.0)
+    order = np.argsort(y == 2, kind="stable")[:440]
+    model = trained(X[order], y[order], times=np.arange(440.0), accept_accuracy=0.5, conformal=0.9)
+    assert model.profile.n_rows == 440 and model.acceptance.n_rows == 88
+    assert model.held_out_figures["accuracy"] < 0.6 and model.acceptance.units.max() == 11
+    decisions = model.decide(Rows(X[y == 2][-100:]), "sets")
+    assert (decisions.prediction == 2).mean() > 0.9 and decisions.conformal_sets.sum() < 150
+
+
+@pytest.mark.parametrize("turns", [False, True])
+def test_recent_rows_count_more_only_where_the_rule_has_changed(turns):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1700, 2)), columns=["a", "b"]).assign(at=np.arange(1700))
+    y = (X["a"] + 0.3 * rng.normal(size=1700) > 0) ^ (turns & (X["at"] >= 1000))
+    model = PreorderClassifier(time="at").fit(
+        X[:1500].sample(frac=1, random_state=0), y[:1500].sample(frac=1, random_state=0)
+    )
+    assert ("older rows count less" in model.choice_["description"]) == turns
+    assert model.score(X[1500:], y[1500:]) > 0.85
+
+
+def test_the_rows_of_the_latest_days_that_are_not_held_still_teach(monkeypatch):
+    monkeypatch.setattr(sampling, "MIN_HELD_ROWS", 300)
+    monkeypatch.setattr(sampling, "MAX_HELD_ROWS", 300)
+    X = np.random.default_rng(0).random((9_000, 2))
+    y = (X[:, 0] * 40).astype(int) % 2
+    model = trained(X[1000:], y[1000:], times=np.arange(8000.0) // 800, validate=False)
+    assert model.profile.n_rows + model.profile.n_further_rows == 8_000
+    assert u65(y[:1000], model.sets(Rows(X[:1000])), model.classes) > 0.9
+
+
+def test_the_rows_of_a_small_level_are_held_out_in_different_folds():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(size=900), rng.permutation(900) // 3])
+    table = TrainingSet(Schema.of_array(2), Rows(values), np.arange(3), rng.integers(3, size=900))
+    folds = folds_to_test(table, importances=np.array([0.6, 0.4]))
+    assert [len(np.unique(values[fold, 1])) for fold in folds] == [180] * 5
 
 
 def test_copies_flatter_neither_the_figures_nor_the_conformal_sets():

@@ -29,6 +29,9 @@ FOLDS, FOLDS_IF_LARGE, LARGE = 5, 4, 10_000
 # Rows × classes, since every source holds that many held-out scores
 SCORE_CELLS = 20_000_000
 WEIGHT_FACTORS = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75)
+# With times, the blend's biases make up for sources that had not seen the latest rows. The final
+# sources have, and so need only this share of them.
+KEPT_BIAS = 0.5
 _NO_PRINTS = np.empty(0, np.uint64)
 
 
@@ -36,9 +39,13 @@ def fit(table: TrainingSet, settings: Settings, executor: Executor, kept_out: Ro
     """`kept_out` are rows that the remainder must have no copy of, besides the table."""
     n_classes = len(table.classes)
     copies = copy_groups(table.schema, table.rows)
-    once = np.sort(np.unique(copies * n_classes + table.codes, return_index=True)[1])
+    _, first, alike = np.unique(
+        copies * n_classes + table.codes, return_index=True, return_inverse=True
+    )
+    once = np.sort(first)
     once = once[sample_rows(table.codes[once], SCORE_CELLS // n_classes, settings.random_state)]
     distinct = table if len(once) == len(copies) else table.take(once)
+    row_weights = (np.bincount(alike, table.weights) / np.bincount(alike))[alike[once]]
     codes, groups = distinct.codes.astype(np.int64), distinct.groups
     # Held out whole, such a class would teach the blend that a low score speaks for it.
     freed = in_one_group(codes, groups)[codes] & distinct.is_grouped
@@ -51,7 +58,7 @@ def fit(table: TrainingSet, settings: Settings, executor: Executor, kept_out: Ro
         distinct,
         codes=codes,
         groups=units,
-        weights=distinct.weights / distinct.weights.mean(),
+        weights=row_weights / row_weights.mean(),
         folds=folds_of(codes, units, distinct.times, n_folds, seed),
         seed=seed,
         given=GivenModels(settings.text_encoder, settings.estimator, positions),
@@ -59,14 +66,14 @@ def fit(table: TrainingSet, settings: Settings, executor: Executor, kept_out: Ro
     )
     predictor, weights, importances, held_out = _fit_parts(training, settings.utility, executor)
     tested = training.tested
-    repeated = RepeatedRows.learn(
-        table.rows, table.codes, copies, held_out[tested], copies[once][tested]
-    )
+    repeated = RepeatedRows.learn(table, copies, held_out[tested], copies[once][tested])
     sources = ", ".join(predictor.ensemble.sources)
     choice = Choice(
         features=sources, penalty=predictor.pairs.penalty, description=f"a blend of {sources}"
     )
-    return Fit(replace(predictor, repeated=repeated), weights, choice, importances)
+    judged = _rows_to_judge(training)
+    predictor = replace(predictor, repeated=repeated)
+    return Fit(predictor, weights, choice, importances, (once[judged], held_out[judged]))
 
 
 def _fit_parts(
@@ -93,6 +100,8 @@ def _fit_parts(
     leads = leads_of(log_probabilities)
     novelty, rows, widths = Novelty.fit(training, held_out, leads, importances, code_columns)
     pairs = ScorePairs.fit(log_probabilities[judged], codes[judged], utility)
+    if not training.tested.all():
+        blend = replace(blend, biases=blend.biases * KEPT_BIAS)
     predictor = BlendedPredictor(
         ensemble,
         blend,

@@ -9,6 +9,7 @@ from ...columns.rows import Rows
 from ...errors import InputError
 from ...pairs.models import TrainingRows, fit_pairs
 from ...training.training_set import TrainingSet
+from ...training.weights import repeated_by_weight
 from ..predictor import Choice, Fit
 from ..settings import Settings
 from .feature_map import FeatureMap
@@ -20,6 +21,7 @@ MAX_FEATURES, MAX_CELLS, MAX_CLASSES = 2_000, 250_000_000, 200
 
 
 def fit(table: TrainingSet, settings: Settings, executor: Executor, kept_out: Rows | None) -> Fit:
+    table = repeated_by_weight(table)
     values, codes, n_classes = table.values, table.codes, table.n_classes
     if n_classes > MAX_CLASSES:
         raise InputError(

@@ -141,6 +141,13 @@ class Options(BaseModel):
             raise InputError(f"{option.spelling} takes true or false, not {given!r}.")
         raise InputError(f"{option.spelling} cannot be {given!r}. {first['msg']}.")
 
+    def keywords(self) -> Keywords:
+        """The reverse of `parse`."""
+        return {
+            option.name: getattr(getattr(self, option.group) if option.group else self, option.name)
+            for option in self.declared()
+        }
+
     @classmethod
     def paths(cls, keywords: Keywords) -> Keywords:
         """Those of the keywords that give a path, or a list of them."""

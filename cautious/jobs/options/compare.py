@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from .base import Flag, Options
 from .report import Labels, check_late_labels
-from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch
+from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch, optional_path_flag
 
 NEWEST = "newest"
 
@@ -30,6 +30,9 @@ class CompareOptions(Options):
     labels: Labels = None
     on: Annotated[OptionalText, Flag("COL", "The column to join those labels on.")] = None
     files: FileOptions
+    costs: Annotated[
+        OptionalText, optional_path_flag("FILE", "Also show what each model's actions would cost.")
+    ] = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

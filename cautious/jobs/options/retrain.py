@@ -6,10 +6,12 @@ from pydantic import Field
 
 from .base import Flag
 from .shared import OptionalText, optional_path_flag
-from .train import TrainOptions
+from .train import CURRENT, ModelOptions
+
+NONE = "none"
 
 
-class RetrainOptions(TrainOptions):
+class RetrainOptions(ModelOptions):
     compare_days: Annotated[
         int,
         Field(ge=1),
@@ -18,3 +20,6 @@ class RetrainOptions(TrainOptions):
     compare_data: Annotated[
         OptionalText, optional_path_flag("DATA", "Hold out this table instead.")
     ] = None
+    like: Annotated[
+        str, Flag(f"ID|{CURRENT}|{NONE}", "Take every option that is not given from that version.")
+    ] = CURRENT

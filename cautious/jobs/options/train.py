@@ -10,18 +10,20 @@ from ...errors import InputError
 from .base import Flag, Options
 from .report import Labels, check_late_labels
 from .shared import (
+    Address,
     ClusterOptions,
     Data,
     FileOptions,
-    Label,
-    ModelFolder,
     Names,
     OptionalText,
     PathLike,
     Switch,
     names_flag,
+    optional_path_flag,
+    path_flag,
 )
 
+CURRENT = "current"
 _COLUMNS, _TRAINING = "Columns", "Training"
 _LEVEL = "a level between 0 and 1, such as 0.95"
 Level = Annotated[float, Field(gt=0, lt=1)]
@@ -50,6 +52,8 @@ def _folder_or_hub_name(name: str | None) -> str | None:
 
 
 class TrainingOptions(Options):
+    """Those that `--like` may supply default to None, so that it can tell which were given."""
+
     id: Annotated[
         str | None, Flag("COL", "A column that names each row; no feature.", _COLUMNS)
     ] = None
@@ -58,21 +62,22 @@ class TrainingOptions(Options):
         str | None, Flag("COL", "Keep rows with the same value here in one fold.", _COLUMNS)
     ] = None
     preset: Annotated[
-        Literal["auto", "paper"],
+        Literal["auto", "paper"] | None,
         Flag(
             "auto|paper",
-            "Tune by validation, or use the paper's settings.",
+            "Tune by validation (the default), or use the paper's settings.",
             _TRAINING,
             "auto or paper",
         ),
-    ] = "auto"
+    ] = None
     utility: Annotated[
-        Literal["u65", "u80"],
-        Flag("u65|u80", "The score that tuning aims at.", _TRAINING, "u65 or u80"),
-    ] = "u65"
+        Literal["u65", "u80"] | None,
+        Flag("u65|u80", "The score that tuning aims at; by default u65.", _TRAINING, "u65 or u80"),
+    ] = None
     caution: Annotated[
-        Caution, Flag("X", "More gives more short lists.", _TRAINING, "a number above 0")
-    ] = 1.0
+        Caution | None,
+        Flag("X", "More than 1 gives more short lists.", _TRAINING, "a number above 0"),
+    ] = None
     conformal: Annotated[
         Level | None,
         Flag("LEVEL", "Add sets with this guaranteed coverage, such as 0.95.", _TRAINING, _LEVEL),
@@ -81,15 +86,14 @@ class TrainingOptions(Options):
         Switch, Flag(None, "Guarantee that coverage for each class.", _TRAINING)
     ] = False
     seed: Annotated[
-        int,
-        Field(ge=0, lt=2**32),
+        Annotated[int, Field(ge=0, lt=2**32)] | None,
         Flag(
             "N",
-            "Seeds the folds and the features.",
+            "Seeds the folds and the features; by default 0.",
             _TRAINING,
             "a whole number from 0 to 2**32 - 1",
         ),
-    ] = 0
+    ] = None
     column_kinds: Annotated[
         dict[str, Literal["number", "category", "text", "date"]],
         BeforeValidator(_kinds_by_column),
@@ -131,6 +135,9 @@ class TrainingOptions(Options):
     no_held_out: Annotated[
         Switch, Flag(None, "Skip the repeated fit that gives the held-out figures.", _TRAINING)
     ] = False
+    weight: Annotated[
+        OptionalText, Flag("COL", "How much each row counts; no feature.", _COLUMNS)
+    ] = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -140,13 +147,47 @@ class TrainingOptions(Options):
         return self
 
 
-class TrainOptions(Options):
+class ModelOptions(Options):
+    """What `train` and `retrain` share. `--like` may supply the label, and as the model comes after
+    it in a call, that has a default too."""
+
     data: Data
-    label: Label
-    model: ModelFolder
+    label: Annotated[
+        str,
+        Flag("COL", "The column that holds the class; needed without --like.", by_position=True),
+    ] = ""
+    model: Annotated[Address, path_flag("DIR", "The model folder; needed.", by_position=True)] = ""
     training: TrainingOptions
     no_promote: Annotated[
         Switch, Flag(None, "Add the version, but leave the current one in use.")
     ] = False
     files: FileOptions
     cluster: ClusterOptions
+
+    @model_validator(mode="after")
+    def _has_a_folder(self) -> Self:
+        if not self.model:
+            raise InputError("Give --model, the model folder.")
+        return self
+
+
+class TrainOptions(ModelOptions):
+    promote: Annotated[
+        Switch, Flag(None, "Make the version current, even if it is worse or loses a column.")
+    ] = False
+    like: Annotated[
+        OptionalText,
+        Flag(f"ID|{CURRENT}", "Take every option that is not given from that version."),
+    ] = None
+    suspects: Annotated[
+        OptionalText,
+        optional_path_flag("FILE", "Write the rows whose labels are likely wrong, worst first."),
+    ] = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.promote and self.no_promote:
+            raise InputError("Give --promote or --no-promote, not both.")
+        if not self.label and self.like is None:
+            raise InputError("Give --label, the column that holds the class, or --like current.")
+        return self

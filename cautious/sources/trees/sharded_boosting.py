@@ -1,7 +1,8 @@
 """Boosted trees on the rows of a large table that no process holds at once.
 
 Each worker reads a shard by itself and boosts on it, and the models are averaged. None has seen the
-rows that are held, so their scores are held out as they are.
+rows that are held, so their scores are held out as they are. Where the shards have rows as late as
+the tested ones, those scores come from a first fit without them.
 """
 
 import math
@@ -41,6 +42,7 @@ class _Plan(NamedTuple):
     validation: TrainingSet
     held: np.ndarray  # the sorted fingerprints of the rows that no shard may have a copy of
     rounds: int
+    tested_from: float  # the time of the first tested row
 
 
 class ShardedBoostedSource(BoostedSource):
@@ -60,7 +62,8 @@ class ShardedBoostedSource(BoostedSource):
         rows = tested[:: len(tested) // (3 * MAX_VALIDATION_ROWS) + 1]
         rounds = max_rounds(SHAPE, n_classes, MAX_TOTAL_LEAVES // len(shards))
         validation = inputs.encoded(training.take(rows))
-        plan = _Plan(remainder, n_shards, inputs, validation, training.kept_out, rounds)
+        start = np.inf if training.times is None else training.times[tested].min()
+        plan = _Plan(remainder, n_shards, inputs, validation, training.kept_out, rounds, start)
         found = executor(_fit_shard, plan, shards, "Boosting trees on all rows")
         # A worker on another machine may not see the files.
         models = [
@@ -68,20 +71,24 @@ class ShardedBoostedSource(BoostedSource):
         ]
         if not (fitted := [model for model in models if model != _NO_ROWS]):
             return None
-        source = cls(inputs, CompiledTrees.of(fitted, n_outputs(n_classes)))
-        return source, source.scores(training.rows)
+        early, final = (
+            cls(inputs, CompiledTrees.of(list(own), n_outputs(n_classes)))
+            for own in zip(*fitted, strict=True)
+        )
+        return final, early.scores(training.rows)
 
 
-_NO_ROWS = "no rows"
+_NO_ROWS = ("no rows",)
 
 
-def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
-    """The model as text, or nothing if this process cannot read the rows."""
+def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> tuple[str, ...]:
+    """As text, the model of the rows before the tested ones and that of all. Nothing if this
+    process cannot read the rows."""
     if not (must_see or plan.remainder.is_readable()):
-        return ""
+        return ()
     room = math.ceil(1.05 * plan.remainder.n_rows / plan.n_shards)
     inputs, codes = np.empty((room, plan.inputs.width), np.float32), np.empty(room, np.int32)
-    weights, size = np.empty(room, np.float32), 0
+    weights, is_early, size = np.empty(room, np.float32), np.ones(room, bool), 0
     for batch in plan.remainder.read(shard, plan.n_shards):
         prints = batch.rows.fingerprints()
         places = np.searchsorted(plan.held, prints).clip(max=len(plan.held) - 1)
@@ -89,8 +96,10 @@ def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
         inputs[size : size + len(new)] = plan.inputs.apply(batch.values[new])
         codes[size : size + len(new)] = batch.codes[new]
         weights[size : size + len(new)] = batch.weights[new]
+        if batch.times is not None:
+            is_early[size : size + len(new)] = batch.times[new] < plan.tested_from
         size += len(new)
-    if size < MIN_ROWS // MAX_SHARDS:
+    if is_early[:size].sum() < MIN_ROWS // MAX_SHARDS:
         return _NO_ROWS
     table = TrainingSet(
         plan.validation.schema,
@@ -100,4 +109,8 @@ def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> str:
         weights=weights[:size] / weights[:size].mean(),
         seed=plan.validation.seed + shard,
     )
-    return boost(table, plan.validation, SHAPE, plan.rounds).model_to_string()
+    if is_early.all():
+        return (boost(table, plan.validation, SHAPE, plan.rounds).model_to_string(),) * 2
+    early = boost(table.take(is_early[:size]), plan.validation, SHAPE, plan.rounds)
+    final = boost(table, None, SHAPE, early.best_iteration)
+    return early.model_to_string(), final.model_to_string()

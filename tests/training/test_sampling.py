@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cautious.errors import InputError
-from cautious.training import sampling
+from cautious.training import gathering, sampling
 from cautious.training.reading import read_training
 
 N = 6000
@@ -59,6 +59,46 @@ def test_a_few_huge_groups_are_thinned_and_leave_no_remainder(folder):
     FRAME.assign(shop=FRAME["shop"] % 4).to_parquet(folder / "c.pq")
     data = read_training(folder / "c.pq", "label", group="shop", hold_all=False)
     assert data.remainder is None and len(data.codes) < 650 and len(set(data.groups)) == 4
+    assert f"Left out {N - len(data.codes):,} rows: the groups" in " ".join(data.warnings)
+
+
+def test_no_row_of_a_few_huge_days_is_lost(folder):
+    FRAME.assign(day=np.arange(N) // 300).to_parquet(folder / "c.pq")
+    data = read_training(folder / "c.pq", "label", time="day", hold_all=False)
+    held, rest = held_and_rest(data)
+    assert {*held, *rest} == set(range(N)) and len(held) + data.remainder.n_rows == N
+    batch = next(data.remainder.read(0, 1))
+    np.testing.assert_array_equal(batch.times, batch.values[:, 0] // 300)
+
+
+def test_the_order_of_day_and_month_is_learnt_once_for_all_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(gathering, "held_rows", lambda width: 400)
+    days = pd.date_range("2026-01-01", "2026-03-09").repeat(10)
+    rows = pd.DataFrame({"x": np.arange(680) + 0.5, "day": days.strftime("%d/%m/%Y")})
+    rows["label"] = np.arange(680) % 2
+    # Neither the first file nor the last shows the order, and each is a batch of its own.
+    rows[:90].to_parquet(tmp_path / "a.parquet")
+    rows[90:590].to_csv(tmp_path / "b.csv", index=False)
+    rows[590:].to_parquet(tmp_path / "c.parquet")
+    data = read_training(tmp_path, "label", time="day", hold_all=False)
+    assert set(range(300, 680)) <= set(data.row_ids)
+    np.testing.assert_array_equal(data.times, days[data.row_ids].as_unit("s").astype("int64"))
+
+
+@pytest.mark.parametrize(
+    ("arrange", "time"),
+    [
+        (lambda rows: rows, "day"),
+        (lambda rows: rows[::-1], "day"),
+        (lambda rows: rows.sample(frac=1, random_state=0), None),
+        (lambda rows: rows.drop(columns="day"), None),  # A number that rises is no date.
+    ],
+)
+def test_a_date_that_the_rows_are_in_order_of_is_their_time(tmp_path, arrange, time):
+    arrange(FRAME[::10]).to_csv(tmp_path / "rows.csv", index=False)
+    data = read_training(tmp_path / "rows.csv", "label", texts=True)
+    assert data.time == time and (data.times is None) == (time is None)
+    assert any("serves as --time" in note for note in data.warnings) == (time is not None)
 
 
 def test_a_count_of_time_is_no_feature_and_nonsense_is_refused(folder):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import ndtr
 from sklearn.exceptions import NotFittedError
 
 from cautious import PreorderClassifier
@@ -67,3 +68,26 @@ def test_calibration_takes_whole_groups_and_leaves_every_class():
         assert 36 <= kept_out.sum() <= 42
         assert set(codes[~kept_out]) == {0, 1, 2}
         assert not set(groups[kept_out]) & set(groups[~kept_out])
+
+
+def test_weights_undo_a_sample_that_favours_the_easy_rows():
+    conformity = np.random.default_rng(0).random(20_000)
+    weights = np.where(conformity < 0.3, 5.0, 1.0)
+    kept = np.arange(20_000) % weights == 0
+    rows = Calibration(conformity[kept], np.zeros(kept.sum(), int), weights[kept])
+    assert rows.thresholds(0.9, False, 1)[0] == pytest.approx(0.1, abs=0.012)
+
+
+def test_a_few_unlike_days_cover_a_new_day_more_often_as_units():
+    rng, missed = np.random.default_rng(0), []
+    for _ in range(300):
+        days = np.arange(1200) % 12
+        conformity, codes = (
+            ndtr(0.8 * rng.normal(size=12)[days] + 0.6 * rng.normal(size=1200)),
+            0 * days,
+        )
+        both = (Calibration(conformity, codes, units=units) for units in (None, days))
+        # The conformity of a row of a new day is uniform, so the threshold is the miss rate.
+        missed.append([max(one.thresholds(0.9, False, 1)[0], 0) for one in both])
+    by_row, by_day = np.mean(missed, axis=0)
+    assert 0.07 < by_day <= 0.103 < by_row
