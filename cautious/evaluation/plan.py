@@ -14,7 +14,7 @@ from ..engines.settings import Settings
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..labels.late_labels import LateLabels
+from ..labels.labelled_input import join_to_input
 from ..model.fitting import check_class_count
 from ..training.folds import assign_folds
 from ..training.reading import TrainingData, read_training
@@ -77,11 +77,7 @@ class Protocol:
 
     def read(self, source: Location) -> TrainingData:
         """One data set, if it can be cut into these folds."""
-        late = (
-            LateLabels.read(self.labels, self.on, self.label, self.text)
-            if self.labels and self.on
-            else None
-        )
+        late = join_to_input(source, self.label, self.text, self.labels, self.on)
         rows = read_training(
             source,
             self.label,

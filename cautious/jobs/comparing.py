@@ -6,7 +6,7 @@ from ..errors import GateError, InputError
 from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
 from ..io.files import find_files
 from ..io.locations import Location
-from ..labels.labelled_input import LabelledInput
+from ..labels.labelled_input import LabelledInput, join_to_input
 from ..model.fitted import Model
 from ..progress import Table, say, show, step, warn
 from ..storage.models import current_model_id, list_model_ids, load_model, read_version, use_model
@@ -87,12 +87,11 @@ def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedT
     )
     columns += [tally.weight] if tally.weight else []
     source = LabelledInput(find_files(data), columns, label, options.files.text)
-    batches = source.with_own_labels()
-    if options.labels and options.on:
-        late = Location.parse(options.labels)
-        batches = source.with_late_labels(late, options.on, tally.contenders[0].classes)
+    late = join_to_input(data, label, options.files.text, options.labels, options.on)
+    for message in late.warnings if late else ():
+        warn(message)
     say(f"Scoring {data} with both models")
-    for batch in batches:
+    for batch in source.batches(late):
         tally.add(batch)
     if tally.n_trained_on and not tally.n_rows:
         raise InputError(

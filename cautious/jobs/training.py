@@ -13,7 +13,7 @@ from ..evaluation.promotion import objections
 from ..io.files import output_location
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
-from ..labels.late_labels import LateLabels
+from ..labels.labelled_input import join_to_input
 from ..model.fitted import HeldOut, Model
 from ..model.fitting import Promises, fit_model
 from ..model.suspects import find_suspects
@@ -107,9 +107,7 @@ def check_text_encoder(settings: Settings) -> None:
 def _read(like: Inherited, settings: Settings) -> TrainingData:
     options = like.options
     training, text = options.training, options.files.text
-    late_labels = None
-    if training.labels and training.on:
-        late_labels = LateLabels.read(training.labels, training.on, options.label, text)
+    late_labels = join_to_input(options.data, options.label, text, training.labels, training.on)
     return read_training(
         options.data,
         options.label,

@@ -22,7 +22,7 @@ _BATCH_ROWS = 1 << 16
 
 @dataclass(frozen=True)
 class Join:
-    """`labels` has the `row_id` and the `label`, as text, of each row that got one."""
+    """`labels` has the `row_id`, the `label` as text and the `weight` of each row that got one."""
 
     labels: RowCursor
     # Rows that got a label.
@@ -45,19 +45,24 @@ def spell_labels(
     A known class has one spelling, so that 1 and 1.0 are no conflict.
     """
     for table in tables:
-        key_mark, label_mark = map(decimal_mark, table.schema)
+        label_mark = decimal_mark(table.field("label"))
         codes = class_codes(table["label"], classes, label_mark)
         known = cells.as_text(classes).take(pa.array(codes, mask=codes < 0))
-        keys = join_keys(table["key"], key_type, key_mark)
         names = pc.coalesce(known, cells.tidy(table["label"]))
-        yield pa.table({"key": keys, "label": names}).filter(codes != UNLABELLED)
+        yield keyed_labels(table, key_type, names).filter(codes != UNLABELLED)
+
+
+def keyed_labels(table: pa.Table, key_type: pa.DataType, names: pa.Array) -> pa.Table:
+    """A table of `read_labels` for `join_labels`, with its labels spelt as `names`."""
+    keys = join_keys(table["key"], key_type, decimal_mark(table.field("key")))
+    return pa.table({"key": keys, "label": names, "weight": table["weight"]})
 
 
 @contextmanager
 def join_labels(
     rows: Iterable[pa.Table], labels: Iterable[pa.Table], data: Location, on: str
 ) -> Iterator[Join]:
-    """`rows` have the columns `row_id` and `key`, and `labels` those of `spell_labels`.
+    """`rows` have the columns `row_id` and `key`, and `labels` those of `keyed_labels`.
 
     A null key matches nothing. `data` and `on` name the labels and their key in an error.
     """
@@ -66,9 +71,10 @@ def join_labels(
         limits = {"memory_limit": MEMORY_LIMIT, "threads": "1"}
         with duckdb.connect(config={**limits, "temp_directory": folder}) as database:
             database.execute("SET enable_progress_bar = false")
-            _load(database, "given", "key VARCHAR, label VARCHAR", labels)
+            _load(database, "given", "key VARCHAR, label VARCHAR, weight FLOAT", labels)
             database.execute(
-                "CREATE TABLE labels AS SELECT key, label, min(rowid) AS position, count(*) AS n "
+                "CREATE TABLE labels AS SELECT key, label, max(weight) AS weight, "
+                "min(rowid) AS position, count(*) AS n "
                 "FROM given WHERE key IS NOT NULL GROUP BY key, label"
             )
             _refuse_conflicts(database, data, on)
@@ -98,7 +104,7 @@ def _refuse_conflicts(database: duckdb.DuckDBPyConnection, data: Location, on: s
 
 def _join(database: duckdb.DuckDBPyConnection) -> Join:
     database.execute(
-        "CREATE TABLE matches AS SELECT row_id, label, position FROM input JOIN labels USING (key)"
+        "CREATE TABLE matches AS SELECT * EXCLUDE (key, n) FROM input JOIN labels USING (key)"
     )
     [(n_given, n_repeats, n_matched, n_used, n_shared)] = database.execute(
         "SELECT (SELECT count(*) FROM given), (SELECT coalesce(sum(n - 1), 0) FROM labels), "
@@ -106,7 +112,7 @@ def _join(database: duckdb.DuckDBPyConnection) -> Join:
         "FROM (SELECT count(*) AS n_rows FROM matches GROUP BY position)"
     ).fetchall()
     distinct = database.sql("SELECT DISTINCT label FROM matches ORDER BY label").to_arrow_table()
-    matches = database.sql("SELECT row_id, label FROM matches ORDER BY row_id")
+    matches = database.sql("SELECT row_id, label, weight FROM matches ORDER BY row_id")
     reader = matches.to_arrow_reader(_BATCH_ROWS)
     n_unmatched = n_given - n_repeats - n_used
     counts = n_matched, n_unmatched, n_repeats, n_shared

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,18 +17,23 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
 from ..io.untyped import DECIMAL_KEY
+from ..nights.totals import strata_of
 from ..storage.finished import FinishedResult
 from ..storage.formats import reading_parquet
 from ..storage.labelled import LABELLED_ROWS, has_late_labels
-from ..storage.results import MANIFEST
+from ..storage.night_tables import LateJoin, NightTables
+from ..storage.result_folders import result_folders
 
 KEPT_COLUMNS = ["row_id", "label", "u65", "u80"]
 SUSPECT_COLUMNS = ["label", "suggested", "score"]
 
 
 def read_labels(data: Location, on: str, label: str, text: TextOptions) -> Iterator[pa.Table]:
-    """Tables of the columns `key` and `label`, as stored. Their fields hold any decimal mark."""
-    if results := _results_in(data):
+    """Tables of `key` and `label` as stored, with any decimal mark in their fields, and `weight`.
+
+    A result knows how many rows each of its labels stands for. In a table they all count alike.
+    """
+    if results := list(result_folders(data) if data.is_folder() else ()):
         labelled = [out for out in results if (out / LABELLED_ROWS).exists()]
         if not labelled:
             raise InputError(
@@ -94,6 +100,9 @@ class RowCursor:
         passed, self._ahead = self._ahead.slice(0, end), self._ahead.slice(end)
         return passed.take(pc.index_in(row_ids, passed["row_id"].combine_chunks()))
 
+    def rest(self) -> Iterator[pa.RecordBatch]:
+        return self._batches
+
     def skip_all(self) -> None:
         deque(self._batches, maxlen=0)
 
@@ -118,21 +127,16 @@ def keeps_only_totals(result: FinishedResult) -> bool:
     return has_late_labels(result.out) and not (result.out / LABELLED_ROWS).exists()
 
 
-def _results_in(data: Location) -> list[Location]:
-    """`data` if it is a result folder, or else those directly in it."""
-    if not data.is_folder():
-        return []
-    if (data / MANIFEST).exists():
-        return [data]
-    folders = (data.at(info.path) for info in data.entries() if not info.is_file)
-    return [folder for folder in folders if (folder / MANIFEST).exists()]
-
-
 def _from_result(result: FinishedResult, on: str) -> Iterator[pa.Table]:
     key, kept = result.key_column(on), kept_labels(result)
-    for table in result.read("predictions", list({"row_id", key})):
+    weights = np.array((NightTables.read(result.out).late or LateJoin()).weights)
+    strata = {"prediction", "set_size", "accept", "audit"}.intersection(result.answer_columns)
+    columns = [name for name in result.schema.names if name in {"row_id", key, *strata}]
+    for table in result.read("predictions", columns):
         labels = kept.beside(table["row_id"])["label"]
-        yield pa.table({"key": table[key], "label": labels}).filter(labels.is_valid())
+        through, audit = strata_of(table)
+        found = {"key": table[key], "label": labels, "weight": weights[1 * through, 1 * audit]}
+        yield pa.table(found).filter(labels.is_valid())
 
 
 def _from_file(file: SourceFile, on: str, label: str, text: TextOptions) -> Iterator[pa.Table]:
@@ -154,4 +158,5 @@ def _from_file(file: SourceFile, on: str, label: str, text: TextOptions) -> Iter
                 )
             ordered = batch.table.select([0, 1] if key_at < label_at else [1, 0])
             fields = map(pa.Field.with_name, ordered.schema, ("key", "label"))
-            yield pa.Table.from_arrays(ordered.columns, schema=pa.schema(fields))
+            found = pa.Table.from_arrays(ordered.columns, schema=pa.schema(fields))
+            yield found.append_column("weight", pa.array(np.ones(len(found))))

@@ -1,4 +1,4 @@
-"""An input with its labels, a batch at a time: its own labels, or those that came later."""
+"""An input with its labels: its own, or those that came later."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,17 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells
+from ..columns.labels import has_label
 from ..columns.names import locate, name_key, require
 from ..columns.numbers import decimal_mark
-from ..columns.passthrough import common_type
+from ..columns.passthrough import common_type, convert, own_type
 from ..columns.wording import counted
 from ..io.batches import Batch
-from ..io.files import SourceFile
-from ..io.locations import Location
+from ..io.files import SourceFile, find_files
+from ..io.locations import Address, Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
-from ..progress import warn
-from .joining import join_labels, spell_labels
+from ..training.late_labels import LateLabels
+from .joining import join_labels, keyed_labels
 from .label_files import join_keys, key_type, no_match_error, read_labels
 
 
@@ -42,45 +43,61 @@ class LabelledInput:
     label: str
     text: TextOptions
 
-    def with_own_labels(self) -> Iterator[LabelledBatch]:
-        remedy = "Name the label column with --label, or join late labels with --labels and --on."
-        for file, batch in self._batches([*self.columns, self.label], [self.label], remedy):
-            yield self._labelled(file, batch)
+    def join(self, data: Location, on: str) -> LateLabels:
+        """Give the rows the labels in `data`: a table, or results that keep late labels."""
+        key_kind = common_type(key_type(*keys) for keys in self._keys(on))
+        kinds: list[pa.DataType] = []
 
-    def with_late_labels(
-        self, data: Location, on: str, classes: pa.Array
-    ) -> Iterator[LabelledBatch]:
-        """A row with no late label keeps its own, if it has one. Memory stays bounded."""
-        kind = common_type(key_type(*keys) for keys in self._keys(on))
-        labels = spell_labels(read_labels(data, on, self.label, self.text), kind, classes)
-        with join_labels(self._keyed_rows(on, kind), labels, data, on) as join:
+        def given() -> Iterator[pa.Table]:
+            """The labels' own type makes 1 and 1.0 the same, and is kept for the classes."""
+            for table in read_labels(data, on, self.label, self.text):
+                table = table.filter(has_label(table["label"]))
+                kinds.append(own_type(table, "label", whole_as_integer=True))
+                typed = convert(table["label"], kinds[-1], decimal_mark(table.field("label")))[0]
+                yield keyed_labels(table, key_kind, cells.tidy(typed)).filter(typed.is_valid())
+
+        with join_labels(self._keyed_rows(on, key_kind), given(), data, on) as join:
             if not join.n_matched:
                 raise no_match_error(data, on, self.label, join.n_unmatched, "in the input")
-            if join.n_unmatched:
-                warn(f"{counted(join.n_unmatched, 'label')} of {data} matched no row.")
-            start = 0
-            for file, batch in self._batches([*self.columns, self.label]):
-                late = join.labels.beside(_row_ids(start, len(batch.table)))["label"]
-                start += len(late)
-                own = self._labelled(file, batch)
-                yield own._replace(labels=pc.coalesce(cells.flat(late), cells.as_text(own.labels)))
+            parts = [
+                (part["row_id"], pc.index_in(part["label"], join.distinct), part["weight"])
+                for part in join.labels.rest()
+            ]
+        row_ids, codes, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
+        labels = pa.DictionaryArray.from_arrays(
+            codes, convert(join.distinct, common_type(kinds))[0]
+        )
+        warnings = []
+        if join.n_unmatched:
+            warnings.append(f"{counted(join.n_unmatched, 'label')} of {data} matched no row.")
+        if on == "row_id" and len(self.files) > 1:
+            warnings.append(
+                "Labels are joined by row_id, which is right only for one night's input."
+            )
+        return LateLabels(on, row_ids, labels, weights, warnings)
 
-    def _labelled(self, file: SourceFile, batch: Batch) -> LabelledBatch:
-        table = batch.table
-        [at] = locate(table.column_names, [self.label], file.path)
-        labels, mark = pa.nulls(len(table)), None
-        if at is not None:
+    def batches(self, late: LateLabels | None) -> Iterator[LabelledBatch]:
+        remedy = "Name the label column with --label, or join late labels with --labels and --on."
+        required, start = [] if late else [self.label], 0
+        for file, batch in self._batches([*self.columns, self.label], required, remedy):
+            table, weights = (
+                late.put_in(batch.table, start, self.label) if late else (batch.table, None)
+            )
+            start += len(table)
+            [at] = require(table.column_names, [self.label], file.path, remedy)
             labels, mark = cells.flat(table.column(at)), decimal_mark(table.field(at))
-        return LabelledBatch(table, labels, mark, file.path, batch.first_row, batch.errors)
+            yield LabelledBatch(
+                table, labels, mark, file.path, batch.first_row, batch.errors, weights
+            )
 
     def _keys(self, on: str) -> Iterator[tuple[pa.Array, str | None]]:
         """With their decimal mark. Unless the input has such a column, `row_id` counts its rows."""
-        required, start = [] if on == "row_id" else [on], 0
-        for file, batch in self._batches([on], required, "Give --on a column that every file has."):
+        start = 0
+        for file, batch in self._batches([on]):
             table = batch.table
             [at] = locate(table.column_names, [on], file.path)
-            if at is None:
-                yield _row_ids(start, len(table)), None
+            if at is None:  # The first training file may lie beside the nights, and have no key.
+                yield _row_ids(start, len(table)) if on == "row_id" else pa.nulls(len(table)), None
             else:
                 yield cells.flat(table.column(at)), decimal_mark(table.field(at))
             start += len(table)
@@ -106,6 +123,16 @@ class LabelledInput:
                 # With no column there would be nothing to count the rows by.
                 for batch in table.batches(positions or [0]):
                     yield file, batch
+
+
+def join_to_input(
+    data: Address, label: str, text: TextOptions, labels: Address | None, on: str | None
+) -> LateLabels | None:
+    """For the options --labels and --on; None if they are not given."""
+    if not labels or not on:
+        return None
+    rows = LabelledInput(find_files(Location.parse(data)), [on], label, text)
+    return rows.join(Location.parse(labels), on)
 
 
 def _row_ids(start: int, n_rows: int) -> pa.Array:

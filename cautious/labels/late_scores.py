@@ -15,11 +15,11 @@ from ..columns.wording import counted
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..metrics import UNKNOWN, UNLABELLED, set_utility
+from ..metrics import set_utility
 from ..nights.measures import NightMeasures
 from ..nights.new_classes import advice
 from ..nights.summaries import Summary, summary_row
-from ..nights.totals import Totals
+from ..nights.totals import OF_ANOTHER_TYPE, Totals
 from ..progress import progress
 from ..storage.costs import read_costs
 from ..storage.finished import FinishedResult
@@ -28,6 +28,7 @@ from ..storage.labelled import LABELLED, LABELLED_ROWS, has_late_labels, stage_c
 from ..storage.night_tables import LateJoin, NightTables
 from ..storage.past_nights import SAMPLE_FILE, read_sample, write_sample
 from ..storage.workspace import Workspace
+from ..training.late_labels import latest
 from .earlier_nights import EarlierNights
 from .joining import Join, join_labels, spell_labels
 from .label_files import (
@@ -128,10 +129,7 @@ def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:
 def _stage_rows(
     result: FinishedResult, newest: RowCursor, earlier: RowCursor | None, work: Workspace
 ) -> tuple[Totals, int]:
-    """The night's totals, and how many `earlier` labels the `newest` correct.
-
-    A late label wins over an earlier one, and either over the one that came with the row.
-    """
+    """The night's totals, and how many `earlier` labels the `newest` correct."""
     classes, costs = result.classes, read_costs(result.out)
     types = pa.int64(), classes.type, pa.float64(), pa.float64()
     schema = pa.schema(zip(KEPT_COLUMNS, types, strict=True))
@@ -148,19 +146,19 @@ def _stage_rows(
         progress("Joining labels", result.n_rows) as advance,
     ):
         for table in result.read("predictions", ["row_id", *own_label, *result.answer_columns]):
-            labels, truth = _typed(newest.beside(table["row_id"]), classes)
+            late = cells.flat(newest.beside(table["row_id"])["label"])
             if earlier:
-                earlier_labels, before = _typed(earlier.beside(table["row_id"]), classes)
-                labels = pc.if_else(truth == UNLABELLED, earlier_labels, labels)
-                truth = np.where(truth == UNLABELLED, before, truth)
-                n_changed += int(((before != UNLABELLED) & (truth != before)).sum())
-            rows = pa.table([table["row_id"], labels, *_utilities(table, labels)], schema=schema)
-            if (is_late := truth != UNLABELLED).any():
-                writer.write_table(rows.filter(is_late))
-            if own_label:
-                own = _codes(table[own_label[0]], table["u65"], classes)
-                truth = np.where(is_late, truth, own)
-                labels = pc.if_else(is_late, labels, cells.flat(table[own_label[0]]))
+                kept = earlier.beside(table["row_id"])
+                before = _spelt(kept["label"], kept["row_id"])
+                n_changed += pc.not_equal(late, before).true_count
+                late = latest(late, before)
+            labels = latest(late, _spelt(table[own_label[0]], table["u65"])) if own_label else late
+            truth = class_codes(labels, classes)
+            known = classes.take(pa.array(truth, mask=truth < 0))
+            typed = pc.coalesce(known, convert(labels, classes.type)[0])
+            rows = pa.table([table["row_id"], typed, *_utilities(table, typed)], schema=schema)
+            if late.null_count < len(late):
+                writer.write_table(rows.filter(late.is_valid()))
             totals.add(Totals.of(table, truth, classes, costs, labels))
             sample = sample and sample.labelled(table["row_id"].to_numpy(), truth)
             advance(len(table))
@@ -169,18 +167,10 @@ def _stage_rows(
     return totals, n_changed
 
 
-def _typed(found: pa.Table, classes: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The labels in the type of the classes, or null if they do not fit it, and their codes."""
-    codes = _codes(found["label"], found["row_id"], classes)
-    known = classes.take(pa.array(codes, mask=codes < 0))
-    return pc.coalesce(known, convert(found["label"], classes.type)[0]), codes
-
-
-def _codes(labels: pa.ChunkedArray, witness: pa.ChunkedArray, classes: pa.Array) -> np.ndarray:
-    """A label that does not fit the classes' type is null, so `witness` tells the rows with one."""
-    codes = class_codes(labels, classes)
-    absent = np.where(cells.flags(cells.flat(witness).is_valid()), UNKNOWN, UNLABELLED)
-    return np.where(codes >= 0, codes, absent)
+def _spelt(labels: pa.ChunkedArray, witness: pa.ChunkedArray) -> pa.Array:
+    """Stored labels as text. One that did not fit their type is null, but its `witness` is not."""
+    text = cells.as_text(labels).fill_null(OF_ANOTHER_TYPE)
+    return cells.blank_out(text, cells.flags(witness.is_null()))
 
 
 def _utilities(predictions: pa.Table, labels: pa.Array) -> list[np.ndarray]:

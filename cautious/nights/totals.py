@@ -15,6 +15,7 @@ from ..metrics import CONFIDENT, REASONS, UNKNOWN, UNLABELLED, holds_truth
 from .new_classes import NewClass
 from .summaries import count_by_class
 
+OF_ANOTHER_TYPE = "(of another type)"  # stands for a label that the classes' type cannot hold
 _MAX_UNKNOWN_LABELS = 1000
 
 
@@ -125,7 +126,7 @@ def _unknown_labels(
     if labels is None or not is_unknown.any():
         return {}
     names = pc.utf8_slice_codeunits(as_text(labels.filter(is_unknown)), 0, 200)
-    names = pc.dictionary_encode(names.fill_null("(of another type)"))
+    names = pc.dictionary_encode(names.fill_null(OF_ANOTHER_TYPE))
     counts = np.zeros((len(names.dictionary), 4), np.int64)
     np.add.at(counts, (names.indices.to_numpy(), cells[is_unknown]), 1)
     commonest = np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_UNKNOWN_LABELS]

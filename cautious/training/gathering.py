@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from ..io.files import SourceFile
 from ..io.options import TextOptions
 from ..io.reading import InputTable, open_table
 from ..io.spreadsheet import REVIEW_COLUMN
-from ..io.untyped import text_field
+from .late_labels import LateLabels
 from .sampling import Sampler, draws_of, held_rows
 from .weights import RULE, first_bad_weight
 
@@ -31,19 +31,6 @@ _REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
 _HOPELESS_ROWS = 200
 _SLACK_WHILE_READING = 1.3
 _YEAR_LAST = r"\d\d?[-/.].*"
-
-
-class LateLabels(Protocol):
-    """Labels that came after the rows, and are joined to them by the column `on`."""
-
-    on: str
-
-    def labels_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> pa.Array: ...
-
-    def weights_for(self, keys: pa.ChunkedArray, decimal: str | None = None) -> np.ndarray:
-        """(n,): one over each row's chance of having been labelled."""
-
-    def warnings(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -174,7 +161,7 @@ def labelled_batches(reading: Reading, gathered: Gathered) -> Iterator[Labelled]
         row_ids, weights = first_row_id + np.arange(len(table)), np.ones(len(table))
         if late := reading.late_labels:
             label = gathered.spelling(reading.roles["--label"], "The input", "--label")
-            table, weights = _with_late_labels(table, row_ids, label, late)
+            table, weights = late.put_in(table, first_row_id, label)
         usable = has_label(table[reading.find("--label", table)])
         usable[list(errors)] = False
         gathered.n_unlabelled += len(table) - len(errors) - int(usable.sum())
@@ -260,31 +247,6 @@ def _read(file: SourceFile, reading: Reading, gathered: Gathered) -> Iterator[Ba
                     gathered.gave_up = True
                     break
         gathered.warnings += table.warnings
-
-
-def _with_late_labels(
-    table: pa.Table, row_ids: np.ndarray, label: str, late: LateLabels
-) -> tuple[pa.Table, np.ndarray]:
-    """The table with its late labels, and the rows' weights."""
-    keys, mark = pa.chunked_array([row_ids]), None
-    if found := _positions(table.column_names, [late.on]):
-        keys, mark = table.column(found[0]), numbers.decimal_mark(table.field(found[0]))
-    elif name_key(late.on) != "row_id":
-        return _with_labels(table, label, pa.nulls(len(table))), np.ones(len(table))
-    return _with_labels(table, label, late.labels_for(keys, mark)), late.weights_for(keys, mark)
-
-
-def _with_labels(table: pa.Table, label: str, labels: pa.Array) -> pa.Table:
-    """A late label wins over the row's own, which stands where there is none."""
-    if label not in table.column_names:
-        return table.append_column(label, labels)
-    own, field = cells.flat(table[label]), table.field(label)
-    if labels.null_count == len(labels):
-        return table
-    if own.type != labels.type:
-        # As the untyped text of a CSV file, they take the narrowest type that holds both.
-        own, labels, field = cells.as_text(own), cells.as_text(labels), text_field(label)
-    return table.set_column(table.column_names.index(label), field, pc.coalesce(labels, own))
 
 
 def _remedy(table: InputTable, option: str) -> str:

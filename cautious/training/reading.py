@@ -23,7 +23,8 @@ from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import limit_warnings
 from ..metrics import UNLABELLED
-from .gathering import Gathered, Labelled, LateLabels, Reading, gather
+from .gathering import Gathered, Labelled, Reading, gather
+from .late_labels import LateLabels
 from .leakage import leak_warnings, serial_date_warnings
 from .remainder import RemainderInFiles
 from .sampling import Sampler
@@ -130,7 +131,7 @@ class _Input:
         cls, reading: Reading, where: str, texts: bool, hold_all: bool, only: Sequence[str] | None
     ) -> Self:
         gathered, held, sampler = gather(reading, hold_all)
-        notes = _late_label_warnings(reading.late_labels, gathered)
+        notes = list(reading.late_labels.warnings if reading.late_labels else ())
         _require_rows(gathered, len(sampler.row_ids), reading.roles["--label"], where)
         stored = {role: gathered.spelling(n, where, role) for role, n in reading.roles.items()}
         columns, extra = _candidates(gathered, held)
@@ -200,13 +201,6 @@ def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
         },
     )
     return whole if labelled.all() else cast(TrainingData, whole.take(labelled))
-
-
-def _late_label_warnings(late: LateLabels | None, gathered: Gathered) -> list[str]:
-    if late and late.on == "row_id" and len(gathered.files) > 1:
-        by_place = "Labels are joined by row_id, which is right only for one night's own input."
-        return [*late.warnings(), by_place]
-    return late.warnings() if late else []
 
 
 def _roles(label: str, others: dict[str, str | None], drop: Sequence[str]) -> dict[str, str]:

@@ -15,6 +15,8 @@ DATA = Location.parse("late.csv")
 
 def in_batches(size=100, **columns):
     table = pa.table(columns)
+    if "label" in columns:
+        table = table.append_column("weight", pa.array(np.ones(len(table))))
     return (table.slice(start, size) for start in range(0, len(table), size))
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from cautious import jobs
 from cautious.errors import InputError
-from cautious.labels.late_labels import LateLabels
+from cautious.io.options import TextOptions
+from cautious.labels.labelled_input import join_to_input
 from cautious.training.reading import read_training
 from tests.support.business import TEAMS, clouds
 
@@ -27,7 +28,9 @@ def test_flipped_labels_come_first_and_their_corrections_go_straight_back(tmp_pa
     assert set(found[key][:4]) == {f"t{row}" if id else row for row in [*flipped, 200]}
     assert found["score"].is_monotonic_decreasing
     found[:4].assign(label=found["suggested"]).to_csv(file, index=False)
-    mended = read_training(data, "team", id, late_labels=LateLabels.read(file, key, "team"))
+    mended = read_training(
+        data, "team", id, late_labels=join_to_input(data, "team", TextOptions(), file, key)
+    )
     assert mended.classes[mended.codes].tolist() == [*truth, truth[7]]
     with pytest.raises(InputError, match="may hold somebody's corrections"):
         jobs.train(data, "team", tmp_path / "model", **options)

@@ -8,6 +8,7 @@ import pytest
 from cautious import PreorderClassifier, jobs
 from cautious.errors import InputError
 from cautious.storage.models import load_model
+from cautious.training.late_labels import LateLabels
 from cautious.training.reading import read_training
 from tests.support.business import TEAMS, clouds
 
@@ -64,18 +65,8 @@ def test_a_bad_weight_is_named_by_its_row(tmp_path, bad, cause):
 
 
 def test_late_labels_bring_their_weights(tmp_path):
-    class Audited:
-        on = "row_id"
-
-        def labels_for(self, keys, decimal=None):
-            return pa.array(TEAMS[keys.to_numpy() % 3])
-
-        def weights_for(self, keys, decimal=None):
-            return np.array([0.0, 1.0, 10.0, 1.0])[keys.to_numpy() % 4]
-
-        def warnings(self):
-            return []
-
+    labels = pa.array(TEAMS[np.arange(40) % 3]).dictionary_encode()
+    audited = LateLabels("row_id", np.arange(40), labels, np.tile([0.0, 1.0, 10.0, 1.0], 10))
     clouds(np.random.default_rng(0), 40)[0].assign(w=2).to_parquet(tmp_path / "rows.parquet")
-    rows = read_training(tmp_path / "rows.parquet", "label", weight="w", late_labels=Audited())
+    rows = read_training(tmp_path / "rows.parquet", "label", weight="w", late_labels=audited)
     assert rows.weights.tolist() == [2, 20, 2] * 10 and (rows.row_ids % 4).all()
