@@ -235,7 +235,7 @@ def _excess_misses(night: PastNight, coverage: float) -> float:
     """As a share of the night's rows of known classes."""
     labels = night.rows["label"]
     known = night.weights * (labels >= 0)
-    if not known.any():
+    if not known.any() or not night.rows["conformal_set"].any():
         return 0.0
     held = night.rows["conformal_set"][np.arange(len(labels)), np.maximum(labels, 0)]
     allowed = _allowed_misses(coverage, 1 - known.sum() / night.weights.sum())

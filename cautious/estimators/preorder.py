@@ -25,6 +25,7 @@ from ..pairs.supports import quadruples_of
 from ..storage.models import load_model, save_model
 from ..training.training_set import TrainingSet
 from .base import PairwiseEstimator
+from .following import ShownNights
 from .validation import checked_labels, group_codes, row_times, with_weight
 
 _NOT_CALIBRATED = "Call conformalize(X, y) first, on rows kept out of the fit."
@@ -164,6 +165,7 @@ class PreorderClassifier(PairwiseEstimator):
     def conformalize(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Calibrate on rows that were kept out of `fit`. Replaces any earlier calibration. The rows
         of one period of `time`, or else of one group, count as less than independent ones."""
+        self._shown = ShownNights()
         model = self._current()
         X, y, groups, weights = with_weight(X, y, groups, sample_weight)
         values = self._values(X)
@@ -174,6 +176,19 @@ class PreorderClassifier(PairwiseEstimator):
         self._model = calibrated_by(model, rows, [test])
         return self
 
+    def partial_conformalize(
+        self, X: Any, y: Any, *, accepted: Any = None, audit: Any = None, conformal_sets: Any = None
+    ) -> Self:
+        """Follow the labels of one more night, as `cautious score` does. Give the nights in order.
+
+        y is None or NaN for a row with no label. `accepted` and `conformal_sets` are what the night
+        got from `predict_accept` and `predict_conformal_set`, and `audit` marks a random sample of
+        rows that were labelled whatever their answer. `fit` and `conformalize` forget all nights.
+        """
+        model, rows = self._current(), self._values(X)
+        self._shown = self._shown.add(model, rows, y, accepted, audit, conformal_sets)
+        return self
+
     def predict_accept(self, X: Any, accuracy: float = 0.95, confidence: float = 0.9) -> np.ndarray:
         """bool (n,): the rows whose prediction can go through. With this confidence, at least the
         share `accuracy` of them is right, for rows drawn like the calibration rows."""
@@ -182,7 +197,9 @@ class PreorderClassifier(PairwiseEstimator):
         model = self._current()
         if model.acceptance is None:
             raise NotFittedError(_NOT_CALIBRATED)
-        if shortfall := model.acceptance.shortfall(accuracy, confidence):
+        if threshold := self._shown.threshold(model, accuracy):
+            model = replace(model, threshold=threshold)
+        elif shortfall := model.acceptance.shortfall(accuracy, confidence):
             warnings.warn(shortfall, CautiousWarning, stacklevel=2)
         return model.accepts(self._values(X), accuracy, confidence)
 
@@ -196,7 +213,8 @@ class PreorderClassifier(PairwiseEstimator):
         if calibration is None:
             raise NotFittedError(_NOT_CALIBRATED)
         calibration.warn_if_short(self.classes_, coverage, per_class)
-        return self._current().conformal_sets(self._values(X), coverage, per_class)
+        level = self._shown.level(self._model, coverage, per_class)
+        return self._current().conformal_sets(self._values(X), level, per_class)
 
     def save(
         self,
@@ -246,17 +264,19 @@ class PreorderClassifier(PairwiseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         self.weights_, self.choice_ = model.weights, model.choice
+        self._shown = ShownNights()
         return super()._adopt(model)
 
     def _current(self) -> Model:
         """The model under the present values of the parameters that need no refit."""
         check_is_fitted(self, "classes_")
-        return self._model.with_settings(
+        model = self._model.with_settings(
             caution=self.caution,
             tolerance=self.tolerance,
             support_solver=self.support_solver,
             prove_optimal=self.prove_optimal,
         )
+        return model.corrected(self._shown.correction) if self._shown.nights else model
 
 
 def _on_index_of(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
