@@ -60,8 +60,7 @@ class Assignment:
     @property
     def audit_share(self) -> float | None:
         """None for no column `audit`."""
-        has_promise = self.model.acceptance and self.model.acceptance.accuracy is not None
-        if self.choices.audit is None and has_promise:
+        if self.choices.audit is None and self.model.promise:
             return default_share(self.n_rows)
         return self.choices.audit
 

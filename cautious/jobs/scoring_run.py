@@ -141,8 +141,7 @@ class ScoringRun:
 
     @cached_property
     def _model(self) -> Model:
-        model, caution = load_model(self._models, self._model_id), self._options.caution
-        return model if caution is None else model.with_settings(caution=caution)
+        return self._choices().applied_to(load_model(self._models, self._model_id))
 
     @cached_property
     def _earlier(self) -> EarlierNights:
@@ -275,12 +274,11 @@ class ScoringRun:
         model, work, stamp = assignment.model, assignment.work, assignment.stamp
         counts = summary_row(outcome.totals.counts, outcome.n_rejected)
         summary = Summary(**counts, drift=night.drift.drifted, drift_columns=night.drift.columns)
-        promised = model.acceptance.accuracy if model.acceptance else None
-        measures = self._earlier.measure(outcome.totals, stamp.model_id, promised, followed)
+        measures = self._earlier.measure(outcome.totals, stamp.model_id, model.promise, followed)
         classes = assignment.request.classes
         tables = NightTables.of(summary, outcome.totals, classes, stamp, measures)
         rows = np.frombuffer(outcome.sample, sample_type(len(classes)))
-        write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], promised))
+        write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], model.promise))
         tables.write(work.staged)
         write_night(work.staged(STORED_NIGHT), night)
         stage_verdict(work, judge(night, tables, incomplete, self._limits), stamp)

@@ -75,8 +75,7 @@ class FinishedResult:
                 f"The model that made {self.out} is gone or damaged. {error} If it was moved, "
                 "give its folder with --model."
             ) from None
-        caution = self.manifest.options.caution
-        model = model if caution is None else model.with_settings(caution=caution)
+        model = self.manifest.options.applied_to(model)
         return taught(model, self.manifest.followed.lesson) if self.manifest.followed else model
 
     @cached_property

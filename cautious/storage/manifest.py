@@ -1,7 +1,7 @@
 """What `_manifest.json` says of a result of `score`. The fields' names are the stored ones."""
 
 import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -12,6 +12,9 @@ from ..nights.new_classes import NewClass
 from ..nights.summaries import Stamp, Summary
 from .formats import damaged
 from .results import MANIFEST, Document, read_manifest
+
+if TYPE_CHECKING:
+    from ..model.fitted import Model
 
 
 class ScoringChoices(BaseModel, frozen=True):
@@ -31,6 +34,11 @@ class ScoringChoices(BaseModel, frozen=True):
     audit: float | None = None
     follow: str | None = None
     no_follow: bool = False
+    accept_accuracy: float | None = None
+
+    def applied_to(self, model: "Model") -> "Model":
+        model = model if self.caution is None else model.with_settings(caution=self.caution)
+        return model if self.accept_accuracy is None else model.with_promise(self.accept_accuracy)
 
     def stored(self) -> dict[str, JsonValue]:
         """Without the later options that are not in use, so that a night keeps its `run_id`."""

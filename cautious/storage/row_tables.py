@@ -48,7 +48,7 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
     An optional column takes its name only where it is asked for, so other results keep theirs.
     """
     names = list(_ALWAYS_RESERVED)
-    if model.acceptance and model.acceptance.accuracy is not None:
+    if model.promise:
         names += ["accept", "audit"]
     elif choices.audit is not None:
         names.append("audit")

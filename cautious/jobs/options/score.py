@@ -24,7 +24,7 @@ from .shared import (
     names_flag,
     optional_path_flag,
 )
-from .train import Caution
+from .train import Caution, Level
 
 PLACEHOLDER = "{day}"
 _SCORING, _NIGHTLY = "Scoring", "Nightly runs"
@@ -107,6 +107,10 @@ class ScoreOptions(Options):
             _SCORING,
             "a whole number from 1",
         ),
+    ] = None
+    accept_accuracy: Annotated[
+        Level | None,
+        Flag("X", "Promise this instead of the model's level.", _SCORING, "a level such as 0.95"),
     ] = None
     audit: Annotated[
         Share | None,
