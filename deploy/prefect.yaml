@@ -64,6 +64,7 @@ deployments:
     parameters:
       # Files or folders named by their day, as /data/labelled/2026-12-01.parquet.
       data: /data/labelled
+      # Every other option of `train` comes from the current version.
       label: label
       model: /data/model
       # The newest days are held out, to compare the candidate with the current model.
