@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from .tails import JointTail, Tail
+from .surprisal import JointSurprisal, Surprisal
 
 
 @dataclass(frozen=True)
 class Curves(NamedArrays):
     """Its tails give normal scores."""
 
-    outliers: tuple[JointTail, ...] = stored("strangeness")  # for each source, then the distances
-    ambiguity: JointTail = stored("ambiguity")
-    rank: Tail = stored("rank")
+    outliers: tuple[JointSurprisal, ...] = stored(
+        "strangeness"
+    )  # for each source, then the distances
+    ambiguity: JointSurprisal = stored("ambiguity")
+    rank: Surprisal = stored("rank")
 
     def widths(
         self,

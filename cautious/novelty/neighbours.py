@@ -1,7 +1,6 @@
 """How far a row's numbers lie from the training rows, and how far for that neighbourhood."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -77,9 +76,5 @@ class Neighbours(Space):
         anchor_groups: np.ndarray | None = None,
     ) -> Gaps:
         points = self.place(values[:, self.features]).astype(np.float32)
-        squares, places = nearest(points, self._points, groups, anchor_groups)
+        squares, places = nearest(points, self.anchors.T, groups, anchor_groups)
         return Gaps(np.sqrt(squares), np.sqrt(squares) / self.reaches[places])
-
-    @cached_property
-    def _points(self) -> np.ndarray:
-        return self.anchors.T.copy()

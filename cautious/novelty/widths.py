@@ -16,8 +16,8 @@ from ..sources.source import Scores
 from ..training.training_set import TrainingSet
 from .format_2 import Curves
 from .neighbours import Gaps, Neighbours
+from .surprisal import JointSurprisal, Surprisal
 from .surprises import Surprises
-from .tails import JointTail, Tail
 
 # No row's width is under this, over the root of the number of training rows.
 BASE_WIDTH = 2.8
@@ -47,8 +47,8 @@ class Measured(NamedTuple):
 class Rarity(NamedArrays):
     """How rare a row's scores are among held-out rows, and the width that follows."""
 
-    outliers: JointTail | None = stored("outliers")
-    ambiguity: JointTail = stored("ambiguity")
+    outliers: JointSurprisal | None = stored("outliers")
+    ambiguity: JointSurprisal = stored("ambiguity")
     limit: float = stored("limit", 1.0)  # of the surprisal
     # Overlap makes rows ambiguous too, so ambiguity alone stops short of half the limit.
     ambiguity_weight: float = stored("ambiguity_weight", 0.5)
@@ -60,8 +60,11 @@ class Rarity(NamedArrays):
     @classmethod
     def fit(cls, held_out: Measured) -> Self:
         outliers = _flat(held_out.outliers)
-        tails = JointTail.fit(outliers) if outliers else None, JointTail.fit(held_out.ambiguity)
-        total, least = Tail.fit(cls(*tails).surprisals(held_out)), -np.log(FALSE_ALARMS)
+        tails = (
+            JointSurprisal.fit(outliers) if outliers else None,
+            JointSurprisal.fit(held_out.ambiguity),
+        )
+        total, least = Surprisal.fit(cls(*tails).surprisals(held_out)), -np.log(FALSE_ALARMS)
         return cls(*tails, float(max(np.interp(least, total.scores, total.values), least)))
 
     def surprisals(self, rows: Measured) -> np.ndarray:

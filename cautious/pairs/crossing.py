@@ -5,7 +5,7 @@ A support is tanh(t/2) at the margin t where the drop G(t) equals level(t) = −
 
 import math
 
-from .._native.jit import jit
+from .._native.jit import helper, jit
 
 
 @jit(_nrt=False)
@@ -26,7 +26,7 @@ def degree(margin: float) -> float:
     return (1.0 - small) / (1.0 + small)
 
 
-@jit(_nrt=False)
+@helper
 def margin_of(support: float) -> float:
     """The inverse of `degree`."""
     return math.log((1.0 + support) / (1.0 - support))

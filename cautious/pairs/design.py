@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native.jit import jit
 from .._native.simd import pad_rows, transform
 
 
@@ -18,13 +17,6 @@ class Design(NamedTuple):
     def n_classes(self) -> int:
         return self.scores.shape[1]
 
-    @property
-    def pair_width(self) -> int:
-        return self.shared.shape[1] + self.scores.shape[2]
-
-    def take(self, rows: np.ndarray | slice) -> "Design":
-        return Design(self.shared[rows], self.scores[rows])
-
     def of_pair(self, first: int, second: int, rows: np.ndarray | slice) -> np.ndarray:
         """The design rows (len(rows), s + k) of one pair."""
         lead = self.scores[rows, first].astype(np.float64) - self.scores[rows, second]
@@ -34,8 +26,11 @@ class Design(NamedTuple):
         """x·β (n, P) for the coefficients (P, s + k) of all pairs."""
         split = self.shared.shape[1]
         shared = transform(np.ascontiguousarray(self.shared), pad_rows(coefficients[:, :split]))
-        scores = np.ascontiguousarray(self.scores, dtype=np.float64)
-        return _add_leads(shared, scores, np.array(coefficients[:, split:], order="C"))
+        margins, (first, second) = shared[:, : len(coefficients)], class_pairs(self.n_classes).T
+        for k, slopes in enumerate(coefficients[:, split:].T):
+            scores = self.scores[:, :, k].astype(np.float64)
+            margins += slopes * (scores[:, first] - scores[:, second])
+        return np.ascontiguousarray(margins)
 
 
 def class_pairs(n_classes: int) -> np.ndarray:
@@ -48,20 +43,3 @@ def pair_positions(n_classes: int) -> np.ndarray:
     positions = np.zeros((n_classes, n_classes), dtype=np.int64)
     positions[np.triu_indices(n_classes, 1)] = np.arange(n_classes * (n_classes - 1) // 2)
     return positions + positions.T
-
-
-@jit
-def _add_leads(shared: np.ndarray, scores: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    margins = np.empty((len(scores), len(coefficients)))
-    for row in range(len(scores)):
-        pair = 0
-        for first in range(scores.shape[1]):
-            for second in range(first + 1, scores.shape[1]):
-                total = shared[row, pair]
-                for k in range(scores.shape[2]):
-                    total += coefficients[pair, k] * (
-                        scores[row, first, k] - scores[row, second, k]
-                    )
-                margins[row, pair] = total
-                pair += 1
-    return margins

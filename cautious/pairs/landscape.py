@@ -40,14 +40,14 @@ class Bounds(NamedTuple):
     errors: np.ndarray  # (stages, radii): within each radius, |f − f_stage| ≤ error · ½‖z‖²
 
 
-class Rows(NamedTuple):
+class WhitenedRows(NamedTuple):
     """The training rows, least quadratic first, each turned to face away from its fitted side."""
 
     directions: np.ndarray  # (n padded, d padded): aₙ
     terms: np.ndarray  # (n padded, 3): log pₙ, pₙ ≤ ½ and wₙ = pₙ(1 − pₙ)
 
 
-def survey(rows: np.ndarray, penalty: float, beta: np.ndarray) -> tuple[Bounds, Rows]:
+def survey(rows: np.ndarray, penalty: float, beta: np.ndarray) -> tuple[Bounds, WhitenedRows]:
     """The bounds and the whitened rows of the likelihood whose maximum is at `beta`."""
     scales, axes = np.linalg.eigh(information(rows, penalty, beta))
     scales = np.maximum(scales, penalty)
@@ -59,7 +59,7 @@ def survey(rows: np.ndarray, penalty: float, beta: np.ndarray) -> tuple[Bounds, 
     return Bounds(whitening, shares, curvature, heads, errors), whitened
 
 
-def whiten(rows: np.ndarray, beta: np.ndarray, whitening: np.ndarray) -> Rows:
+def whiten(rows: np.ndarray, beta: np.ndarray, whitening: np.ndarray) -> WhitenedRows:
     margins = rows @ beta
     directions = rows @ whitening.T
     directions *= np.where(margins > 0, -1.0, 1.0)[:, None]
@@ -70,7 +70,7 @@ def whiten(rows: np.ndarray, beta: np.ndarray, whitening: np.ndarray) -> Rows:
     p = np.maximum(np.exp(log_p), TINY)
     terms = pad_rows(np.column_stack([log_p, p, p * (1 - p)])[order])
     terms[len(rows) :, 0] = -HUGE
-    return Rows(pad_rows(directions[order]), terms)
+    return WhitenedRows(pad_rows(directions[order]), terms)
 
 
 def _head_sizes(n_rows: int) -> np.ndarray:
@@ -81,7 +81,9 @@ def _head_sizes(n_rows: int) -> np.ndarray:
     return np.array([*sizes, n_rows])
 
 
-def _tables(rows: Rows, penalty: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tables(
+    rows: WhitenedRows, penalty: np.ndarray, heads: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """`Bounds.curvature` and `Bounds.errors`, from one pass over the rows."""
     radii, size = RADII[1:, None], len(penalty)
     lower = np.tile(np.diag(penalty), (len(radii), 1, 1))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._native.simd import transform
-from .landscape import Rows, survey, whiten
+from .landscape import WhitenedRows, survey, whiten
 from .reference_solvers import grid_support, newton_support
 from .search import OPEN, PROVEN, Queries, settle_by_bounds, settle_by_rows
 
@@ -27,7 +27,7 @@ class Pair:
     ) -> None:
         self._signed_rows, self._penalty, self._coefficients = signed_rows, penalty, coefficients
         self._bounds, rows = survey(signed_rows(), penalty, coefficients)
-        self._rows: Rows | None = rows if keep_rows else None
+        self._rows: WhitenedRows | None = rows if keep_rows else None
 
     def supports(
         self, x: np.ndarray, margins: np.ndarray, tolerance: float, offset: float = 0.0

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from .._native.jit import helper, jit
+from .crossing import margin_of
 from .score_pairs import Likelihoods
 
 # Beyond this drop a support is under 1e-13, far below any tolerance. From there it falls as a power
@@ -58,12 +59,6 @@ def radius_of(support: float) -> float:
     if drop > _TAIL_START:
         drop = _TAIL_START + _TAIL_POWER * (math.exp((drop - _TAIL_START) / _TAIL_POWER) - 1.0)
     return math.sqrt(2.0 * drop)
-
-
-@helper
-def margin_of(support: float) -> float:
-    """The margin t at which tanh(t/2) is `support`."""
-    return math.log((1.0 + support) / (1.0 - support))
 
 
 @helper

@@ -12,7 +12,7 @@ import numpy as np
 from .._native.jit import jit
 from .._native.simd import LANES
 from .crossing import crossing, degree
-from .landscape import Bounds, Rows
+from .landscape import Bounds, WhitenedRows
 from .proofs import Visit, at_least, at_least_unread, at_most, at_most_unread, stage_error
 from .quasi_newton import MEMORY, apply_inverse, combine, dot
 from .row_pass import BLOCK, CURVATURE, DROP, LARGEST_SQUARE, visit_rows
@@ -87,7 +87,7 @@ def settle_by_bounds(bounds: Bounds, queries: Queries) -> None:
 
 
 @jit
-def settle_by_rows(bounds: Bounds, rows: Rows, queries: Queries) -> None:
+def settle_by_rows(bounds: Bounds, rows: WhitenedRows, queries: Queries) -> None:
     """Search on ever more of the training rows, for the queries that are still open."""
     for stage in range(1, len(bounds.heads)):
         waiting = np.empty(len(queries.states), np.int64)
@@ -114,7 +114,7 @@ def _is_worth_trying(bounds: Bounds, stage: int, queries: Queries, n: int) -> bo
 
 @jit
 def _search_stage(
-    bounds: Bounds, rows: Rows, stage: int, queries: Queries, waiting: np.ndarray
+    bounds: Bounds, rows: WhitenedRows, stage: int, queries: Queries, waiting: np.ndarray
 ) -> None:
     """Keep the lanes full: when a query ends, the next one takes its lane."""
     size = len(bounds.penalty)

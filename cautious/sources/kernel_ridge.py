@@ -8,9 +8,7 @@ from functools import cache, cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-import scipy
 from scipy.linalg import cho_factor, cho_solve, lapack
-from scipy.special import log_softmax
 
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
@@ -19,7 +17,7 @@ from ..columns.rows import Rows
 from ..training.folds import assign_folds, sample_rows
 from ..training.training_set import TrainingSet
 from .distances import distances, kernel_sums, pad_anchors
-from .source import LARGE, Scores, Source
+from .source import LARGE, Scores, Source, tempered_log_loss
 from .standardising import Standardiser
 from .trees import forests
 from .trees.votes import scores_of_votes
@@ -34,8 +32,6 @@ CHUNK = 4_096
 SHARPNESS, RIDGES = range(-6, 7), range(-8, 3)
 START = 0, -3
 MOVES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
-# One mislabelled row must not decide the setting.
-WORST_LOG_PROBABILITY = -6.0
 PILOT_TREES = 40
 # On a large table a kernel is dear, so on a sample it must first do this much better than a forest,
 # and on a still larger one than a linear kernel too.
@@ -176,21 +172,6 @@ def _search(
 def _log_loss(scores: np.ndarray, table: TrainingSet) -> float:
     tested = table.tested
     return tempered_log_loss(scores[tested], table.codes[tested])
-
-
-def tempered_log_loss(scores: np.ndarray, codes: np.ndarray) -> float:
-    """Of a softmax at its best temperature, since the blend will rescale the scores."""
-
-    def at(log_factor: float) -> np.ndarray:
-        return log_softmax(np.exp(log_factor) * scores, axis=1)[np.arange(len(codes)), codes]
-
-    def penalised(log_factor: float) -> float:
-        return float(np.exp(2 * log_factor) / 800 - at(log_factor).sum())
-
-    best = scipy.optimize.minimize_scalar(
-        penalised, bounds=(-2, 5), method="bounded", options={"xatol": 0.02}
-    )
-    return float(-np.maximum(at(best.x), WORST_LOG_PROBABILITY).sum() / max(len(codes), 1))
 
 
 def _regress(table: TrainingSet, gram: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:

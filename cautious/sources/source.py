@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+import scipy
+from scipy.special import log_softmax
 
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays
@@ -13,6 +15,8 @@ from ..training.training_set import TrainingSet
 # Above this many rows, a dear source is fitted once, and tested on the validation rows alone.
 LARGE = 10_000
 MAX_VALIDATION_ROWS = 8_000
+# One mislabelled row must not decide a source's setting.
+WORST_LOG_PROBABILITY = -6.0
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,21 @@ def validation_rows(training: TrainingSet) -> np.ndarray:
     order = np.random.default_rng(training.seed).permutation(len(groups))
     count = np.searchsorted(sizes[order].cumsum(), min(sizes.sum() / 2, MAX_VALIDATION_ROWS)) + 1
     return np.isin(training.groups, groups[order[:count]])
+
+
+def tempered_log_loss(scores: np.ndarray, codes: np.ndarray) -> float:
+    """Of a softmax at its best temperature, since the blend will rescale the scores."""
+
+    def at(log_factor: float) -> np.ndarray:
+        return log_softmax(np.exp(log_factor) * scores, axis=1)[np.arange(len(codes)), codes]
+
+    def penalised(log_factor: float) -> float:
+        return float(np.exp(2 * log_factor) / 800 - at(log_factor).sum())
+
+    best = scipy.optimize.minimize_scalar(
+        penalised, bounds=(-2, 5), method="bounded", options={"xatol": 0.02}
+    )
+    return float(-np.maximum(at(best.x), WORST_LOG_PROBABILITY).sum() / max(len(codes), 1))
 
 
 def floored_log_softmax(scores: np.ndarray) -> np.ndarray:

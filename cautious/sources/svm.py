@@ -14,8 +14,8 @@ from .._native.named_arrays import stored
 from ..columns.rows import Rows
 from ..training.training_set import TrainingSet
 from .distances import distances, pad_anchors
-from .kernel_ridge import Kernel, tempered_log_loss
-from .source import Scores, Source
+from .kernel_ridge import Kernel
+from .source import Scores, Source, tempered_log_loss
 from .standardising import Standardiser
 
 MAX_ROWS, MAX_CLASSES = 2_500, 12

@@ -11,14 +11,12 @@ from ...pairs.score_grid import grid_supports
 from ...pairs.score_pairs import ScorePairs
 from ...pairs.score_supports import largest_doubts, supports_among
 from ...pairs.supports import quadruples_of
-from ...preorder import Preorders, solve
+from ...preorder import solve
 from ...preorder.arguments import checked_weights
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from .sets import UNSETTLED, Rule, settle_sets
 from .tiers import Tiers, space_tiers
-
-__all__ = ["ScoreEvidence", "ScorePairs"]
 
 # A wider margin says no more, and its square must stay finite.
 MAX_WIDTH = 1e7
@@ -130,16 +128,11 @@ class ScoreEvidence:
             n_blocks = min(1 + len(alike) * size**2 // (2 * _PAIRS_AT_ONCE), len(alike))
             for rows in np.array_split(alike, n_blocks):
                 members = np.sort(self._order[rows, :size], axis=1)
-                top = self._solve_groups(rows, members, weights, prove_optimal)
+                quadruples = quadruples_of(self._supports_among(rows, members))
+                top = solve(quadruples, weights, prove_optimal, top_only=True)
                 sets[rows[:, None], members] = top.sets
                 reason[rows], gaps[rows] = reasons(top.sets, top.relation), top.optimality_gap
         return sets, reason, gaps
-
-    def _solve_groups(
-        self, rows: np.ndarray, members: np.ndarray, weights: Weights, prove_optimal: bool
-    ) -> Preorders:
-        quadruples = quadruples_of(self._supports_among(rows, members))
-        return solve(quadruples, weights, prove_optimal, top_only=True)
 
     def _doubts(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The largest epistemic and aleatoric degrees between each prediction and another class."""

@@ -45,7 +45,6 @@ def settle_sets(
     A row whose reason is UNSETTLED gets a group that lies above all other classes instead.
     """
     n_classes = scores.shape[1]
-    usual_gap = _bracket_threshold(pairs, 0.0, rule, 16.0, 1.0)
     for row in range(len(scores)):
         values, ranked, width = scores[row], order[row], widths[row]
         if width >= _INCOMPARABLE_WIDTH:
@@ -56,10 +55,7 @@ def settle_sets(
         size = 1
         while size < n_classes:
             gap = values[ranked[size - 1]] - values[ranked[size]]
-            if width == 0.0 and usual_gap < 16.0:
-                if gap >= usual_gap:
-                    break
-            elif gap > pairs.largest_intercept and _is_always_strict(pairs, gap, width, rule):
+            if gap > pairs.largest_intercept and _is_always_strict(pairs, gap, width, rule):
                 break
             size += 1
         size, reason[row] = _settle_group(pairs, values, ranked, size, width, rule)

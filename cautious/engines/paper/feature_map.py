@@ -1,13 +1,14 @@
 """The fixed map from encoded values to the design of the pairwise models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._native.named_arrays import NamedArrays, stored
 from ...pairs.design import Design
+from ...sources.kernel_ridge import Kernel
 from ...sources.trees.votes import Forest
-from .format_1 import KernelScores, Novelty
+from .format_1 import DistanceFeature
 from .scaling import Scaling
 
 # A tuned model's scales come from a sample, so one wild row outside it could swamp a Hessian.
@@ -21,15 +22,15 @@ class FeatureMap(NamedArrays):
 
     n_classes: int = stored("n_classes")
     scaling: Scaling = stored("scaling")
-    linear: np.ndarray | None = stored(
-        "linear"
-    )  # (width,): the factor of each scaled column; None leaves them out
+    # (width,): the factor of each scaled column; None leaves them out
+    linear: np.ndarray | None = stored("linear")
     forests: tuple[Forest, ...] = stored("forests", ())
-    kernels: tuple[KernelScores, ...] = stored("kernels", ())
+    # Their landmarks are positions among the training rows.
+    kernels: tuple[Kernel, ...] = stored("kernels", ())
     # The training rows' scores, from fits that did not see them. Fits that did would make the
     # likelihood too sure.
     held_out_scores: np.ndarray | None = stored("held_out_scores", None)
-    novelty: Novelty | None = stored("novelty", None)
+    novelty: DistanceFeature | None = stored("novelty", None)
 
     def design(self, values: np.ndarray, training: np.ndarray, penalty: float) -> Design:
         """The design of query rows. `training` holds the values of the training rows."""
@@ -41,7 +42,8 @@ class FeatureMap(NamedArrays):
             widths = np.sqrt(unseen)
         outputs = [forest.scores(scaled, self.n_classes) for forest in self.forests]
         for kernel in self.kernels:
-            outputs.append(kernel.scores(scaled, self.scaling.apply(training[kernel.landmarks])))
+            landmarks = self.scaling.apply(training[kernel.landmarks])
+            outputs.append(replace(kernel, landmarks=landmarks).scores(scaled))
         scores = np.empty((len(values), self.n_classes, len(outputs)))
         for place, output in enumerate(outputs):
             scores[:, :, place] = output
@@ -55,23 +57,11 @@ class FeatureMap(NamedArrays):
         return Design(self._shared(scaled, np.zeros(len(training))), scores)
 
     def _shared(self, scaled: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        columns = [np.ones(len(scaled))]
+        if self.linear is not None:
+            limit = LINEAR_LIMIT if self.novelty else np.inf
+            columns.append((scaled * self.linear).clip(-limit, limit))
         # The paper's settings have no distance feature, unless a category can be unseen.
-        has_distance = self.novelty is not None or len(self.scaling.levels) > 0
-        limit = LINEAR_LIMIT if self.novelty else np.inf
-        return shared_columns(scaled, self.linear, distance if has_distance else None, limit)
-
-
-def shared_columns(
-    scaled: np.ndarray,
-    linear: np.ndarray | None,
-    distance: np.ndarray | None,
-    limit: float = LINEAR_LIMIT,
-) -> np.ndarray:
-    width = 0 if linear is None else len(linear)
-    shared = np.ones((len(scaled), 1 + width + (distance is not None)))
-    if linear is not None:
-        columns = np.multiply(scaled, linear, out=shared[:, 1 : 1 + width])
-        np.clip(columns, -limit, limit, out=columns)
-    if distance is not None:
-        shared[:, -1] = distance
-    return shared
+        if self.novelty or len(self.scaling.levels):
+            columns.append(distance)
+        return np.column_stack(columns)

@@ -1,4 +1,4 @@
-"""The kernels and the distance feature of a tuned model of format 1. Nothing fits them any more,
+"""The distance feature of a tuned model of format 1. Nothing fits it any more,
 and every number here is part of that format."""
 
 from dataclasses import dataclass
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._native.named_arrays import NamedArrays, stored
-from ..._native.simd import pad_rows
 from ...novelty.search import nearest
-from ...sources.distances import kernel_sums, pad_anchors
 
 # From `edge` to `far` the width has a gentle part, which ranks unusual rows but seldom changes
 # their sets, and a steep one (the eighth power), which by `far` outweighs any evidence.
@@ -18,27 +16,7 @@ UNSEEN_CATEGORY_WIDTH = 2.0
 
 
 @dataclass(frozen=True)
-class KernelScores(NamedArrays):
-    """The kernel is 1 + exp(−distance), between scaled rows multiplied by `inverse_scales`."""
-
-    manhattan: bool = stored(
-        "taxicab"
-    )  # a Laplacian kernel on absolute differences; else a Gaussian one
-    inverse_scales: np.ndarray = stored("stretch")  # (width,)
-    landmarks: np.ndarray = stored("landmarks")  # (m,): positions among the training rows
-    coefficients: np.ndarray = stored("coefficients")  # (M, m)
-
-    def scores(self, scaled: np.ndarray, scaled_landmarks: np.ndarray) -> np.ndarray:
-        """(n, M)."""
-        anchors = pad_anchors(scaled_landmarks * self.inverse_scales)
-        sums = kernel_sums(
-            scaled * self.inverse_scales, anchors, self.manhattan, pad_rows(self.coefficients)
-        )
-        return sums[:, : len(self.coefficients)] + self.coefficients.sum(axis=1)
-
-
-@dataclass(frozen=True)
-class Novelty(NamedArrays):
+class DistanceFeature(NamedArrays):
     """Distances are to the nearest anchor, in standard deviations."""
 
     inverse_scales: np.ndarray = stored("stretch")  # from scaled values to standard deviations

@@ -6,45 +6,27 @@ from ..._native.jit import jit
 from ...pairs.design import class_pairs
 from ...pairs.supports import Supports, quadruples_of
 from ...preorder import Preorders, solve
-from ...preorder.costs import FLOOR
-
-Weights = tuple[float, float]
-
-
-def whole_preorders(supports: Supports, weights: Weights, prove_optimal: bool) -> Preorders:
-    return solve(quadruples_of(supports.all()), weights, prove_optimal)
+from ...preorder.costs import FLOOR, pair_index
+from ..predictor import Weights
 
 
 def top_preorders(supports: Supports, weights: Weights, prove_optimal: bool) -> Preorders:
-    """The same sets as `whole_preorders`. The relation is only valid among a set's members."""
-    return TopGroups(supports, weights).solve(weights, prove_optimal)
-
-
-class TopGroups:
-    """Each row's top group with its quadruples, which decide the set for weights up to `limits`."""
-
-    def __init__(self, supports: Supports, limits: Weights) -> None:
-        self._top = top = _top_groups(supports, limits)
-        # All at once first, so that each pair is visited once.
-        supports.between(*np.nonzero(np.triu(top[:, :, None] & top[:, None, :], 1)))
-        self._by_size = []
-        sizes = top.sum(axis=1)
-        for size in np.unique(sizes[sizes > 1]):
-            rows = np.flatnonzero(sizes == size)[:, None]
-            members = np.nonzero(top[rows[:, 0]])[1].reshape(-1, size)
-            first, second = members[:, class_pairs(size)].transpose(2, 0, 1)
-            quadruples = quadruples_of(supports.between(rows, first, second))
-            self._by_size.append((rows, members, np.ascontiguousarray(quadruples)))
-
-    def solve(self, weights: Weights, prove_optimal: bool = False) -> Preorders:
-        n_rows, n_classes = self._top.shape
-        relation = np.tile(np.eye(n_classes, dtype=bool), (n_rows, 1, 1))
-        sets, gaps = self._top.copy(), np.zeros(n_rows)
-        for rows, members, quadruples in self._by_size:
-            part = solve(quadruples, weights, prove_optimal, top_only=True)
-            sets[rows, members], gaps[rows[:, 0]] = part.sets, part.optimality_gap
-            relation[rows[:, :, None], members[:, :, None], members[:, None, :]] = part.relation
-        return Preorders(relation, sets, gaps)
+    """The sets of the whole preorders, from the pairs within each row's top group. The relation is
+    only valid among a set's members."""
+    sets = _top_groups(supports, weights)
+    # All at once first, so that each pair is visited once.
+    supports.between(*np.nonzero(np.triu(sets[:, :, None] & sets[:, None, :], 1)))
+    relation = np.tile(np.eye(supports.n_classes, dtype=bool), (len(sets), 1, 1))
+    sizes, gaps = sets.sum(axis=1), np.zeros(len(sets))
+    for size in np.unique(sizes[sizes > 1]):
+        rows = np.flatnonzero(sizes == size)[:, None]
+        members = np.nonzero(sets[rows[:, 0]])[1].reshape(-1, size)
+        first, second = members[:, class_pairs(size)].transpose(2, 0, 1)
+        quadruples = quadruples_of(supports.between(rows, first, second))
+        part = solve(quadruples, weights, prove_optimal, top_only=True)
+        sets[rows, members], gaps[rows[:, 0]] = part.sets, part.optimality_gap
+        relation[rows[:, :, None], members[:, :, None], members[:, None, :]] = part.relation
+    return Preorders(relation, sets, gaps)
 
 
 def doubts(
@@ -113,6 +95,6 @@ def _leaders(margins: np.ndarray, n_classes: int) -> np.ndarray:
     for row in range(len(margins)):
         for challenger in range(1, n_classes):
             holder = leaders[row]
-            if margins[row, holder * (2 * n_classes - holder - 3) // 2 + challenger - 1] < 0:
+            if margins[row, pair_index(holder, challenger, n_classes)] < 0:
                 leaders[row] = challenger
     return leaders

@@ -15,11 +15,12 @@ from ...pairs.coupling import CLIP, couple
 from ...pairs.design import Design
 from ...pairs.models import PairModels, TrainingRows
 from ...pairs.supports import Supports, quadruples_of
+from ...preorder import solve
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from ..settings import Settings
 from .feature_map import FeatureMap
-from .inference import doubts, top_preorders, whole_preorders
+from .inference import doubts, top_preorders
 
 # A block holds at most this many numbers in its widest array, and this many rows.
 BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 10_000
@@ -115,8 +116,10 @@ class DesignEvidence:
         return top_preorders(self._supports, weights, prove_optimal).sets
 
     def decide(self, weights: Weights, detail: str, prove_optimal: bool) -> Decisions:
-        solve = top_preorders if detail == "sets" else whole_preorders
-        preorders = solve(self._supports, weights, prove_optimal)
+        if detail == "sets":
+            preorders = top_preorders(self._supports, weights, prove_optimal)
+        else:
+            preorders = solve(quadruples_of(self.supports()), weights, prove_optimal)
         prediction = most_probable_member(preorders.sets, self.capped.probabilities)
         return Decisions(
             preorders.sets,

@@ -24,9 +24,7 @@ class Scaling(NamedArrays):
     offsets: np.ndarray = stored("offsets")
     scales: np.ndarray = stored("scales")
     level_columns: np.ndarray = stored("level_columns")  # for each level, its input column
-    levels: np.ndarray = stored(
-        "levels"
-    )  # and the category code that sets it, or NaN if a null does
+    levels: np.ndarray = stored("levels")  # and the code that sets it, or NaN if a null does
 
     @classmethod
     def min_max(cls, values: np.ndarray, category_counts: np.ndarray) -> Self:

@@ -11,9 +11,7 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-import scipy
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
 
 from ..._native.jit import helper, jit
 
@@ -49,18 +47,6 @@ def fit_entmax(
 def prior_scores(counts: np.ndarray) -> np.ndarray:
     """The scores whose entmax is the classes' shares."""
     return (2 * np.sqrt(counts / max(counts.sum(), 1))).astype(np.float32)
-
-
-def calibrated_loss(scores: np.ndarray, codes: np.ndarray) -> float:
-    """The mean log loss of `scores` (n, M) at their best temperature."""
-
-    def loss(log_factor: float) -> float:
-        logs = log_softmax(scores * np.exp(log_factor), axis=1)
-        return -logs[np.arange(len(codes)), codes].mean()
-
-    return scipy.optimize.minimize_scalar(
-        loss, bounds=(-4, 4), method="bounded", options={"xatol": 0.02}
-    ).fun
 
 
 @jit

@@ -15,8 +15,8 @@ from ..._native.executor import Executor
 from ...columns.rows import Rows
 from ...training.folds import sample_rows
 from ...training.training_set import TrainingSet
-from ..source import Scores
-from .entmax import Block, calibrated_loss, fit_entmax, prior_scores
+from ..source import Scores, tempered_log_loss
+from .entmax import Block, fit_entmax, prior_scores
 
 BLOCK_ROWS = 512  # become vectors at a time
 MAX_CACHED_VALUES = 25_000_000  # of the training vectors; the rest are made again in each epoch
@@ -134,7 +134,7 @@ def _choose_cost(learner: TextLearner, split: tuple[np.ndarray, np.ndarray]) -> 
         weights = fitted_on.fit_linear(cost)
         scores = np.concatenate([matrix @ weights for matrix, *_ in tested])
         scores += prior_scores(fitted_on.counts)
-        return calibrated_loss(scores, codes[tested.positions])
+        return tempered_log_loss(scores, codes[tested.positions])
 
     return min(COSTS, key=held_out_loss)
 

@@ -14,7 +14,7 @@ _KNOTS, _FARTHEST = 21, 1e4
 
 
 @dataclass(frozen=True)
-class Tail(NamedArrays):
+class Surprisal(NamedArrays):
     """Maps a score to its surprisal: −ln of the share of held-out rows that score higher."""
 
     values: np.ndarray = stored("values")
@@ -41,20 +41,20 @@ class Tail(NamedArrays):
 
 
 @dataclass(frozen=True)
-class JointTail(NamedArrays):
+class JointSurprisal(NamedArrays):
     """One surprisal from several scores: that of the sum of theirs, as in Fisher's method."""
 
-    each: tuple[Tail, ...] = stored("each")
-    together: Tail = stored("together")
+    each: tuple[Surprisal, ...] = stored("each")
+    together: Surprisal = stored("together")
 
     @classmethod
     def fit(cls, held_out: Sequence[np.ndarray]) -> Self:
-        each = tuple(Tail.fit(scores) for scores in held_out)
-        return cls(each, Tail.fit(_total(each, held_out)))
+        each = tuple(Surprisal.fit(scores) for scores in held_out)
+        return cls(each, Surprisal.fit(_total(each, held_out)))
 
     def __call__(self, scores: Sequence[np.ndarray]) -> np.ndarray:
         return self.together(_total(self.each, scores))
 
 
-def _total(tails: tuple[Tail, ...], scores: Sequence[np.ndarray]) -> np.ndarray:
+def _total(tails: tuple[Surprisal, ...], scores: Sequence[np.ndarray]) -> np.ndarray:
     return np.sum([tail(own) for tail, own in zip(tails, scores, strict=True)], axis=0)
