@@ -35,7 +35,7 @@ class Gaps(NamedTuple):
         far = max(far, rarest * (len(self.distance) > 1_000))
         usual, unusual = np.quantile(self.ratio, [0.95, 0.998], method="lower")
         usual = max(usual, 1.0)
-        return np.array([[edge, far], [usual, max(unusual, 2 * usual)]])
+        return np.array([[edge, far], [usual, max(1.1 * unusual, 1.5 * usual)]])
 
 
 @dataclass(frozen=True, kw_only=True)

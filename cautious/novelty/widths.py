@@ -54,7 +54,7 @@ class Rarity(NamedArrays):
     ambiguity_weight: float = stored("ambiguity_weight", 0.5)
     max_ambiguity: float = stored("max_ambiguity", 5.0)
     # The odds of the epistemic degree are odds_at_limit · severity^steepness.
-    odds_at_limit: float = stored("odds_at_limit", 3.0)
+    odds_at_limit: float = stored("odds_at_limit", 6.0)
     steepness: float = stored("steepness", 10.0)
 
     @classmethod
