@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NotRequired
+from typing import Literal, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -13,9 +13,45 @@ from ..engines.settings import PRESETS
 from ..metrics import Measures
 from .significance import Ranking, rank_methods
 
-SCORES = ("u65", "u80")
+Score = Literal["u65", "u80"]
+SCORES: tuple[Score, Score] = ("u65", "u80")
 
-Row = dict[str, Any]
+
+class ResultRow(Measures):
+    """One method on one data set, as `results.parquet` holds it."""
+
+    dataset: str
+    method: str
+    u65_se: float
+    u80_se: float
+
+
+class MeanRow(TypedDict):
+    """One method over all data sets."""
+
+    method: str
+    scores: dict[Score, float]
+    ranks: dict[Score, float]
+
+
+class ShownSettings(TypedDict):
+    preset: str
+    utility: Score
+    caution: float
+    random_state: int
+
+
+class ShownOptions(TypedDict):
+    """What is shown of the options that the manifest stores."""
+
+    settings: ShownSettings
+    group: str | None
+    folds: int
+    repeats: int
+    stratified: bool
+    conformal: float | None
+    time: NotRequired[str]
+    accept_accuracy: NotRequired[float]
 
 
 class CurvePoint(Measures):
@@ -51,12 +87,12 @@ class Findings:
     next.
     """
 
-    options: dict[str, Any]
+    options: ShownOptions
     datasets: list[DatasetFacts]
-    results: list[Row]
+    results: list[ResultRow]
 
     @property
-    def utility(self) -> str:
+    def utility(self) -> Score:
         return self.options["settings"]["utility"]
 
     @property
@@ -83,30 +119,34 @@ class Findings:
         return ", ".join([*phrases, f"seed {settings['random_state']}"])
 
     @cached_property
-    def rankings(self) -> dict[str, Ranking]:
+    def rankings(self) -> dict[Score, Ranking]:
         """For each score. One data set has no ranks to test."""
         if len(self.datasets) < 2:
             return {}
         return {score: rank_methods(self.scores(score)) for score in SCORES}
 
-    def scores(self, score: str) -> np.ndarray:
+    def scores(self, score: Score) -> np.ndarray:
         """(data sets, methods)."""
-        return np.reshape([row[score] for row in self.results], (len(self.datasets), -1))
+        return np.reshape(
+            [score_of(row, score)[0] for row in self.results], (len(self.datasets), -1)
+        )
 
-    def ranked(self, dataset: str) -> list[Row]:
+    def ranked(self, dataset: str) -> list[ResultRow]:
         """One data set's results, best first."""
         own = (row for row in self.results if row["dataset"] == dataset)
-        return sorted(own, key=lambda row: -row[self.utility])
+        return sorted(own, key=lambda row: -score_of(row, self.utility)[0])
 
-    def overall(self) -> list[Row]:
-        """Each method's mean scores and mean ranks, best first."""
+    def overall(self) -> list[MeanRow]:
+        """Best first."""
         rows = [
-            {"method": method}
-            | {score: self.scores(score)[:, place].mean() for score in SCORES}
-            | {f"{score}_rank": self.rankings[score].mean_ranks[place] for score in SCORES}
+            MeanRow(
+                method=method,
+                scores={score: self.scores(score)[:, place].mean() for score in SCORES},
+                ranks={score: self.rankings[score].mean_ranks[place] for score in SCORES},
+            )
             for place, method in enumerate(self.methods)
         ]
-        return sorted(rows, key=lambda row: (row[f"{self.utility}_rank"], -row[self.utility]))
+        return sorted(rows, key=lambda r: (r["ranks"][self.utility], -r["scores"][self.utility]))
 
     def tests(self) -> list[tuple[str, list[float]]]:
         """Each test's title, and its p-value for each score."""
@@ -117,8 +157,13 @@ class Findings:
         ]
 
 
-def with_error(row: Row, score: str) -> str:
-    return f"{row[score]:.3f} ± {row[f'{score}_se']:.3f}"
+def score_of(row: ResultRow, score: Score) -> tuple[float, float]:
+    """With its standard error."""
+    return row[score] or 0.0, row["u65_se"] if score == "u65" else row["u80_se"]
+
+
+def with_error(row: ResultRow, score: Score) -> str:
+    return "{:.3f} ± {:.3f}".format(*score_of(row, score))
 
 
 def p_text(p_value: float) -> str:

@@ -1,9 +1,7 @@
 """What a user would pick instead: ordinary classifiers, with the sets of best expected utility."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -31,7 +29,15 @@ def standard_rivals(random_state: int = 0) -> dict[str, Pipeline]:
 class _Tuned(ClassifierMixin, BaseEstimator):
     """A classifier whose settings come from a grid search for accuracy."""
 
-    model_: Any
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class|The `probability` param")
+            self.model_ = self._chosen(X, y).fit(X, y)
+        self.classes_ = self.model_.classes_
+        return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.model_.predict_proba(X)
@@ -39,45 +45,33 @@ class _Tuned(ClassifierMixin, BaseEstimator):
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.model_.predict(X)
 
+    def _chosen(self, X: np.ndarray, y: np.ndarray) -> BaseEstimator:
+        raise NotImplementedError
+
 
 class _TunedLogistic(_Tuned):
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        model = LogisticRegression(max_iter=2000)
-        settings = _best_settings(model, {"C": [0.1, 1, 10, 100]}, X, y)
-        self.model_ = model.set_params(**settings).fit(X, y)
-        self.classes_ = self.model_.classes_
-        return self
+    def _chosen(self, X: np.ndarray, y: np.ndarray) -> BaseEstimator:
+        return _tuned(LogisticRegression(max_iter=2000), {"C": [0.1, 1, 10, 100]}, X, y)
 
 
 class _TunedSvm(_Tuned):
-    def __init__(self, random_state: int = 0) -> None:
-        self.random_state = random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+    def _chosen(self, X: np.ndarray, y: np.ndarray) -> BaseEstimator:
         # Accuracy needs no probabilities, so only the final fit pays for them.
-        grid = {"C": [1, 10, 100], "gamma": [factor / X.shape[1] for factor in (0.25, 1, 4)]}
-        model = SVC(**_best_settings(SVC(), grid, X, y), random_state=self.random_state)
+        gammas = [factor / X.shape[1] for factor in (0.25, 1, 4)]
+        model = _tuned(
+            SVC(random_state=self.random_state), {"C": [1, 10, 100], "gamma": gammas}, X, y
+        )
         # LIBSVM's own pairwise probabilities are the usual ones, but scikit-learn 1.11 drops them.
         if "probability" in model.get_params():
-            model.set_params(probability=True)
-        else:
-            model = CalibratedClassifierCV(model, method="temperature", ensemble=False)
-        with _ignoring("The `probability` parameter was deprecated"):
-            self.model_ = model.fit(X, y)
-        self.classes_ = self.model_.classes_
-        return self
+            return model.set_params(probability=True)
+        return CalibratedClassifierCV(model, method="temperature", ensemble=False)
 
 
-def _best_settings(model: Any, grid: dict[str, Any], X: np.ndarray, y: np.ndarray) -> dict:
+def _tuned(
+    model: BaseEstimator, grid: dict[str, list[float]], X: np.ndarray, y: np.ndarray
+) -> BaseEstimator:
     counts = np.sort(np.unique(y, return_counts=True)[1])
     if counts[-1] < _INNER_FOLDS or counts[:-1].sum() < 2:
-        return {}  # Too few rows to validate on: the defaults must do.
-    with _ignoring("The least populated class"):
-        return GridSearchCV(model, grid, cv=_INNER_FOLDS, refit=False).fit(X, y).best_params_
-
-
-@contextmanager
-def _ignoring(message: str) -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message)
-        yield
+        return model  # Too few rows to validate on: the defaults must do.
+    search = GridSearchCV(model, grid, cv=_INNER_FOLDS, refit=False).fit(X, y)
+    return model.set_params(**search.best_params_)

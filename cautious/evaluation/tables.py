@@ -1,7 +1,6 @@
 """From the sums of the folds to an evaluation's tables."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +8,9 @@ import pyarrow as pa
 from ..metrics import Measures, measures
 from ..nights.summaries import MEASURE_FIELDS
 from ..training.reading import TrainingData
-from .findings import SCORES, DatasetFacts, Findings
+from .findings import SCORES, DatasetFacts, Findings, ResultRow, Score, ShownOptions
 from .tasks import Experiment, FoldKey, FoldNote
 
-Row = dict[str, Any]
 Notes = dict[FoldKey, FoldNote]
 
 FILES = ("results.parquet", "folds.parquet", "tests.parquet")
@@ -24,7 +22,7 @@ TESTS = pa.schema(
 )
 
 
-def write_tables(experiment: Experiment, options: dict[str, Any]) -> Findings:
+def write_tables(experiment: Experiment, options: ShownOptions) -> Findings:
     """Stage the `FILES` of an experiment whose folds are all done."""
     protocol = experiment.protocol
     datasets, results, folds = [], [], []
@@ -33,7 +31,15 @@ def write_tables(experiment: Experiment, options: dict[str, Any]) -> Findings:
         datasets.append(dataset_facts(name, rows, notes))
         for method in protocol.methods:
             results.append(result_row(name, method, notes, protocol.folds))
-            folds += fold_rows(name, method, notes)
+            folds += [
+                {
+                    **key._asdict(),
+                    "dataset": name,
+                    "method": method,
+                    **measures(note.methods[method]),
+                }
+                for key, note in notes.items()
+            ]
     findings = Findings(options, datasets, results)
     contents = (results, RESULTS), (folds, FOLDS), (rank_test_rows(findings), TESTS)
     for file, (records, schema) in zip(FILES, contents, strict=True):
@@ -41,20 +47,17 @@ def write_tables(experiment: Experiment, options: dict[str, Any]) -> Findings:
     return findings
 
 
-def fold_rows(name: str, method: str, notes: Notes) -> list[Row]:
-    return [
-        {"dataset": name, "method": method, "repeat": key.repeat, "fold": key.fold}
-        | measures(note.methods[method])
-        for key, note in notes.items()
-    ]
-
-
-def result_row(name: str, method: str, notes: Notes, n_folds: int) -> Row:
+def result_row(name: str, method: str, notes: Notes, n_folds: int) -> ResultRow:
     """The measures over all test rows of all folds, and the standard errors of the scores."""
-    pooled: Row = dict(_pooled([note.methods[method] for note in notes.values()]))
-    folds = fold_rows(name, method, notes)
-    errors = {f"{s}_se": _standard_error(folds, s, pooled[s], n_folds) for s in SCORES}
-    return {"dataset": name, "method": method, **pooled, **errors}
+    counts = [note.methods[method] for note in notes.values()]
+    u65_se, u80_se = (_standard_error(counts, score, n_folds) for score in SCORES)
+    return {
+        "dataset": name,
+        "method": method,
+        **_pooled(counts),
+        "u65_se": u65_se,
+        "u80_se": u80_se,
+    }
 
 
 def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> DatasetFacts:
@@ -85,8 +88,9 @@ def dataset_facts(name: str, rows: TrainingData, notes: Notes) -> DatasetFacts:
     return facts
 
 
-def rank_test_rows(findings: Findings) -> list[Row]:
-    rows, methods = [], findings.methods
+def rank_test_rows(findings: Findings) -> list[dict[str, str | float]]:
+    rows: list[dict[str, str | float]] = []
+    methods = findings.methods
     for score, ranking in findings.rankings.items():
         rows.append({"score": score, "test": "friedman", "p_value": ranking.friedman_p})
         for i, j in combinations(range(len(methods)), 2):
@@ -101,11 +105,11 @@ def _pooled(counts: list[list[float]]) -> Measures:
     return measures(np.sum(counts, axis=0))
 
 
-def _standard_error(folds: list[Row], score: str, mean: float, n_folds: int) -> float:
+def _standard_error(counts: list[list[float]], score: Score, n_folds: int) -> float:
     """The folds' standard deviation, weighted by their sizes, over the root of `n_folds`.
 
     Repeats test the same rows again, so they steady this estimate but do not shrink it.
     """
-    sizes, scores = np.array([(fold["n_rows"], fold[score]) for fold in folds]).T
-    deviations = (scores - mean) * sizes / sizes.mean()
-    return float(np.sqrt((deviations**2).sum() / (len(folds) - 1) / n_folds))
+    sizes, scores = np.array([(fold["n_rows"], fold[score]) for fold in map(measures, counts)]).T
+    deviations = (scores - _pooled(counts)[score]) * sizes / sizes.mean()
+    return float(np.sqrt((deviations**2).sum() / (len(counts) - 1) / n_folds))

@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ..columns.wording import clip, listing
-from ..evaluation.findings import SCORES, Findings, p_text, with_error
+from ..evaluation.findings import SCORES, Findings, p_text, score_of, with_error
 from ..evaluation.significance import SIGNIFICANCE
 from . import evaluation_plots as plots
 from .figures import figure_style, inline_figure
@@ -37,10 +37,11 @@ def _score_verdict(findings: Findings) -> tuple[str, str]:
     score, ranked = findings.utility, findings.ranked(findings.datasets[0]["name"])
     ours = next(row for row in ranked if row["method"] == "preorder")
     other = next(row for row in ranked if row is not ours)
-    lead, name = ours[score] - other[score], clip(other["method"])
+    (own, own_error), (rival, rival_error) = score_of(ours, score), score_of(other, score)
+    lead, name = own - rival, clip(other["method"])
     standing = "is level with" if abs(lead) < 5e-4 else "leads" if lead > 0 else "trails"
-    headline = f"preorder {standing} {name}: {score} {ours[score]:.3f} against {other[score]:.3f}"
-    noise = 2 * math.hypot(ours[f"{score}_se"], other[f"{score}_se"])
+    headline = f"preorder {standing} {name}: {score} {own:.3f} against {rival:.3f}"
+    noise = 2 * math.hypot(own_error, rival_error)
     weight = (
         "The difference is more than twice its standard error."
         if abs(lead) > noise

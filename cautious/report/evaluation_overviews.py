@@ -35,7 +35,7 @@ def _ranked_overview(findings: Findings) -> Table:
             facts["name"] if place == 0 else "",
             row["method"],
             *(with_error(row, score).replace(" ", "") for score in SCORES),
-            *(percent(row[name]) for name in ("coverage", "single_share", "single_accuracy")),
+            *map(percent, (row["coverage"], row["single_share"], row["single_accuracy"])),
         ]
         for facts in findings.datasets
         for place, row in enumerate(findings.ranked(facts["name"]))
@@ -50,8 +50,8 @@ def _ranks_overview(findings: Findings) -> Table:
     rows = [
         [
             row["method"],
-            *(f"{row[f'{score}_rank']:.2f}" for score in SCORES),
-            *(score_text(row[score]) for score in SCORES),
+            *(f"{row['ranks'][score]:.2f}" for score in SCORES),
+            *(score_text(row["scores"][score]) for score in SCORES),
         ]
         for row in findings.overall()
     ]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..columns.wording import clip
-from ..evaluation.findings import CurvePoint, DatasetFacts, Row
+from ..evaluation.findings import CurvePoint, DatasetFacts, ResultRow
 from ..evaluation.significance import Ranking
 
 OURS, OTHERS, FAINT = "#3b7dd8", "#1d2733", "#b9c2cc"
@@ -25,10 +25,10 @@ class Contrast(NamedTuple):
     caption: str
     x_label: str
     y_label: str
-    point: Callable[[Row, Row, int], tuple[tuple[int, int], tuple[int, int]]]
+    point: Callable[[dict[str, int], dict[str, int], int], tuple[tuple[int, int], tuple[int, int]]]
 
 
-def _against_vote(sums: Row) -> tuple[tuple[int, int], tuple[int, int]]:
+def _against_vote(sums: dict[str, int]) -> tuple[tuple[int, int], tuple[int, int]]:
     return (sums["n_vote_right"], sums["n_several"]), (sums["n_covered"], sums["n_several"])
 
 
@@ -101,7 +101,9 @@ def draw_contrast(axes: Axes, contrast: Contrast, datasets: list[DatasetFacts]) 
     _in_percent(axes)
 
 
-def draw_trade_off(axes: Axes, facts: DatasetFacts, results: list[Row], caution: float) -> None:
+def draw_trade_off(
+    axes: Axes, facts: DatasetFacts, results: list[ResultRow], caution: float
+) -> None:
     """Single accuracy against single share: a line for preorder, and a point for each other."""
     curve = [point for point in facts["curve"] if _has_enough_singles(point)]
     places = np.array([(p["single_share"], p["single_accuracy"]) for p in curve]).reshape(-1, 2)
@@ -109,7 +111,7 @@ def draw_trade_off(axes: Axes, facts: DatasetFacts, results: list[Row], caution:
     others = [row for row in results if row["method"] != "preorder"]
     for index, row in enumerate(others):
         axes.plot(
-            row["single_share"],
+            row["single_share"] or 0.0,
             np.nan if row["single_accuracy"] is None else row["single_accuracy"],
             _MARKERS[index % len(_MARKERS)],
             color=_RIVAL_COLOURS[index % len(_RIVAL_COLOURS)],

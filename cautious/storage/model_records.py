@@ -1,4 +1,4 @@
-"""The records of `model.json` that formats 1 and 2 share. Their names never change."""
+"""The records of `model.json` that all formats share. Their names never change."""
 
 from typing import Literal, Self
 
@@ -18,12 +18,7 @@ class SchemaRecord(BaseModel):
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
-        return cls(
-            columns=schema.columns,
-            named=schema.named,
-            frame_names=schema.frame_names,
-            sparse_width=schema.sparse_width,
-        )
+        return cls.model_validate(schema, from_attributes=True)
 
     def restored(self) -> Schema:
         return Schema(self.columns, self.named, self.frame_names, self.sparse_width)
@@ -43,32 +38,10 @@ class SettingsRecord(BaseModel):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(
-            preset=settings.preset,
-            utility=settings.utility,
-            caution=settings.caution,
-            tolerance=settings.tolerance,
-            support_solver=settings.support_solver,
-            prove_optimal=settings.prove_optimal,
-            random_state=settings.random_state,
-            column_kinds=settings.column_kinds,
-            text_encoder=settings.text_encoder,
-            scores=settings.scores,
-        )
+        return cls.model_validate(settings, from_attributes=True)
 
     def restored(self) -> Settings:
-        return Settings(
-            self.preset,
-            self.utility,
-            self.caution,
-            self.tolerance,
-            self.support_solver,
-            self.prove_optimal,
-            self.random_state,
-            self.column_kinds,
-            self.text_encoder,
-            self.scores,
-        )
+        return Settings(**dict(self))
 
 
 class ClassArray(BaseModel):

@@ -37,7 +37,7 @@ _MODEL_ID = re.compile(r"[0-9a-f]{16}")
 _REMEDY = "Restore it from a backup, train again, or pick another with `cautious models --use`."
 
 
-class Facts(TypedDict):
+class VersionFacts(TypedDict):
     """For people, and no part of a version's id."""
 
     data: str | None
@@ -53,7 +53,7 @@ class Version(BaseModel):
     model_id: str
     created: str
     state: JsonValue
-    facts: Facts
+    facts: VersionFacts
 
 
 def save_model(model: Model, folder: Folder, promote: bool = True, data: str | None = None) -> str:
@@ -155,7 +155,7 @@ def _format(number: int) -> ModuleType:
     return import_module(".model_format_1" if number == 1 else ".model_format", __package__)
 
 
-def _facts(model: Model, data: str | None) -> Facts:
+def _facts(model: Model, data: str | None) -> VersionFacts:
     figures = model.held_out_figures
     return {
         "data": data,
