@@ -1,5 +1,6 @@
 """Bring the many Arrow types, and the many spellings of one value, down to a few."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -47,6 +48,13 @@ def is_blank(text: pa.Array, spellings: Sequence[str] = BLANKS + MAYBE_BLANKS) -
     return flags(pc.is_in(pc.ascii_lower(text.fill_null("")), pa.array(spellings)))
 
 
+def is_r_missing(keys: pa.Array) -> np.ndarray:
+    """Which of these different cells are R's missing value. Beside EU, NA is a code."""
+    is_na = flags(pc.equal(keys, "NA"))
+    is_code = flags(pc.match_substring_regex(keys, "^[A-Z]{2,5}$")) & ~is_blank(keys, NULLS)
+    return is_na & ~is_code.any()
+
+
 def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The different cells, null among them, and each row's index into those."""
     array = flat(column)
@@ -86,6 +94,22 @@ def truth_key(keys: pa.Array) -> pa.Array:
     """Also ignore which word stands for true or false."""
     text = pc.replace_substring_regex(keys, "^(true|yes|t|y)$", "1")
     return pc.replace_substring_regex(text, "^(false|no|f|n)$", "0")
+
+
+def label_key(text: pa.Array) -> pa.Array:
+    """Ignore letter case, spaces, and the order in a list such as `fee,delay`."""
+    bare = pc.replace_substring_regex(
+        pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), r"[\s\pZ]", ""
+    )
+    keys = (cell and ",".join(sorted(re.split("[,;|]", cell))) for cell in bare.to_pylist())
+    return pc.if_else(matches(bare, r"-?[\d,]+"), bare, pa.array(keys, pa.string()))
+
+
+def find_labels(labels: pa.Array, names: pa.Array, decimal: str | None = None) -> np.ndarray:
+    """Each label's index in `names`, or -1, however it is spelt."""
+    names = as_text(names)
+    spellings = [tidy, lambda text: category_key(text, decimal), label_key]
+    return look_up(as_text(labels), names, spellings + looser_spellings(category_key(names)))
 
 
 def looser_spellings(known: pa.Array) -> list[Callable[[pa.Array], pa.Array]]:

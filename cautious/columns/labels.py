@@ -1,5 +1,6 @@
 """Find the classes in a label column, and match later labels to them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 from ..errors import InputError
 from ..metrics import UNKNOWN, UNLABELLED
 from . import cells, numbers, passthrough
+from .class_table import NO_TABLE, ClassTable
 from .kinds.sample import MIN_ROWS
 
-# Other spellings of "no value", such as NA and None, can be the names of classes.
-_NEVER_A_CLASS = ("", "#n/a", "<na>", "\\n")
+# What exports write for no value. The other `BLANKS` are a class if the table lists them.
+_NEVER_A_CLASS = ("", "#n/a", "#na", "<na>", "\\n", "null", "(null)", "nat")
+_ALPHABET = 10  # if so many letters come in both cases, case is what tells them apart
 
 
 class Labels(NamedTuple):
@@ -30,7 +33,11 @@ def has_label(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def learn_labels(
-    tables: Sequence[pa.Table], leading: Sequence[pa.Table], name: str, where: str
+    tables: Sequence[pa.Table],
+    leading: Sequence[pa.Table],
+    name: str,
+    where: str,
+    class_table: ClassTable = NO_TABLE,
 ) -> Labels:
     """Learn from the column `name` of tables in which every row `has_label`.
 
@@ -42,25 +49,48 @@ def learn_labels(
         if not any(failed.any() for _, failed in parts):
             break
     written = pa.concat_arrays([converted for converted, _ in parts])
-    labels = cells.tidy(written) if kind == pa.string() else written
+    return settle_labels(written, name, class_table, where)
+
+
+def settle_labels(
+    written: pa.Array, name: str, class_table: ClassTable, where: str | None = None
+) -> Labels:
+    """The classes that training labels of one type stand for. Given `where` they come from, labels
+    that are measurements are refused."""
+    spellings, index = cells.distinct(written)
+    if where is not None:
+        _refuse_continuous(spellings.drop_null(), len(written), name, where)
+    text = cells.tidy(spellings)
+    names = _class_names(text, np.bincount(index, minlength=len(text)), class_table)
+    labels = spellings if names.equals(text) else passthrough.convert(names, written.type)[0]
+    if written.type == pa.string() or labels.null_count > names.null_count:
+        labels = names
     classes = labels.drop_null().unique().sort()
-    _refuse_continuous(classes, len(labels), name, where)
     codes = pc.index_in(labels, classes).fill_null(UNLABELLED).to_numpy().astype(np.int64)
-    return Labels(classes, codes, _warnings(written, classes, name))
+    return Labels(classes, codes[index], _warnings(spellings, names, name, class_table))
 
 
 def class_codes(
-    column: pa.Array | pa.ChunkedArray, classes: pa.Array, decimal: str | None = None
+    column: pa.Array | pa.ChunkedArray,
+    classes: pa.Array,
+    decimal: str | None = None,
+    class_table: ClassTable = NO_TABLE,
 ) -> np.ndarray:
-    """Each row's index into `classes`, or `UNLABELLED` or `UNKNOWN`, matched as categories are."""
+    """Each row's index into `classes`, or `UNLABELLED` or `UNKNOWN`.
+
+    Every label but those of training passes through here. Its spelling may differ from its class's,
+    and the table of classes may make it the same as another.
+    """
     values, index = cells.distinct(column)
-    names = cells.as_text(classes)
-    spellings = [cells.tidy, lambda text: cells.category_key(text, decimal)]
-    spellings += cells.looser_spellings(cells.category_key(names))
-    found = cells.look_up(cells.as_text(values), names, spellings)
+    found = cells.find_labels(values, classes, decimal)
     if classes.type != pa.string():  # a number has yet more spellings
         typed = cells.look_up(passthrough.convert(values, classes.type, decimal)[0], classes, [])
         found = np.where(typed >= 0, typed, found)
+    if class_table.has_renames:
+        current = class_table.current_names(classes)
+        renamed = pc.index_in(class_table.current_names(values, decimal), current).fill_null(-1)
+        found = np.where(found >= 0, found, renamed.to_numpy())
+        found = np.where(found >= 0, class_table.heirs(classes)[found], found)
     absent = np.where(cells.is_blank(cells.tidy(values), cells.NULLS), UNLABELLED, UNKNOWN)
     return np.where(found >= 0, found, absent)[index]
 
@@ -69,8 +99,36 @@ def unknown_labels_error(where: str, examples: Sequence[object], classes: pa.Arr
     return InputError(
         f"{where} has labels such as {cells.quote_all(examples, 3)}, and none of the labels is a "
         f"class of the model: {cells.quote_all(classes.to_pylist())}. Spell them as in training, "
+        "give --classes a table that says which they are the same as, "
         "or rename that column if it holds no labels."
     )
+
+
+def _class_names(text: pa.Array, counts: np.ndarray, class_table: ClassTable) -> pa.Array:
+    """For each different label, the name of its class, or null if it says that there is none.
+
+    Labels are one class if they are spelt nearly alike, or the table says so. The class has their
+    commonest spelling, unless it was renamed.
+    """
+    labels, keys = text.to_pylist(), cells.label_key(text).to_pylist()
+    is_listed, current = class_table.lists(text), class_table.current_names(text).to_pylist()
+    letters = Counter(
+        key for key in cells.label_key(text.unique()).to_pylist() if len(key or "") == 1
+    )
+    is_alphabet = sum(count > 1 for count in letters.values()) >= _ALPHABET
+    is_missing = cells.is_blank(text, cells.BLANKS)
+    members: dict[tuple[bool, str], Counter[str]] = defaultdict(Counter)
+    owners: list[tuple[bool, str] | None] = []
+    for at, (label, key) in enumerate(zip(labels, keys, strict=True)):
+        if is_missing[at] and not is_listed[at]:
+            owners.append(None)
+            continue
+        owner = (True, current[at]) if is_listed[at] else (False, label if is_alphabet else key)
+        owners.append(owner)
+        is_renamed = is_listed[at] and class_table.renames(label)
+        members[owner][current[at] if is_renamed else label] += 0 if is_renamed else counts[at]
+    names = {owner: max(sorted(seen), key=seen.__getitem__) for owner, seen in members.items()}
+    return pa.array([owner and names[owner] for owner in owners], pa.string())
 
 
 def _text_mark(table: pa.Table, name: str, kind: pa.DataType) -> str | None:
@@ -110,28 +168,27 @@ def _refuse_continuous(classes: pa.Array, n_rows: int, name: str, where: str) ->
         )
 
 
-def _warnings(written: pa.Array, classes: pa.Array, name: str) -> list[str]:
-    if classes.type != pa.string():
+def _warnings(spellings: pa.Array, names: pa.Array, label: str, table: ClassTable) -> list[str]:
+    if spellings.type != pa.string():
         return []
-    label, names, warnings = cells.quote(name), classes.to_pylist(), []
-    spellings = written.unique().sort()
-    tidied = cells.tidy(spellings)
-    counts = tidied.value_counts()
-    merged = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-    if len(merged):
-        shown = spellings.filter(pc.equal(tidied, merged[0])).to_pylist()
+    by_class = defaultdict(list)
+    for spelling, name in zip(spellings.to_pylist(), names.to_pylist(), strict=True):
+        if spelling is not None and not table.renames(spelling):
+            by_class[name].append(spelling)
+    warnings, column = [], f"column {cells.quote(label)}"
+    if missing := by_class.pop(None, None):
         warnings.append(
-            f"Labels in {label} differ only in outer spaces or in how an accent is stored, such "
-            f"as {cells.quote_all(shown)}. They count as one class."
+            f"In {column}, {cells.quote_all(missing)} is taken for no label, so those rows are "
+            "left out. If it is a class, list it in --classes."
         )
-    warnings += [
-        f"The labels {cells.quote_all(twins)} in {label} differ only in case, spaces or the like. "
-        "They count as different classes; spell them alike if they are one."
-        for twins in cells.near_twins(names)[:5]
-    ]
-    if blanks := classes.filter(cells.is_blank(classes, cells.NULLS)).to_pylist():
+    if "NA" in by_class and cells.is_r_missing(names.unique()).any():
         warnings.append(
-            f"{cells.quote_all(blanks)} in {label} is taken as a class. "
-            "If it means that a row has no label, leave the cell empty."
+            f"In {column}, 'NA' is taken as a class. If it means that a row has no label, leave "
+            "the cell empty."
+        )
+    if merged := [sorted(group) for group in by_class.values() if len(group) > 1]:
+        warnings.append(
+            f"Some labels in {column} differ only in case, spaces or order, such as "
+            f"{cells.quote_all(merged[0])}. They count as one class, unless --classes lists each."
         )
     return warnings

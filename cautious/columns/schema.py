@@ -89,6 +89,17 @@ class Schema:
         """The input's columns that the features are read from."""
         return list(dict.fromkeys(column.input for column in self.columns))
 
+    def by_input(self, effects: np.ndarray, inputs: list[str]) -> np.ndarray:
+        """Effects (n, columns) summed for each of the input's columns. Two dates share that of the
+        days between them."""
+        places = {name: at for at, name in enumerate(inputs)}
+        sources = {column.name: column.input for column in self.columns}
+        sums = np.zeros((len(effects), len(inputs)))
+        for effect, column in zip(effects.T, self.columns, strict=True):
+            for name in (names := column.between or (column.name,)):
+                sums[:, places[sources[name]]] += effect / len(names)
+        return sums
+
     @property
     def names(self) -> list[str]:
         """One name for each matrix column."""

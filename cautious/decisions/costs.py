@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._native.jit import jit
 from ..columns import cells
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.labels import class_codes
 from ..columns.numbers import decimal_mark, read_numbers
 from ..errors import InputError
-from ..io.files import find_files
 from ..io.locations import Location
-from ..io.options import TextOptions
-from ..io.reading import open_table
+from ..io.small_tables import read_small_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +32,12 @@ class CostTable:
     costs: np.ndarray  # float64 (M, A)
 
     @classmethod
-    def of(cls, frame: "pd.DataFrame", classes: np.ndarray | pa.Array) -> Self:
+    def of(
+        cls,
+        frame: "pd.DataFrame",
+        classes: np.ndarray | pa.Array,
+        class_table: ClassTable = NO_TABLE,
+    ) -> Self:
         """From a DataFrame that is indexed by class. The actions are its column labels."""
         import pandas as pd
 
@@ -42,14 +47,16 @@ class CostTable:
         # As text, since a column of objects may mix numbers and words.
         columns = [pa.array(part.astype("string"), pa.string()) for part in parts]
         table = pa.Table.from_arrays(columns, ["", *map(str, frame.columns)])
-        costs = _cost_matrix(table, classes, "The cost table")
+        costs = _cost_matrix(table, classes, class_table, "The cost table")
         return cls(np.fromiter(frame.columns, dtype=object), costs)
 
     @classmethod
-    def read(cls, source: Location, classes: np.ndarray | pa.Array) -> Self:
+    def read(
+        cls, source: Location, classes: np.ndarray | pa.Array, class_table: ClassTable = NO_TABLE
+    ) -> Self:
         """From a file whose first column, or stored pandas index, names the classes."""
         table = _read_file(source)
-        costs = _cost_matrix(table, classes, f"The cost file {source}")
+        costs = _cost_matrix(table, classes, class_table, f"The cost file {source}")
         return cls(np.array([name.strip() for name in table.column_names[1:]], dtype=object), costs)
 
     def best_actions(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,18 +100,7 @@ def _least_expected_cost(
 
 
 def _read_file(source: Location) -> pa.Table:
-    file, *others = find_files(source)
-    if others:
-        raise InputError(f"{source} holds {len(others) + 1:,} files. Give one file to --costs.")
-    with open_table(file, TextOptions()) as opened:
-        batches = list(opened.batches(range(len(opened.stored.names))))
-        index = opened.stored.index
-    for batch in batches:
-        for row, cause in batch.errors.items():
-            raise InputError(f"The cost file {source}, row {batch.first_row + row + 1}: {cause}.")
-    if not batches:
-        raise InputError(f"The cost file {source} has no rows. {_FORM}")
-    table = pa.concat_tables(batch.table for batch in batches)
+    table, index = read_small_table(source, f"The cost file {source}", "--costs", _FORM)
     own = [at for at, name in enumerate(table.column_names) if name not in index]
     indexes = [at for at, name in enumerate(table.column_names) if name in index]
     # Beside a first column of text, an index of another type holds only row numbers.
@@ -114,7 +110,9 @@ def _read_file(source: Location) -> pa.Table:
     return table.select(indexes[:1] + own)
 
 
-def _cost_matrix(table: pa.Table, classes: np.ndarray | pa.Array, what: str) -> np.ndarray:
+def _cost_matrix(
+    table: pa.Table, classes: np.ndarray | pa.Array, class_table: ClassTable, what: str
+) -> np.ndarray:
     """The first column names the classes. Rows for classes that the model lacks are ignored."""
     actions = [name.strip() for name in table.column_names[1:]]
     if not actions:
@@ -124,7 +122,7 @@ def _cost_matrix(table: pa.Table, classes: np.ndarray | pa.Array, what: str) -> 
             fault = f"the action {cells.quote(action)} twice" if action else "a column with no name"
             raise InputError(f"{what} has {fault}. Give each action one column, under its name.")
     classes = cells.flat(pa.array(classes))
-    table = table.take(_rows_of_classes(table, classes, what))
+    table = table.take(_rows_of_classes(table, classes, class_table, what))
     columns = []
     for at, action in enumerate(actions, 1):
         column = cells.flat(table.column(at))
@@ -141,12 +139,18 @@ def _cost_matrix(table: pa.Table, classes: np.ndarray | pa.Array, what: str) -> 
     return np.column_stack(columns)
 
 
-def _rows_of_classes(table: pa.Table, classes: pa.Array, what: str) -> np.ndarray:
+def _rows_of_classes(
+    table: pa.Table, classes: pa.Array, class_table: ClassTable, what: str
+) -> np.ndarray:
     codes = class_codes(table.column(0), classes, decimal_mark(table.field(0)))
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
-    if (counts == 0).any():
+    # A class with no row under its own name takes that of a name that it is the same as.
+    names = class_table.current_names(table.column(0))
+    rows = pc.index_in(class_table.current_names(classes), names).fill_null(-1).to_numpy().copy()
+    rows[codes[codes >= 0]] = np.flatnonzero(codes >= 0)
+    if (rows < 0).any():
         unmatched = cells.as_text(cells.flat(table.column(0)).filter(codes < 0)).to_pylist()
-        absent = classes.filter(counts == 0).to_pylist()
+        absent = classes.filter(rows < 0).to_pylist()
         raise InputError(
             f"{what} has no row for the class {cells.quote_all(absent)}"
             + (f", and the model has no class {cells.quote_all(unmatched)}" if unmatched else "")
@@ -155,4 +159,4 @@ def _rows_of_classes(table: pa.Table, classes: pa.Array, what: str) -> np.ndarra
     if (counts > 1).any():
         repeated = cells.quote_all(classes.filter(counts > 1).to_pylist())
         raise InputError(f"{what} has several rows for the class {repeated}. Keep one.")
-    return np.argsort(codes)[len(codes) - len(classes) :]
+    return rows

@@ -28,6 +28,9 @@ class Decisions:
     quadruples: np.ndarray | None = None  # (n, P, 4)
     accept: np.ndarray | None = None  # bool (n,)
     uncorrected: np.ndarray | None = None  # (n, M): the log probabilities that a `Correction` takes
+    group: np.ndarray | None = None  # (n,), positions in the model's groups
+    group_probability: np.ndarray | None = None  # (n,)
+    accept_group: np.ndarray | None = None  # bool (n,)
 
     @classmethod
     def concatenate(cls, blocks: list["Decisions"]) -> "Decisions":
@@ -37,6 +40,21 @@ class Decisions:
             if getattr(blocks[0], field.name) is not None
         }
         return cls(**joined)
+
+    def group_reaches(self, threshold: float) -> np.ndarray:
+        """bool (n,): the rows that `accept` leaves, and whose group this threshold accepts."""
+        assert self.accept is not None and self.group_probability is not None
+        return (self.group_probability >= threshold) & ~self.accept & (self.reason != EPISTEMIC)
+
+    def group_columns(self, groups: np.ndarray) -> dict[str, pa.Array]:
+        """`group` and `group_probability`, then any `accept_group`, for the groups' names."""
+        columns = {
+            "group": pa.array(groups, pa.string()).take(self.group),
+            "group_probability": pa.array(self.group_probability),
+        }
+        if self.accept_group is not None:
+            columns["accept_group"] = pa.array(self.accept_group, pa.bool_())
+        return columns
 
     def reaches(self, threshold: float) -> np.ndarray:
         """bool (n,): the rows that this threshold accepts. An epistemic row never is."""

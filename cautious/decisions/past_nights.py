@@ -67,6 +67,18 @@ class PastNight:
         rows["label"][here] = labels[there]
         return replace(self, rows=rows)
 
+    def merged(self, heirs: np.ndarray) -> Self:
+        """As if each class had been one with its heir (M,) when the night was scored."""
+        rows = self.rows.copy()
+        for code in np.flatnonzero(heirs != np.arange(len(heirs))):
+            heir, scores, sets = heirs[code], rows["uncorrected"], rows["conformal_set"]
+            for name in ("label", "prediction"):
+                rows[name][rows[name] == code] = heir
+            scores[:, heir] = np.logaddexp(scores[:, heir], scores[:, code])
+            sets[:, heir] |= sets[:, code]
+            scores[:, code], sets[:, code] = _LEAST_LOG_PROBABILITY, False
+        return replace(self, rows=rows)
+
     @property
     def is_right(self) -> np.ndarray:
         return self.rows["label"] == self.rows["prediction"]

@@ -9,6 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator
 
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..model.fitted import HeldOut, Model
 from .answers import MAX_PAIRED_SIZE
 from .detection import judge_drift
@@ -46,6 +47,7 @@ class NightFacts(BaseModel, validate_by_name=True, serialize_by_alias=True):
     n_too_long: int = 0  # lists that are left out of the pairs
     actions: list[tuple[str, int]] = []  # with their rows, the commonest first
     calibrated: bool = True  # the paper's recipe does not fit its probabilities to the data
+    class_table: ClassTable = NO_TABLE
 
     @field_validator("held_out", mode="before")
     @classmethod
@@ -94,6 +96,7 @@ class Night(BaseModel):
             n_too_long=int(answers.sizes[MAX_PAIRED_SIZE + 1 :].sum()),
             actions=sorted(tally.actions.items(), key=lambda item: (-item[1], item[0])),
             calibrated=model.settings.traits.is_calibrated,
+            class_table=model.class_table,
         )
         drift = judge_drift(model, tally, n_labelled, n_unknown_labels)
         faults = find_faults(model, tally.sample.rows(model.schema), drift.columns)

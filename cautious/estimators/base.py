@@ -18,17 +18,19 @@ from ..model.fitting import fit_model
 from ..training.leakage import leak_warnings
 from ..training.training_set import TrainingSet
 from .validation import (
+    checked_class_table,
     encode_features,
     group_codes,
     learn_features,
     learn_labels,
     row_times,
     with_weight,
+    without_null_labels,
 )
 
 
 class PairwiseEstimator(ClassifierMixin, BaseEstimator):
-    """A subclass's parameters are fields of `Settings`, and perhaps `time`."""
+    """A subclass's parameters are fields of `Settings`, and perhaps `time` and `class_table`."""
 
     random_state: Any
     _label: str | None = None  # the name of y
@@ -46,16 +48,20 @@ class PairwiseEstimator(ClassifierMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31)
         parameters = self.get_params(deep=False) | {"random_state": seed}
         time = parameters.pop("time", None)
+        class_table = checked_class_table(parameters.pop("class_table", None))
         settings = Settings(**parameters)
+        sample_weight = without_null_labels(y, sample_weight, class_table)
         X, y, groups, weights = with_weight(X, y, groups, sample_weight)
         schema, values = learn_features(self, X, settings, time)
-        classes, codes = learn_labels(self, y, values)
+        classes, codes = learn_labels(self, y, values, class_table)
         groups, times = group_codes(groups, values), row_times(X, time)
         for message in leak_warnings(
             schema, values.values, codes, "drop it from X", settings.scores
         ):
             warnings.warn(message, CautiousWarning, stacklevel=2)
-        training = TrainingSet(schema, values, classes, codes, groups, times, weights)
+        training = TrainingSet(
+            schema, values, classes, codes, groups, times, weights, class_table=class_table
+        )
         self._adopt(fit_model(training, settings, validate=False))
         self._label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         self._learn_from(values, codes)

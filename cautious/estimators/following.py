@@ -12,8 +12,9 @@ from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.following import N_NIGHTS, learn_conformal_level, learn_correction, learn_threshold
 from ..decisions.past_nights import PastNight, sample_rows
 from ..errors import InputError
-from ..metrics import UNLABELLED, known_codes
+from ..metrics import UNLABELLED
 from ..model.fitted import Model
+from .validation import known_labels
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ShownNights:
     def add(self, model: Model, rows: Rows, y: Any, accepted: Any, audit: Any, sets: Any) -> Self:
         labels, n_rows = _checked(column_or_1d(np.asarray(y, object)), (len(rows),), "y"), len(rows)
         codes, is_labelled = np.full(n_rows, UNLABELLED), ~pd.isna(labels)
-        codes[is_labelled] = known_codes(np.array(labels[is_labelled].tolist()), model.classes)
+        codes[is_labelled] = known_labels(np.array(labels[is_labelled].tolist()), model)
         given = {"accept": None, "conformal_sets": None}
         if accepted is not None:
             given["accept"] = _checked(np.asarray(accepted, bool), (n_rows,), "accepted")

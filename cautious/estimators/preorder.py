@@ -16,7 +16,6 @@ from ..columns.roles import Roles
 from ..decisions.acceptance import check_level
 from ..decisions.costs import CostTable
 from ..errors import CautiousWarning, InputError
-from ..metrics import known_codes
 from ..model.attribution import attribute
 from ..model.fitted import Model
 from ..model.fitting import Promises
@@ -26,7 +25,14 @@ from ..storage.models import load_model, save_model
 from ..training.training_set import TrainingSet
 from .base import PairwiseEstimator
 from .following import ShownNights
-from .validation import checked_labels, group_codes, row_times, with_weight
+from .validation import (
+    checked_labels,
+    group_codes,
+    known_labels,
+    row_times,
+    with_weight,
+    without_null_labels,
+)
 
 _NOT_CALIBRATED = "Call conformalize(X, y) first, on rows kept out of the fit."
 
@@ -67,6 +73,9 @@ class PreorderClassifier(PairwiseEstimator):
     time : str or None
         The column of X that puts the rows in order. Tuning then aims at later rows, and recent
         rows may count more.
+    class_table : DataFrame or None
+        A row for each label in the column `class`, with any of `same_as` (it was renamed or
+        merged), `group` and `rank`.
 
     `caution`, `tolerance`, `support_solver` and `prove_optimal` can be changed without a refit.
 
@@ -93,6 +102,7 @@ class PreorderClassifier(PairwiseEstimator):
         scores: str | None = None,
         estimator: Any = None,
         time: str | None = None,
+        class_table: pd.DataFrame | None = None,
     ) -> None:
         self.preset = preset
         self.utility = utility
@@ -106,6 +116,7 @@ class PreorderClassifier(PairwiseEstimator):
         self.scores = scores
         self.estimator = estimator
         self.time = time
+        self.class_table = class_table
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable member of each row's set."""
@@ -133,10 +144,13 @@ class PreorderClassifier(PairwiseEstimator):
         return self._current().probabilities(self._values(X))
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
-        """The result columns from `prediction` to `optimality_gap`, on X's index."""
-        decisions = self._current().decide(self._values(X), "sets")
+        """The result columns from `prediction` to `optimality_gap`, and any `group` and
+        `group_probability`, on X's index."""
+        model = self._current()
+        decisions = model.decide(self._values(X), "sets")
         columns = decisions.columns(pa.array(self.classes_))
-        wanted = [name for name in columns if name not in ("conformal_set", "accept")]
+        columns |= decisions.group_columns(model.groups.names) if model.groups else {}
+        wanted = [n for n in columns if n not in ("conformal_set", "accept", "accept_group")]
         frame = pa.table(
             {name: columns[name] for name in wanted if name != "prediction_set"}
         ).to_pandas()
@@ -147,9 +161,9 @@ class PreorderClassifier(PairwiseEstimator):
     def predict_action(self, X: Any, costs: pd.DataFrame) -> pd.DataFrame:
         """The `action` of least `expected_cost` for each row. `costs` has a row for each true
         class, named in its index, and a column for each action."""
-        actions, expected = CostTable.of(costs, self._current().classes).best_actions(
-            self.predict_proba(X)
-        )
+        model = self._current()
+        table = CostTable.of(costs, model.classes, model.class_table)
+        actions, expected = table.best_actions(self.predict_proba(X))
         return _on_index_of(X, pd.DataFrame({"action": actions, "expected_cost": expected}))
 
     def explain(self, X: Any) -> pd.DataFrame:
@@ -157,19 +171,18 @@ class PreorderClassifier(PairwiseEstimator):
         log odds. A column that is no feature has 0."""
         model, rows = self._current(), self._values(X)
         effects = attribute(model, rows, model.predictions(rows))
-        frame = pd.DataFrame(effects, columns=[column.name for column in model.schema.columns])
-        return _on_index_of(
-            X, frame.reindex(columns=model.schema.frame_names or frame.columns, fill_value=0.0)
-        )
+        names = list(model.schema.frame_names or model.schema.inputs)
+        return _on_index_of(X, pd.DataFrame(model.schema.by_input(effects, names), columns=names))
 
     def conformalize(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Calibrate on rows that were kept out of `fit`. Replaces any earlier calibration. The rows
         of one period of `time`, or else of one group, count as less than independent ones."""
         self._shown = ShownNights()
         model = self._current()
+        sample_weight = without_null_labels(y, sample_weight, model.class_table)
         X, y, groups, weights = with_weight(X, y, groups, sample_weight)
         values = self._values(X)
-        codes = known_codes(checked_labels(y, values), self.classes_)
+        codes = known_labels(checked_labels(y, values), model)
         groups, times = group_codes(groups, values), row_times(X, self.time)
         rows = TrainingSet(model.schema, values, model.classes, codes, groups, times, weights)
         test = Test(np.arange(len(codes)), codes, quick_answers(model, values), {}, {})
@@ -202,6 +215,20 @@ class PreorderClassifier(PairwiseEstimator):
         elif shortfall := model.acceptance.shortfall(accuracy, confidence):
             warnings.warn(shortfall, CautiousWarning, stacklevel=2)
         return model.accepts(self._values(X), accuracy, confidence)
+
+    def predict_accept_group(
+        self, X: Any, accuracy: float = 0.95, confidence: float = 0.9
+    ) -> np.ndarray:
+        """bool (n,): the rows that `predict_accept` leaves, and whose `group` can go through under
+        the same promise."""
+        check_level(accuracy, "accuracy")
+        check_level(confidence, "confidence")
+        model = self._current()
+        if model.groups is None:
+            raise InputError("The classes have no groups. Give class_table a column group.")
+        if model.group_calibration is None:
+            raise NotFittedError(_NOT_CALIBRATED)
+        return model.accepts_groups(self._values(X), accuracy, confidence)
 
     def predict_conformal_set(
         self, X: Any, coverage: float = 0.95, per_class: bool = False
@@ -254,7 +281,11 @@ class PreorderClassifier(PairwiseEstimator):
         """Open a version of a model folder, by default the current one."""
         model = load_model(folder, model_id)
         estimator = cls(
-            **vars(model.settings), time=model.roles.get("time") if model.roles else None
+            **vars(model.settings),
+            time=model.roles.get("time") if model.roles else None,
+            class_table=model.class_table.to_arrow().to_pandas()
+            if model.class_table.rows
+            else None,
         )
         names = model.schema.frame_names or model.schema.inputs
         estimator.n_features_in_ = model.schema.sparse_width or len(names)

@@ -1,24 +1,30 @@
 """What the scikit-learn estimators accept as X, y, groups and weights."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
-from ..columns import dates
+from ..columns import cells, dates
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.encoding import encode_frame, learn_frame
 from ..columns.frames import frame_table
+from ..columns.labels import class_codes, settle_labels
 from ..columns.names import require
 from ..columns.rows import Rows
 from ..columns.schema import TOO_LARGE, Schema
 from ..columns.sparse import MAX_DENSE_WIDTH, encode_sparse, learn_sparse
 from ..engines.settings import Settings
-from ..errors import InputError
+from ..errors import CautiousWarning, InputError
+from ..metrics import UNLABELLED, known_codes
+from ..model.fitted import Model
 from ..training.times import checked_times
 from ..training.weights import RULE, first_bad_weight
 
@@ -120,7 +126,41 @@ def _with_frame(rows: Rows, frame: pd.DataFrame, settings: Settings) -> Rows:
     return rows if settings.estimator is None else replace(rows, frame=frame)
 
 
-def learn_labels(estimator: Any, y: Any, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def checked_class_table(given: Any) -> ClassTable:
+    if given is None:
+        return NO_TABLE
+    if (frame := _as_frame(given)) is None:
+        raise InputError("class_table must be a DataFrame with a column class, or None.")
+    frame = frame.reset_index() if frame.index.name == "class" else frame
+    return ClassTable.of(frame_table(frame, range(frame.shape[1])), "class_table")
+
+
+def without_null_labels(y: Any, sample_weight: Any, class_table: ClassTable) -> Any:
+    """The weights, with 0 for the rows whose label is a word such as NULL."""
+    labels = np.asarray(y).ravel()
+    if pd.api.types.infer_dtype(labels, skipna=False) != "string" or pd.isna(labels).any():
+        return sample_weight
+    text = pa.array(labels, pa.string())
+    found = settle_labels(text, "y", class_table)
+    for message in found.warnings:
+        warnings.warn(message, CautiousWarning, stacklevel=3)
+    is_null = (found.codes == UNLABELLED) & ~cells.is_blank(cells.tidy(text), [""])
+    if not is_null.any():
+        return sample_weight
+    weights = 1.0 if sample_weight is None else _checked_weights(sample_weight, len(labels))
+    return np.where(is_null, 0.0, weights)
+
+
+def known_labels(labels: np.ndarray, model: Model) -> np.ndarray:
+    """Each label's position among a fitted model's classes, or `UNKNOWN` or `UNLABELLED`."""
+    if not model.class_table.has_renames:  # which may have turned numbers into names
+        known_codes(labels, model.classes)  # refuses labels of another type
+    return class_codes(pa.array(labels), model.typed_classes, None, model.class_table)
+
+
+def learn_labels(
+    estimator: Any, y: Any, rows: Rows, class_table: ClassTable
+) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
     if y is None:
         raise InputError(
@@ -128,7 +168,11 @@ def learn_labels(estimator: Any, y: Any, rows: Rows) -> tuple[np.ndarray, np.nda
         )
     labels = checked_labels(y, rows)
     check_classification_targets(labels)
-    return np.unique(labels, return_inverse=True)
+    if labels.dtype.kind not in "OU" and not class_table.has_renames:
+        return np.unique(labels, return_inverse=True)
+    classes, codes, _ = settle_labels(cells.flat(pa.array(labels)), "y", class_table)
+    names = classes.to_numpy(zero_copy_only=False)
+    return names.astype(str) if labels.dtype.kind == "U" else names, codes
 
 
 def checked_labels(y: Any, rows: Rows) -> np.ndarray:

@@ -161,7 +161,7 @@ class PairedTally:
         self.contenders = []
         for model in (current, candidate):
             classes = Request.for_model(model).classes
-            table = None if costs is None else CostTable.read(costs, classes)
+            table = None if costs is None else CostTable.read(costs, classes, model.class_table)
             self.contenders.append(Contender(model, classes, table))
         self.n_unusable = 0  # labelled rows that neither could read
         self.n_trained_on = 0
@@ -184,7 +184,10 @@ class PairedTally:
         return int(self._sums[-1, 0])
 
     def add(self, batch: LabelledBatch) -> None:
-        truths = [class_codes(batch.labels, one.classes, batch.decimal) for one in self.contenders]
+        truths = [
+            class_codes(batch.labels, one.classes, batch.decimal, one.model.class_table)
+            for one in self.contenders
+        ]
         labelled = (truths[0] != UNLABELLED) | (truths[1] != UNLABELLED)
         weights = self._weights(batch, labelled)
         labelled &= weights > 0

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..engines.settings import Settings
 from ..errors import InputError
 from ..io.locations import Location
@@ -47,6 +48,7 @@ class Protocol:
     on: str | None = None
     accept_accuracy: float | None = None
     weight: str | None = None
+    class_table: ClassTable = NO_TABLE
 
     def __post_init__(self) -> None:
         for option, value, least in (("--folds", self.folds, 2), ("--repeats", self.repeats, 1)):
@@ -66,8 +68,9 @@ class Protocol:
     def to_json(self, tokenize: Callable[[object], object]) -> dict[str, Any]:
         """A rival appears as a hash, so that a changed one makes another run."""
         settings = {name: value for name, value in vars(self.settings).items() if value is not None}
-        newer = ("time", "labels", "on", "accept_accuracy", "weight")
-        return {name: value for name, value in vars(self).items() if value or name not in newer} | {
+        newer = ("time", "labels", "on", "accept_accuracy", "weight", "class_table")
+        own = vars(self) | {"class_table": [vars(row) for row in self.class_table.rows]}
+        return {name: value for name, value in own.items() if value or name not in newer} | {
             "drop": list(self.drop),
             "text": self.text.to_json(),
             "settings": settings,
@@ -91,6 +94,7 @@ class Protocol:
             late_labels=late,
             scores=self.settings.scores,
             texts=self.settings.traits.reads_texts,
+            class_table=self.class_table,
         )
         try:
             check_class_count(rows.classes)

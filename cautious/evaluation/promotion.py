@@ -19,6 +19,8 @@ def lost_columns(current: Model, new: Model) -> list[str]:
         lost.append(f"it loses the promise of --accept-accuracy {current.promise:g}")
     if current.conformal and not new.conformal:
         lost.append(f"it loses the sets of --conformal {current.conformal[0]:g}")
+    if current.groups and not new.groups:
+        lost.append("it loses the groups of --classes")
     return lost
 
 

@@ -1,6 +1,7 @@
 """The `compare` job: set a candidate against the current model, and promote it if it is better."""
 
 from ..columns.cells import quote, quote_all
+from ..columns.class_table import ClassTable
 from ..columns.wording import clip_apart, count, counted, percent
 from ..errors import GateError, InputError
 from ..evaluation.comparison import CONFIDENCE, Comparison, Difference, PairedTally
@@ -35,7 +36,8 @@ def compare(options: CompareOptions) -> Comparison:
         )
     current = step("load the current model", load_model, folder, current_id)
     candidate = step("load the candidate", load_model, folder, candidate_id)
-    tally = step("score", _score, options, current, candidate)
+    both = step("read classes", _with_the_same_names, options, current, candidate)
+    tally = step("score", _score, options, *both)
     overall, against = tally.overall(), tally.objections()
     better = overall["low"] > 0 and not against
     if better and options.promote:
@@ -75,6 +77,13 @@ def _newest_model_id(folder: Location) -> str:
     if not (model_ids := list_model_ids(folder)):
         raise InputError(f"There is no model in {folder}. Make one with `cautious train`.")
     return max(model_ids, key=lambda model_id: read_version(folder, model_id).created)
+
+
+def _with_the_same_names(options: CompareOptions, *models: Model) -> list[Model]:
+    """A rename that either model knows holds for both, or the older would lose by a name alone."""
+    renames = models[0].class_table.only_renames().updated(models[1].class_table.only_renames())
+    newer = ClassTable.read(options.classes)
+    return [model.with_class_table(renames).with_class_table(newer) for model in models]
 
 
 def _score(options: CompareOptions, current: Model, candidate: Model) -> PairedTally:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..cluster import tokenize
 from ..cluster.connection import Cluster
+from ..columns.class_table import ClassTable
 from ..errors import InputError
 from ..evaluation import tables
 from ..evaluation.findings import Findings
@@ -62,6 +63,7 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
         on=training.on,
         accept_accuracy=training.accept_accuracy,
         weight=training.weight,
+        class_table=ClassTable.read(training.classes),
     )
     with (
         Cluster(**dict(options.cluster)) as cluster,

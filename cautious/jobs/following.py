@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 
+import pyarrow as pa
+
+from ..columns.labels import class_codes
 from ..columns.wording import counted
 from ..decisions.following import NO_LESSON
 from ..labels.earlier_nights import EarlierNight, EarlierNights
@@ -38,7 +41,9 @@ def follow(
         for night in labelled
     ]
     own = [night for night in labelled if night.sample.is_own]
-    return Followed(lesson=lesson, nights=used, new_classes=_new_classes(own[:_NEW_CLASS_NIGHTS]))
+    return Followed(
+        lesson=lesson, nights=used, new_classes=_new_classes(own[:_NEW_CLASS_NIGHTS], model)
+    )
 
 
 def tell(followed: Followed) -> None:
@@ -48,9 +53,10 @@ def tell(followed: Followed) -> None:
         warn(f"Recent nights had {advice(followed.new_classes)}")
 
 
-def _new_classes(nights: list[EarlierNight]) -> list[NewClass]:
+def _new_classes(nights: list[EarlierNight], model: Model) -> list[NewClass]:
     n_rows: Counter[str] = Counter()
     shares: dict[str, float] = {}
+    same_as: dict[str, str | None] = {}
     for night in nights:
         if (night.sample.rows["label"] == UNKNOWN).any():
             try:
@@ -61,4 +67,8 @@ def _new_classes(nights: list[EarlierNight]) -> list[NewClass]:
             for new in found:
                 n_rows[new.label] += new.n_rows
                 shares[new.label] = shares.get(new.label, 0) + new.share / len(nights)
-    return NewClass.largest(NewClass(name, n_rows[name], shares[name]) for name in n_rows)
+                same_as[new.label] = same_as.get(new.label) or new.same_as
+    # A newer table of classes may have explained some of them since.
+    codes = class_codes(pa.array(n_rows, "string"), model.typed_classes, None, model.class_table)
+    names = (name for name, code in zip(n_rows, codes, strict=True) if code < 0)
+    return NewClass.largest(NewClass(n, n_rows[n], shares[n], same_as[n]) for n in names)

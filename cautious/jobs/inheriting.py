@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..errors import InputError
 from ..io.locations import Location
 from ..model.fitted import Model
@@ -16,6 +17,7 @@ class Inherited(NamedTuple):
     options: ModelOptions
     may_lack: Sequence[str] = ()  # columns to drop that the input need not have any more
     only: Sequence[str] | None = None  # the version's columns, if what it dropped is unknown
+    class_table: ClassTable = NO_TABLE  # the version's
 
 
 def inherited(options: ModelOptions, folder: Location, like: str | None) -> Inherited:
@@ -27,14 +29,15 @@ def inherited(options: ModelOptions, folder: Location, like: str | None) -> Inhe
     given = {name: value for name, value in own.items() if _is_given(value)}
     merged = _labelled(type(options).parse({**own, **stored, **given}))
     if "drop" in given:
-        return Inherited(merged)
+        return Inherited(merged, class_table=model.class_table)
     if "drop" in stored:
-        return Inherited(merged, may_lack=stored["drop"])
+        return Inherited(merged, may_lack=stored["drop"], class_table=model.class_table)
     warn(
         "That version does not record its --drop, --group, --time or --weight. Only its own "
         "columns become features. Give the other three again if it had them."
     )
-    return Inherited(merged, only=[*model.schema.inputs, *merged.training.column_kinds])
+    only = [*model.schema.inputs, *merged.training.column_kinds]
+    return Inherited(merged, only=only, class_table=model.class_table)
 
 
 def _options_of(model: Model) -> Keywords:

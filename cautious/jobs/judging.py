@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..drift.night import Night
 from ..errors import GateError, InputError
 from ..io.locations import Location
-from ..labels.label_files import kept_labels
-from ..labels.late_scores import NewLabels, stage_kept_labels, stage_new_labels
+from ..labels.label_files import keeps_only_totals, kept_labels
+from ..labels.late_scores import (
+    NewLabels,
+    class_table_in_force,
+    stage_kept_labels,
+    stage_new_labels,
+)
 from ..nights.gates import Figures
 from ..nights.summaries import Stamp, Summary
 from ..nights.verdict import GateResult, Limits, Verdict
@@ -50,16 +56,24 @@ def stage_verdict(work: Workspace, judged: JudgedNight, stamp: Stamp) -> None:
 
 
 def judge_again(
-    folder: ResultFolder, asked: Limits, labels: NewLabels | None = None, by_report: bool = False
+    folder: ResultFolder,
+    asked: Limits,
+    labels: NewLabels | None = None,
+    by_report: bool = False,
+    classes: ClassTable = NO_TABLE,
 ) -> JudgedNight:
-    """Judge a published night, with any new labels, in one step. The folder must be claimed.
+    """Judge a published night, with any new labels or `classes`, in one step. The folder must be
+    claimed.
 
     A rerun of `score` writes only if the verdict changes. `report` always draws the page.
     """
     work = folder.amendment.begin()
     result, recorded = FinishedResult(folder.out), read_verdict(folder.out)
     try:
-        tables = stage_new_labels(result, labels, work) if labels else _sound_tables(result, work)
+        if labels:
+            tables = stage_new_labels(result, labels, class_table_in_force(result, classes), work)
+        else:
+            tables = _sound_tables(result, classes, work)
     except InputError:
         folder.amendment.finish()  # drops what was staged
         raise
@@ -80,15 +94,18 @@ def enforce(out: Location, failed: Sequence[GateResult]) -> None:
         raise GateError(f"The results are written, but {causes}. {remedies} See {out / REPORT}.")
 
 
-def _sound_tables(result: FinishedResult, work: Workspace) -> NightTables:
+def _sound_tables(result: FinishedResult, classes: ClassTable, work: Workspace) -> NightTables:
     """The stored tables, or else new ones from the late labels that the result keeps."""
-    if not (result.out / LABELLED_ROWS).exists():
+    if not (result.out / LABELLED_ROWS).exists() and (
+        keeps_only_totals(result) or not classes.rows
+    ):
         return NightTables.read(result.out)
     late = LateJoin()
     with suppress(DamagedError):
         tables = NightTables.read(result.out)
         late = tables.late or late
-        if late.counts_own_labels:
+        if late.counts_own_labels and not classes.rows:
             kept_labels(result).skip_all()  # damage is told now, while the labels can be had again
             return tables
-    return stage_kept_labels(result, late.model_copy(update={"notes": []}), work)
+    late = late.model_copy(update={"notes": []})
+    return stage_kept_labels(result, late, class_table_in_force(result, classes), work)

@@ -1,5 +1,6 @@
 """The `report` job: score a finished night against labels that came later, and redraw its page."""
 
+from ..columns.class_table import ClassTable
 from ..columns.wording import count, listing, number
 from ..io.locations import Location
 from ..labels.late_scores import NewLabels
@@ -28,13 +29,16 @@ def report(options: ReportOptions) -> Summary:
     if options.labels and options.on:
         data = Location.parse(options.labels)
         labels = NewLabels(data, options.on, options.files.text, options.replace)
+    classes = step("read classes", ClassTable.read, options.classes)
     asked = Limits(options.gates.given, options.gates.no_gate)
     with ResultFolder(out) as folder:
         step("claim", folder.claim)
-        judged = step("join and judge", judge_again, folder, asked, labels, by_report=True)
+        judged = step(
+            "join and judge", judge_again, folder, asked, labels, by_report=True, classes=classes
+        )
     tables, failed = judged.tables, judged.verdict.failed
     show(_overview(out, tables, failed))
-    if labels and tables.late:
+    if (labels or options.classes) and tables.late:
         for note in tables.late.notes:
             warn(note)
     with alerting(f"The night in {out}"):

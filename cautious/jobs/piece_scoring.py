@@ -165,6 +165,8 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     if assignment.faults and decisions.accept is not None:
         concerned = concerned_rows(model, assignment.faults, read.rows)
         decisions = replace(decisions, accept=decisions.accept & ~concerned)
+        if decisions.accept_group is not None:
+            decisions = replace(decisions, accept_group=decisions.accept_group & ~concerned)
     optional: dict[str, pa.Array] = {}
     if costs:
         optional |= action_columns(costs, decisions.probabilities)
@@ -182,6 +184,10 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     audit = drawn < (assignment.audit_share or 0)
     if assignment.audit_share is not None:
         predictions = predictions.append_column("audit", pa.array(audit))
+    for name, column in (
+        decisions.group_columns(model.groups.names) if model.groups else {}
+    ).items():
+        predictions = predictions.append_column(name, column)
     sampled = np.flatnonzero(drawn < sample_share(assignment.n_rows, len(classes)))
     label = assignment.request.label
     labels = predictions[assignment.request.output_name(label)] if label else None
@@ -204,7 +210,7 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     return Outcome(
         files={name: file.info().size for name, file in files.items()},
         n_rows=len(predictions) + len(read.rejected),
-        totals=Totals.of(predictions, read.codes, classes, costs, labels),
+        totals=Totals.of(predictions, read.codes, classes, costs, labels, model.groups),
         n_rejected=len(read.rejected),
         first_rejection="{source_file}, row {source_row}: {error}".format(**causes[0])
         if causes

@@ -148,7 +148,8 @@ class Replay:
 
 
 def _codes(labels: pa.Table, result: FinishedResult) -> np.ndarray:
-    return class_codes(labels[1], result.classes, decimal_mark(labels.field(1)))
+    mark, class_table = decimal_mark(labels.field(1)), result.night.facts.class_table
+    return class_codes(labels[1], result.classes, mark, class_table)
 
 
 class _Quiet(Supervisor):

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from ..cluster.connection import Cluster
 from ..cluster.faults import ClusterSetupError
 from ..columns.cells import quote
+from ..columns.class_table import ClassTable
 from ..columns.names import locate
 from ..decisions.costs import CostTable
 from ..decisions.past_nights import PastNight, sample_type
@@ -141,24 +142,34 @@ class ScoringRun:
 
     @cached_property
     def _model(self) -> Model:
-        return self._choices().applied_to(load_model(self._models, self._model_id))
+        model = load_model(self._models, self._model_id).with_class_table(self._newer_classes)
+        return self._choices().applied_to(model)
+
+    @cached_property
+    def _newer_classes(self) -> ClassTable:
+        return ClassTable.read(
+            self._options.classes and self._options.location(self._options.classes)
+        )
 
     @cached_property
     def _earlier(self) -> EarlierNights:
-        return EarlierNights.before(self._out, self._choices())
+        return EarlierNights.before(self._out, self._choices(), self._model.class_table)
 
     @cached_property
     def _costs(self) -> CostTable | None:
         if self._options.costs is None:
             return None
         source = self._options.location(self._options.costs)
-        return CostTable.read(source, Request.for_model(self._model).classes)
+        return CostTable.read(
+            source, Request.for_model(self._model).classes, self._model.class_table
+        )
 
     def _choices(self, costs: CostTable | None = None) -> ScoringChoices:
         options = self._options
         special = {
             "text": options.files.text.to_json(),
             "costs": costs and costs_digest(costs),
+            "classes": options.classes and make_run_id([vars(r) for r in self._newer_classes.rows]),
             "follow": options.follow and str(options.location(options.follow)),
         }
         same = ScoringChoices.model_fields.keys() - special.keys()

@@ -6,6 +6,7 @@ import pyarrow as pa
 from typing_extensions import TypedDict
 
 from ..cluster.connection import Cluster
+from ..columns.class_table import ClassTable
 from ..engines.predictor import Choice
 from ..engines.settings import Settings
 from ..errors import GateError, InputError
@@ -107,6 +108,7 @@ def check_text_encoder(settings: Settings) -> None:
 def _read(like: Inherited, settings: Settings) -> TrainingData:
     options = like.options
     training, text = options.training, options.files.text
+    class_table = ClassTable.read(training.classes) if training.classes else like.class_table
     late_labels = join_to_input(options.data, options.label, text, training.labels, training.on)
     return read_training(
         options.data,
@@ -124,6 +126,7 @@ def _read(like: Inherited, settings: Settings) -> TrainingData:
         hold_all=not settings.traits.samples_rows,
         may_lack=like.may_lack,
         only=like.only,
+        class_table=class_table,
     )
 
 

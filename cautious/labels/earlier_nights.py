@@ -9,18 +9,24 @@ from heapq import merge
 from itertools import islice
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..columns.class_table import NO_TABLE, ClassTable
+from ..columns.labels import class_codes
 from ..decisions.audit import THROUGH, Checked
 from ..decisions.following import N_NIGHTS, N_RECENT
 from ..decisions.past_nights import PastNight
 from ..errors import InputError
 from ..io.locations import Location
+from ..metrics import UNKNOWN
 from ..nights.measures import NightMeasures
 from ..nights.record import NightRecord, in_order
 from ..nights.totals import Totals
 from ..progress import warn
+from ..storage.finished import FinishedResult
 from ..storage.formats import damaged, read_document
 from ..storage.history import read_record
 from ..storage.labelled import LABELLED, LABELLED_ROWS
@@ -53,11 +59,15 @@ class EarlierNights:
     out: Location
     day: datetime.date | None  # With none, no night is earlier.
     root: Location | None
+    class_table: ClassTable = NO_TABLE  # tonight's, by which their labels are matched again
     damaged: dict[str, str] = field(default_factory=dict)  # the cause, by folder
 
     @classmethod
-    def before(cls, out: Location, choices: ScoringChoices) -> Self:
-        return cls(out, choices.day, Location.parse(choices.follow) if choices.follow else None)
+    def before(
+        cls, out: Location, choices: ScoringChoices, class_table: ClassTable = NO_TABLE
+    ) -> Self:
+        root = Location.parse(choices.follow) if choices.follow else None
+        return cls(out, choices.day, root, class_table)
 
     def measure(
         self, totals: Totals, model_id: str, promise: float | None, followed: Followed | None
@@ -166,17 +176,37 @@ class EarlierNights:
             if any(gate.gate == "columns" for gate in read_verdict(folder).failed):
                 return None
             if not (folder / LABELLED).exists():
-                return read_sample(folder / SAMPLE_FILE)
+                return self._renamed(folder, read_sample(folder / SAMPLE_FILE))
             _check_labels(folder / LABELLED_ROWS)
-            return read_sample(folder / LABELLED / SAMPLE_FILE)
+            return self._renamed(folder, read_sample(folder / LABELLED / SAMPLE_FILE))
         except (InputError, PermissionError) as error:
             self._pass_over(folder, error)
             return None
+
+    def _renamed(self, folder: Location, sample: PastNight) -> PastNight:
+        """A rename is often noticed only after some nights' labels were joined."""
+        if not self.class_table.has_renames:
+            return sample
+        result = FinishedResult(folder)
+        unknown = sample.rows["row_id"][sample.rows["label"] == UNKNOWN]
+        for rows in _labels_of(result) if len(unknown) else ():
+            rows = rows.filter(pc.field("row_id").isin(unknown))
+            codes = class_codes(rows.column(1), result.classes, None, self.class_table)
+            sample = sample.labelled(rows["row_id"].to_numpy(), np.where(codes < 0, UNKNOWN, codes))
+        return sample.merged(self.class_table.heirs(result.classes))
 
     def _pass_over(self, folder: Location, error: Exception) -> None:
         if str(folder) not in self.damaged:
             self.damaged[str(folder)] = f"The night in {folder} is passed over. {error}"
             warn(self.damaged[str(folder)])
+
+
+def _labels_of(result: FinishedResult) -> Iterator[pa.Table]:
+    """Row ids with labels: those that came with the night, and then the late ones, which win."""
+    if own := result.label and result.column(result.label):
+        yield from result.read("predictions", ["row_id", own])
+    if (result.out / LABELLED_ROWS).exists():
+        yield (result.out / LABELLED_ROWS).read_table(["row_id", "label"])
 
 
 def _day_of(night: tuple[Location, ScoringManifest]) -> datetime.date:

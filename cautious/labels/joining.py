@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.labels import class_codes
 from ..columns.numbers import decimal_mark
 from ..io.locations import Location
@@ -38,7 +39,10 @@ class Join:
 
 
 def spell_labels(
-    tables: Iterable[pa.Table], key_type: pa.DataType, classes: pa.Array
+    tables: Iterable[pa.Table],
+    key_type: pa.DataType,
+    classes: pa.Array,
+    class_table: ClassTable = NO_TABLE,
 ) -> Iterator[pa.Table]:
     """The tables of `read_labels` as text, without the rows that have no label.
 
@@ -46,7 +50,7 @@ def spell_labels(
     """
     for table in tables:
         label_mark = decimal_mark(table.field("label"))
-        codes = class_codes(table["label"], classes, label_mark)
+        codes = class_codes(table["label"], classes, label_mark, class_table)
         known = cells.as_text(classes).take(pa.array(codes, mask=codes < 0))
         names = pc.coalesce(known, cells.tidy(table["label"]))
         yield keyed_labels(table, key_type, names).filter(codes != UNLABELLED)

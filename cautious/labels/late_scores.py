@@ -1,6 +1,7 @@
 """Score a finished night against all its labels, and stage its folder `labelled/`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..columns import cells
+from ..columns.class_table import ClassTable
 from ..columns.labels import class_codes, unknown_labels_error
 from ..columns.passthrough import convert
 from ..columns.wording import counted
+from ..decisions.decisions import class_lists
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
@@ -52,7 +55,17 @@ class NewLabels:
     replace: bool
 
 
-def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) -> NightTables:
+def class_table_in_force(result: FinishedResult, newer: ClassTable) -> ClassTable:
+    """The one that the night was scored or last joined with, brought up to date."""
+    late = None
+    with suppress(DamagedError):
+        late = NightTables.read(result.out).late
+    return (late and late.class_table or result.night.facts.class_table).updated(newer)
+
+
+def stage_new_labels(
+    result: FinishedResult, new: NewLabels, class_table: ClassTable, work: Workspace
+) -> NightTables:
     """Join the labels, and give the tables that result. Whatever they displace is kept."""
     if keeps_only_totals(result) and not new.replace:
         raise InputError(
@@ -61,7 +74,8 @@ def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) ->
         )
     key, label = result.key_column(new.on), result.label or "label"
     key_type = result.schema.field(key).type
-    labels = spell_labels(read_labels(new.data, new.on, label, new.text), key_type, result.classes)
+    given = read_labels(new.data, new.on, label, new.text)
+    labels = spell_labels(given, key_type, result.classes, class_table)
     has_earlier = has_late_labels(result.out)
     displaced = has_earlier and ("The earlier labels were replaced" if new.replace else "")
     if has_earlier and not new.replace and not _is_readable(kept_labels(result)):
@@ -70,7 +84,7 @@ def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) ->
     with join_labels(_keyed_rows(result, key), labels, new.data, new.on) as join:
         if not join.n_matched:
             raise no_match_error(new.data, new.on, label, join.n_unmatched, f"in {result.out}")
-        totals, n_changed = _stage_rows(result, join.labels, earlier, work)
+        totals, n_changed = _stage_rows(result, join.labels, earlier, class_table, work)
     # A batch of a new class may be added. But it is likelier that such labels are misspelt.
     if (n_changed or not earlier) and (class_codes(join.distinct, result.classes) < 0).all():
         raise unknown_labels_error(str(new.data), join.distinct[:3].to_pylist(), result.classes)
@@ -81,23 +95,25 @@ def stage_new_labels(result: FinishedResult, new: NewLabels, work: Workspace) ->
         folder = stage_copy(result.out, result.manifest.run_id, work)
         notes.append(f"{displaced}. The folder as it was is now {folder}.")
     late = LateJoin(source=str(new.data), on=new.on, n_unmatched=join.n_unmatched, notes=notes)
-    return _stage_tables(result, totals, late, work)
+    return _stage_tables(result, totals, late, class_table, work)
 
 
-def stage_kept_labels(result: FinishedResult, late: LateJoin, work: Workspace) -> NightTables:
+def stage_kept_labels(
+    result: FinishedResult, late: LateJoin, class_table: ClassTable, work: Workspace
+) -> NightTables:
     """Make the tables anew from the labels of earlier joins."""
-    totals, _ = _stage_rows(result, kept_labels(result), None, work)
-    return _stage_tables(result, totals, late, work)
+    totals, _ = _stage_rows(result, kept_labels(result), None, class_table, work)
+    return _stage_tables(result, totals, late, class_table, work)
 
 
 def _stage_tables(
-    result: FinishedResult, totals: Totals, late: LateJoin, work: Workspace
+    result: FinishedResult, totals: Totals, late: LateJoin, class_table: ClassTable, work: Workspace
 ) -> NightTables:
     scored = result.manifest.summary
     summary: Summary = {**scored, **summary_row(totals.counts, scored["n_rejected"])}
     manifest = result.manifest
     promise = NightTables.read(result.out, late=False).measures.promised_accuracy
-    earlier = EarlierNights.before(result.out, manifest.options)
+    earlier = EarlierNights.before(result.out, manifest.options, class_table)
     found = earlier.measure(totals, manifest.model_id, promise, manifest.followed)
     new_classes = [f"The night has {advice(totals.new_classes)}"] if totals.new_classes else []
     changes = {
@@ -105,6 +121,7 @@ def _stage_tables(
         "notes": [*_bias_note(found, summary), *new_classes, *late.notes],
         "weights": totals.strata.least_weights.tolist(),
         "counts_own_labels": True,
+        "class_table": class_table,
     }
     tables = NightTables.of(summary, totals, result.classes, manifest.stamp, found)
     tables = tables.with_late(late.model_copy(update=changes))
@@ -127,7 +144,11 @@ def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:
 
 
 def _stage_rows(
-    result: FinishedResult, newest: RowCursor, earlier: RowCursor | None, work: Workspace
+    result: FinishedResult,
+    newest: RowCursor,
+    earlier: RowCursor | None,
+    class_table: ClassTable,
+    work: Workspace,
 ) -> tuple[Totals, int]:
     """The night's totals, and how many `earlier` labels the `newest` correct."""
     classes, costs = result.classes, read_costs(result.out)
@@ -137,7 +158,8 @@ def _stage_rows(
     own_label = [
         name for name in result.passthrough_columns if name not in result.identifying_columns
     ]
-    n_changed = 0
+    groups = result.night.facts.class_table.groups(classes)  # those that the night answered with
+    n_changed, heirs = 0, class_table.heirs(classes)
     has_sample = SAMPLE_FILE in result.manifest.files
     sample = read_sample(result.out / SAMPLE_FILE) if has_sample else None
     with (
@@ -146,24 +168,26 @@ def _stage_rows(
         progress("Joining labels", result.n_rows) as advance,
     ):
         for table in result.read("predictions", ["row_id", *own_label, *result.answer_columns]):
+            table = _with_merges(table, classes, heirs)
             late = cells.flat(newest.beside(table["row_id"])["label"])
             if earlier:
                 kept = earlier.beside(table["row_id"])
                 before = _spelt(kept["label"], kept["row_id"])
-                n_changed += pc.not_equal(late, before).true_count
+                both = (_as_class(one, classes, class_table) for one in (late, before))
+                n_changed += pc.not_equal(*both).true_count
                 late = latest(late, before)
             labels = latest(late, _spelt(table[own_label[0]], table["u65"])) if own_label else late
-            truth = class_codes(labels, classes)
+            truth = class_codes(labels, classes, None, class_table)
             known = classes.take(pa.array(truth, mask=truth < 0))
             typed = pc.coalesce(known, convert(labels, classes.type)[0])
             rows = pa.table([table["row_id"], typed, *_utilities(table, typed)], schema=schema)
             if late.null_count < len(late):
                 writer.write_table(rows.filter(late.is_valid()))
-            totals.add(Totals.of(table, truth, classes, costs, labels))
+            totals.add(Totals.of(table, truth, classes, costs, labels, groups))
             sample = sample and sample.labelled(table["row_id"].to_numpy(), truth)
             advance(len(table))
     if sample:
-        write_sample(work.staged(f"{LABELLED}/{SAMPLE_FILE}"), sample)
+        write_sample(work.staged(f"{LABELLED}/{SAMPLE_FILE}"), sample.merged(heirs))
     return totals, n_changed
 
 
@@ -171,6 +195,33 @@ def _spelt(labels: pa.ChunkedArray, witness: pa.ChunkedArray) -> pa.Array:
     """Stored labels as text. One that did not fit their type is null, but its `witness` is not."""
     text = cells.as_text(labels).fill_null(OF_ANOTHER_TYPE)
     return cells.blank_out(text, cells.flags(witness.is_null()))
+
+
+def _as_class(labels: pa.Array, classes: pa.Array, class_table: ClassTable) -> pa.Array:
+    """Labels as text, in which a class's former name is no other label."""
+    codes = class_codes(labels, classes, None, class_table)
+    return pc.coalesce(cells.as_text(classes).take(pa.array(codes, mask=codes < 0)), labels)
+
+
+def _with_merges(predictions: pa.Table, classes: pa.Array, heirs: np.ndarray) -> pa.Table:
+    """The answers, with each class that has been merged since they were given as its heir."""
+    if (heirs == np.arange(len(classes))).all():
+        return predictions
+    changed = {
+        "prediction": classes.take(heirs).take(pc.index_in(predictions["prediction"], classes))
+    }
+    for name in {"prediction_set", "conformal_set"} & set(predictions.column_names):
+        lists, sets = (
+            cells.flat(predictions[name]),
+            np.zeros((len(predictions), len(classes)), bool),
+        )
+        members = heirs[pc.index_in(lists.flatten(), classes).to_numpy()]
+        sets[lists.value_parent_indices().to_numpy(), members] = True
+        changed[name] = class_lists(sets, sets.astype(float), classes)
+    changed["set_size"] = pc.list_value_length(changed["prediction_set"])
+    return pa.table(
+        {name: changed.get(name, predictions[name]) for name in predictions.column_names}
+    )
 
 
 def _utilities(predictions: pa.Table, labels: pa.Array) -> list[np.ndarray]:

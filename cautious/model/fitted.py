@@ -7,7 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
+from ..columns.cells import flat
+from ..columns.class_table import NO_TABLE, ClassTable, Groups
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
@@ -15,6 +18,8 @@ from ..decisions.acceptance import CONFIDENCE, Acceptance, check_level
 from ..decisions.conformal import Calibration
 from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.decisions import Decisions, most_probable_member
+from ..decisions.groups import GroupCalibration, best_groups
+from ..engines.class_rules import ClassRules, RuledEvidence
 from ..engines.predictor import Choice, Evidence, Predictor, Weights
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
@@ -50,6 +55,8 @@ class Model:
     correction: Correction = NO_CORRECTION  # of one night, and not stored with the model
     # With `estimator=`, some training rows with their DataFrame, for `explain` to set against a row
     framed_rows: Rows | None = None
+    class_table: ClassTable = NO_TABLE
+    group_calibration: GroupCalibration | None = None
 
     @property
     def pairs(self) -> np.ndarray:
@@ -72,6 +79,22 @@ class Model:
             return self.profile.importances
         sample = Rows(np.asarray(self.profile.values, np.float64))
         return column_importances(self.schema, sample, self.fitted_probabilities, seed=0)
+
+    @cached_property
+    def typed_classes(self) -> pa.Array:
+        return flat(pa.array(self.classes))
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        return self.class_table.groups(self.typed_classes) if self.class_table.rows else None
+
+    def with_class_table(self, newer: ClassTable) -> Self:
+        """The same fit under a newer table of classes. A renamed class keeps its position."""
+        if not newer.rows:
+            return self
+        table = self.class_table.updated(newer)
+        classes = table.renamed(self.typed_classes).to_numpy(zero_copy_only=False)
+        return replace(self, classes=classes, class_table=table)
 
     def corrected(self, correction: Correction) -> Self:
         """The same fit, with all its answers under this correction in place of any other."""
@@ -111,7 +134,8 @@ class Model:
 
     def fitted_probabilities(self, rows: Rows) -> np.ndarray:
         """(n, M): how the fit leans, however novel the row. For rows made up to probe it."""
-        return np.concatenate([self.predictor.fitted_probabilities(b) for b in self._blocks(rows)])
+        own = np.concatenate([self.predictor.fitted_probabilities(b) for b in self._blocks(rows)])
+        return self._rules.merged(own) if self._rules else own
 
     def conformal_sets(self, rows: Rows, coverage: float, per_class: bool) -> np.ndarray:
         """bool (n, M), for a model with a `calibration`."""
@@ -159,6 +183,12 @@ class Model:
             [self._accepts(b, b.decide(*rule), accuracy, confidence) for b in blocks]
         )
 
+    def accepts_groups(self, rows: Rows, accuracy: float, confidence: float) -> np.ndarray:
+        """bool (n,), for a model with `groups` and a `group_calibration`."""
+        decisions = self.decide(rows, "sets")
+        decisions = replace(decisions, accept=self.accepts(rows, accuracy, confidence))
+        return decisions.group_reaches(self._group_threshold(accuracy, confidence))
+
     def unknown_words(self, rows: Rows) -> list[dict[str, list[str]]]:
         """For each row, the words of each text column that training never saw."""
         if (found := self.predictor.unknown_words(rows)) is None:
@@ -176,6 +206,12 @@ class Model:
         if self.acceptance and self.acceptance.accuracy is not None:
             accept = self._accepts(evidence, decisions, self.acceptance.accuracy, CONFIDENCE)
             decisions = replace(decisions, accept=accept)
+        if self.groups:
+            group, probability = best_groups(decisions.probabilities, self.groups)
+            decisions = replace(decisions, group=group, group_probability=probability)
+        if self.groups and self.promise is not None:
+            accept = decisions.group_reaches(self._promised_group_threshold)
+            decisions = replace(decisions, accept_group=accept)
         return decisions
 
     def _conformal_sets(self, evidence: Evidence, coverage: float, per_class: bool) -> np.ndarray:
@@ -186,7 +222,7 @@ class Model:
         sets = self.calibration.sets(probabilities, coverage, per_class)
         if is_novel.any():
             sets[is_novel] |= evidence.sets(self._weights(), self.settings.prove_optimal)[is_novel]
-        return sets
+        return self._rules.widened(sets) if self._rules else sets
 
     def _accepts(
         self, evidence: Evidence, decisions: Decisions, accuracy: float, confidence: float
@@ -200,12 +236,33 @@ class Model:
             accept &= evidence.decide(weights, "sets", False).reaches(threshold)
         return accept
 
+    def _group_threshold(self, accuracy: float, confidence: float) -> float:
+        """Infinite for a model of an earlier release, which holds no rows to calibrate it on."""
+        if not (self.groups and self.acceptance and self.group_calibration):
+            return np.inf
+        for_classes = self.threshold or self.acceptance.threshold(accuracy, confidence)
+        left = self.group_calibration.acceptance(self.groups, for_classes)
+        return left.threshold(accuracy, confidence)
+
+    @cached_property
+    def _promised_group_threshold(self) -> float:
+        assert self.promise is not None
+        return self._group_threshold(self.promise, CONFIDENCE)
+
+    @cached_property
+    def _rules(self) -> ClassRules | None:
+        if not (table := self.class_table).rows:
+            return None
+        rules = ClassRules(table.heirs(self.typed_classes), table.grades(self.typed_classes))
+        return rules if rules.change_answers else None
+
     def _weights(self) -> Weights:
         return self.weights[0] * self.settings.caution, self.weights[1] * self.settings.caution
 
     def _evidence(self, rows: Rows, every_pair: bool = False) -> Iterator[Evidence]:
         for block in self._blocks(rows, every_pair):
-            yield self.predictor.evidence(block, self.settings, self.correction)
+            own = self.predictor.evidence(block, self.settings, self.correction)
+            yield RuledEvidence(own, self._rules, self.settings.utility) if self._rules else own
 
     def _blocks(self, rows: Rows, every_pair: bool = False) -> Iterator[Rows]:
         """At least one block, so that no rows give empty arrays of the right shape."""

@@ -185,4 +185,11 @@ def fit_once(
     parts = fit.predictor, fit.weights, fit.choice, profile
     rows = training.rows
     framed = None if rows.frame is None else rows[:: len(rows) // SAMPLE_ROWS + 1]
-    return Model(training.schema, training.classes, settings, *parts, framed_rows=framed)
+    return Model(
+        training.schema,
+        training.classes,
+        settings,
+        *parts,
+        framed_rows=framed,
+        class_table=training.class_table,
+    )

@@ -15,6 +15,7 @@ from ..columns.rows import Rows
 from ..decisions.acceptance import Acceptance
 from ..decisions.conformal import Calibration
 from ..decisions.decisions import Decisions
+from ..decisions.groups import GroupCalibration
 from ..metrics import Measures, count_outcomes, expected_utility_sets, measures
 from ..sources.trees.boosting import plain_probabilities
 from ..training.folds import sample_rows
@@ -41,6 +42,7 @@ class Test(NamedTuple):
     answers: Decisions
     counts: dict[float, np.ndarray]  # by caution; these two are empty unless figures are wanted
     baselines: dict[str, np.ndarray]
+    known: np.ndarray | None = None  # the table's codes of the fit's classes, if it may lack some
 
 
 def folds_to_test(table: TrainingSet, importances: np.ndarray) -> list[np.ndarray]:
@@ -74,8 +76,9 @@ def tried(
 ) -> Test:
     """Test a model of the `train` rows of a table on the `test` rows. Both are positions."""
     training, queries = table.split(train, test)
+    known = np.unique(table.codes[train])
     if not with_figures:
-        return Test(test, queries.codes, quick_answers(model, queries.rows), {}, {})
+        return Test(test, queries.codes, quick_answers(model, queries.rows), {}, {}, known)
     caution = model.settings.caution
     cautions = sorted({*CAUTIONS, caution})
     found = dict(
@@ -85,7 +88,8 @@ def tried(
         own: count_outcomes(queries.codes, one.prediction, one.sets, one.reason, queries.weights)
         for own, one in found.items()
     }
-    return Test(test, queries.codes, found[caution], counts, _baselines(model, training, queries))
+    baselines = _baselines(model, training, queries)
+    return Test(test, queries.codes, found[caution], counts, baselines, known)
 
 
 def quick_answers(model: Model, rows: Rows) -> Decisions:
@@ -126,7 +130,12 @@ def calibrated_by(model: Model, table: TrainingSet, tests: Sequence[Test]) -> Mo
     if len(tests) == 1:
         calibration = Calibration.of(answers[0].probabilities, truth, weights, units)
         calibration = replace(calibration, codes=np.where(truth < 0, truth, rows.codes))
-    return replace(model, acceptance=acceptance, calibration=calibration)
+    every = np.arange(table.n_classes)
+    blocks = [(test.answers, every if test.known is None else test.known) for test in tests]
+    for_groups = GroupCalibration.of(blocks, table.n_classes, rows.codes, weights, units)
+    return replace(
+        model, acceptance=acceptance, calibration=calibration, group_calibration=for_groups
+    )
 
 
 def _strata(table: TrainingSet, importances: np.ndarray) -> np.ndarray:

@@ -47,6 +47,10 @@ class NightMeasures(BaseModel, frozen=True):
     n_checked_nights: float | None = None
     n_audit: float | None = None
     n_audit_through: float | None = None  # of those, accepted or, with no promise, of one class
+    # With groups of classes. The accuracies are over the rows that have a label.
+    group_accuracy: float | None = None
+    accepted_group_share: float | None = None
+    accepted_group_accuracy: float | None = None
 
     @classmethod
     def of(cls, totals: Totals, promise: float | None, earlier: Iterable[Checked] = ()) -> Self:

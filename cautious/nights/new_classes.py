@@ -1,9 +1,12 @@
 """Labels that are no class of the model: `new_classes.parquet`."""
 
-from collections.abc import Iterable, Sequence
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 
 from ..columns.wording import clip, listing, percent
@@ -12,7 +15,10 @@ from .summaries import Stamp
 
 NEW_CLASSES_FILE = "new_classes.parquet"
 MAX_NEW_CLASSES = 100
-_SCHEMA = pa.schema({"label": pa.string(), "n_rows": pa.int64(), "share": pa.float64()})
+_SCHEMA = pa.schema(
+    {"label": pa.string(), "n_rows": pa.int64(), "share": pa.float64(), "same_as": pa.string()}
+)
+_MIN_RENAMED_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class NewClass:
     label: str
     n_rows: int  # that have this label
     share: float  # of all rows, labelled or not; a lower bound where the labels are no fair sample
+    same_as: str | None = None  # the class that it looks like a new name of
 
     @classmethod
     def largest(cls, found: Iterable[Self]) -> list[Self]:
@@ -30,15 +37,38 @@ class NewClass:
         return [cls(**row) for row in table.select(_SCHEMA.names).to_pylist()]
 
 
+def former_name(predicted: Mapping[int, int], n_labelled: np.ndarray) -> int | None:
+    """The class that an unknown label seems to have replaced, from how often its rows got each
+    prediction. That class takes many of those rows, and is itself hardly a label any more."""
+    n_rows = sum(predicted.values())
+    code = max(sorted(predicted), key=predicted.__getitem__, default=None)
+    if code is None or predicted[code] < max(_MIN_RENAMED_ROWS, n_rows / 3):
+        return None
+    return code if n_labelled[code] <= n_rows / 4 else None
+
+
 def new_classes_table(found: Sequence[NewClass], stamp: Stamp) -> pa.Table:
     table = pa.Table.from_pylist([vars(new) for new in found], _SCHEMA)
     return pa.table({name: table[name] for name in _SCHEMA.names} | stamp.columns(len(found)))
 
 
 def advice(found: Sequence[NewClass]) -> str:
-    """The end of a sentence, and a second one."""
+    """The end of a sentence, and some more."""
     named = [f"{quote(clip(new.label))} ({percent(new.share)} of the rows)" for new in found]
+    renames = [
+        f" {quote(clip(new.label))} looks like a new name for {quote(clip(new.same_as))}. If it "
+        f"is, add the line {quote(_line(new.same_as, new.label), 500)} under the header "
+        "class,same_as in the file of --classes."
+        for new in found
+        if new.same_as is not None
+    ]
     return (
         f"labels that the model does not know: {listing(named, 5)}. It can never give these "
-        "answers, so train it again on the recent labels."
+        "answers, so train it again on the recent labels." + "".join(renames[:5])
     )
+
+
+def _line(*names: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()

@@ -1,5 +1,6 @@
 """Sums over predictions that add up across pieces, and from which all of a night's figures come."""
 
+from collections import Counter
 from typing import Self
 
 import numpy as np
@@ -8,11 +9,12 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from ..columns.cells import as_text, flags
+from ..columns.class_table import Groups
 from ..decisions.audit import THROUGH, Strata
 from ..decisions.costs import CostTable
 from ..decisions.decisions import TENTATIVE
 from ..metrics import CONFIDENT, REASONS, UNKNOWN, UNLABELLED, holds_truth
-from .new_classes import NewClass
+from .new_classes import NewClass, former_name
 from .summaries import count_by_class
 
 OF_ANOTHER_TYPE = "(of another type)"  # stands for a label that the classes' type cannot hold
@@ -28,6 +30,8 @@ class Totals(BaseModel):
     strata_counts: list[int]  # those of `Strata`, flat
     through_by_class: list[list[int]]  # for each prediction, its counts in `THROUGH`, flat
     unknown_labels: dict[str, list[int]]  # the rows with each, by stratum and audit, flat
+    unknown_predictions: dict[str, dict[int, int]]  # and by prediction
+    class_names: list[str]
 
     @classmethod
     def of(
@@ -37,6 +41,7 @@ class Totals(BaseModel):
         classes: pa.Array,
         costs: CostTable | None,
         labels: pa.Array | pa.ChunkedArray | None = None,
+        groups: Groups | None = None,
     ) -> Self:
         """From rows of `predictions`, and the codes of their labels, which may have come late."""
         prediction = _positions(predictions["prediction"], classes)
@@ -47,6 +52,7 @@ class Totals(BaseModel):
         codes = np.where(truth >= 0, truth, len(classes))[labelled].astype(np.int64)
         cells, counts = np.unique(codes * len(classes) + prediction[labelled], return_counts=True)
         terms = _terms(predictions, truth, prediction, classes, costs)
+        terms |= _group_terms(predictions, truth, groups) if groups else {}
         through, audit = strata_of(predictions)
         kinds = through, through & labelled, through & (prediction == truth)
         places = 2 * prediction + audit
@@ -59,7 +65,12 @@ class Totals(BaseModel):
             .counts.ravel()
             .tolist(),
             through_by_class=np.column_stack(by_prediction).reshape(-1, 6).tolist(),
-            unknown_labels=_unknown_labels(labels, truth == UNKNOWN, 2 * through + audit),
+            unknown_labels={
+                label: [rows.get(cell, 0) for cell in range(4)]
+                for label, rows in _unknown_labels(labels, truth, 2 * through + audit).items()
+            },
+            unknown_predictions=_unknown_labels(labels, truth, prediction),
+            class_names=as_text(classes).to_pylist(),
         )
 
     def add(self, other: Self) -> None:
@@ -76,6 +87,9 @@ class Totals(BaseModel):
                 self.unknown_labels[label] = np.add(
                     self.unknown_labels.get(label, 0), rows
                 ).tolist()
+                predicted = Counter(self.unknown_predictions.get(label))
+                predicted.update(other.unknown_predictions[label])
+                self.unknown_predictions[label] = dict(predicted)
 
     @property
     def strata(self) -> Strata:
@@ -84,8 +98,16 @@ class Totals(BaseModel):
     @property
     def new_classes(self) -> list[NewClass]:
         weights, n_rows = self.strata.least_weights.ravel(), self.strata.counts[..., 0].sum()
+        n_classes = len(self.class_names)
+        cells, counts = np.array([*self.confusion.items()], np.int64).reshape(-1, 2).T
+        n_labelled = np.bincount(cells // n_classes, counts, n_classes)
+
+        def same_as(label: str) -> str | None:
+            code = former_name(self.unknown_predictions[label], n_labelled)
+            return None if code is None else self.class_names[code]
+
         return NewClass.largest(
-            NewClass(label, sum(rows), float(weights @ rows / n_rows))
+            NewClass(label, sum(rows), float(weights @ rows / n_rows), same_as(label))
             for label, rows in self.unknown_labels.items()
         )
 
@@ -121,18 +143,21 @@ def strata_of(predictions: pa.Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _unknown_labels(
-    labels: pa.Array | pa.ChunkedArray | None, is_unknown: np.ndarray, cells: np.ndarray
-) -> dict[str, list[int]]:
+    labels: pa.Array | pa.ChunkedArray | None, truth: np.ndarray, cells: np.ndarray
+) -> dict[str, dict[int, int]]:
+    """For the commonest labels that are no class, their rows by the values of `cells`."""
+    is_unknown = truth == UNKNOWN
     if labels is None or not is_unknown.any():
         return {}
     names = pc.utf8_slice_codeunits(as_text(labels.filter(is_unknown)), 0, 200)
     names = pc.dictionary_encode(names.fill_null(OF_ANOTHER_TYPE))
-    counts = np.zeros((len(names.dictionary), 4), np.int64)
-    np.add.at(counts, (names.indices.to_numpy(), cells[is_unknown]), 1)
-    commonest = np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_UNKNOWN_LABELS]
-    return dict(
-        zip(names.dictionary.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True)
-    )
+    index = names.indices.to_numpy()
+    commonest = np.argsort(-np.bincount(index), kind="stable")[:_MAX_UNKNOWN_LABELS]
+    found: dict[int, dict[int, int]] = {at: {} for at in commonest.tolist()}
+    pairs, counts = np.unique([index, cells[is_unknown]], axis=1, return_counts=True)
+    for at, cell, count in zip(*pairs.tolist(), counts.tolist(), strict=True):
+        found.get(at, {})[cell] = count
+    return {names.dictionary[at].as_py(): rows for at, rows in found.items()}
 
 
 def _terms(
@@ -162,6 +187,21 @@ def _terms(
         chosen = _positions(predictions["action"], pa.array(costs.actions, pa.string()))
         terms["mean_expected_cost"] = predictions["expected_cost"].to_numpy()
         terms["mean_realised_cost"] = costs.realised(truth, chosen)[truth >= 0]
+    return terms
+
+
+def _group_terms(predictions: pa.Table, truth: np.ndarray, groups: Groups) -> dict[str, np.ndarray]:
+    """Like `_terms`. A label that is no class is in no group."""
+    given = _positions(predictions["group"], pa.array(groups.names, pa.string()))
+    is_right, labelled = (
+        (truth >= 0) & (groups.codes[truth.clip(min=0)] == given),
+        truth != UNLABELLED,
+    )
+    terms = {"group_accuracy": is_right[labelled]}
+    if "accept_group" in own_columns(predictions.column_names):
+        accepted = predictions["accept_group"].to_numpy()
+        terms["accepted_group_share"] = accepted
+        terms["accepted_group_accuracy"] = is_right[accepted & labelled]
     return terms
 
 

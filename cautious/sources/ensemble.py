@@ -23,6 +23,7 @@ from .text.encoder import EncoderSource
 from .text.ngram_source import NgramSource
 from .trees.boosting import BoostedSource
 from .trees.forests import ExtraTreesSource, ForestSource
+from .trees.ranks import RankSource
 from .trees.sharded_boosting import ShardedBoostedSource
 from .user_model import EstimatorSource, GivenScoresSource
 from .weighing import Weighing
@@ -35,6 +36,7 @@ SOURCES: list[type[Source]] = [
     EncoderSource,
     ShardedBoostedSource,
     BoostedSource,
+    RankSource,
     NetworkSource,
     ForestSource,
     ExtraTreesSource,

@@ -75,6 +75,8 @@ class FinishedResult:
                 f"The model that made {self.out} is gone or damaged. {error} If it was moved, "
                 "give its folder with --model."
             ) from None
+        if self.manifest.options.classes:
+            model = model.with_class_table(self.night.facts.class_table)
         model = self.manifest.options.applied_to(model)
         return taught(model, self.manifest.followed.lesson) if self.manifest.followed else model
 

@@ -35,6 +35,7 @@ class ScoringChoices(BaseModel, frozen=True):
     follow: str | None = None
     no_follow: bool = False
     accept_accuracy: float | None = None
+    classes: str | None = None  # a digest of the newer table of classes
 
     def applied_to(self, model: "Model") -> "Model":
         model = model if self.caution is None else model.with_settings(caution=self.caution)

@@ -3,9 +3,11 @@
 from pydantic import BaseModel, JsonValue
 
 from .._native.named_arrays import Arrays, prefixed, under
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.roles import Roles
 from ..decisions.acceptance import Acceptance
 from ..decisions.conformal import Calibration
+from ..decisions.groups import GroupCalibration
 from ..engines.predictor import Choice
 from ..engines.registry import ENGINES
 from ..metrics import Measures
@@ -25,6 +27,7 @@ class _State(BaseModel):
     conformal: tuple[float, bool] | None
     roles: Roles | None
     baselines: dict[str, Measures]
+    class_table: ClassTable = NO_TABLE
 
 
 def write(model: Model) -> tuple[JsonValue, Arrays]:
@@ -35,6 +38,8 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
         arrays |= prefixed("calibration", model.calibration.to_arrays())
     if model.acceptance:
         arrays |= prefixed("acceptance", model.acceptance.to_arrays())
+    if model.group_calibration:
+        arrays |= prefixed("groups", model.group_calibration.to_arrays())
     state = _State(
         input=SchemaRecord.of(model.schema),
         classes=store_classes(model.classes, arrays),
@@ -46,6 +51,7 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
         conformal=model.conformal,
         roles=model.roles,
         baselines=model.baselines,
+        class_table=model.class_table,
     )
     return state.model_dump(mode="json"), arrays
 
@@ -53,6 +59,7 @@ def write(model: Model) -> tuple[JsonValue, Arrays]:
 def read(document: JsonValue, arrays: Arrays) -> Model:
     state = _State.model_validate(document)
     calibration, acceptance = under("calibration", arrays), under("acceptance", arrays)
+    groups = under("groups", arrays)
     return Model(
         state.input.restored(),
         restore_classes(state.classes, arrays),
@@ -68,4 +75,6 @@ def read(document: JsonValue, arrays: Arrays) -> Model:
         state.roles,
         Acceptance.from_arrays(acceptance) if acceptance else None,
         state.baselines,
+        class_table=state.class_table,
+        group_calibration=GroupCalibration.from_arrays(groups) if groups else None,
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, TypeAdapter
 
+from ..columns.class_table import ClassTable
 from ..decisions.audit import FULLY_LABELLED, OTHERS, THROUGH, Strata
 from ..io.locations import Location
 from ..metrics import MEASURES
@@ -41,6 +42,7 @@ class LateJoin(BaseModel):
     notes: list[str] = []
     counts_own_labels: bool = False  # earlier releases left out those that came with the night
     weights: list[list[float]] = [[1, 1], [1, 1]]  # `Strata.least_weights`
+    class_table: ClassTable | None = None  # that the labels were matched by
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
         names += ["accept", "audit"]
     elif choices.audit is not None:
         names.append("audit")
+    if model.groups:
+        names += ["group", "group_probability", "accept_group"]
     if choices.costs:
         names += ["action", "expected_cost"]
     if choices.because:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells, dates, numbers
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.labels import has_label
 from ..columns.names import locate, name_key, require
 from ..columns.rows import Rows
@@ -44,6 +45,7 @@ class Reading:
     text: TextOptions
     kinds: Mapping[str, str]
     late_labels: LateLabels | None = None
+    class_table: ClassTable = NO_TABLE
 
     def find(self, option: str, table: pa.Table) -> str:
         """The table's own name for the column of a role."""

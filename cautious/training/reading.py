@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ..columns import cells, numbers, passthrough
 from ..columns.chunks import Chunk
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.encoding import encode
 from ..columns.kinds import learn_schema
 from ..columns.labels import learn_labels
@@ -70,6 +71,7 @@ def read_training(
     hold_all: bool = True,
     may_lack: Sequence[str] = (),
     only: Sequence[str] | None = None,
+    class_table: ClassTable = NO_TABLE,
 ) -> TrainingData:
     """Read and encode the labelled rows of `data`, leaving out and naming the bad ones.
 
@@ -81,7 +83,7 @@ def read_training(
     where, given = str(Location.parse(data)), {"--id": id, "--group": group, "--time": time}
     roles = _roles(label, given | {"--weight": weight}, drop)
     reading = Reading(
-        find_files(data), roles, drop, text or TextOptions(), kinds or {}, late_labels
+        find_files(data), roles, drop, text or TextOptions(), kinds or {}, late_labels, class_table
     )
     found = _Input.of(reading, where, texts, hold_all, only)
     for name in drop:
@@ -162,7 +164,9 @@ def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
     tables, row_ids = [part.table for part in parts], np.concatenate([p.row_ids for p in parts])
     # What was typed into a review file follows the types of the first training data.
     first = [p.table for p in parts if not gathered.file_of(p.row_ids[0]).is_review] or tables
-    classes, codes, label_warnings = learn_labels(tables, first, stored["--label"], where)
+    classes, codes, label_warnings = learn_labels(
+        tables, first, stored["--label"], where, reading.class_table
+    )
     times, time = None, stored.get("--time")
     if time is not None:
         times = checked_times(-np.concatenate([p.keys for p in parts]), time, where, "--time")
@@ -184,6 +188,7 @@ def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
         times,
         np.concatenate([part.weights for part in parts]),
         remainder=remainder if remainder.n_rows else None,
+        class_table=reading.class_table,
         row_ids=row_ids[labelled],
         ids=None if id_type is None else _ids(tables, stored["--id"], id_type).filter(labelled),
         n_unlabelled=gathered.n_unlabelled,

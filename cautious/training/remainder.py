@@ -33,7 +33,8 @@ class RemainderInFiles:
                 is_own & self.limits.leaves(batch.row_ids, batch.keys)
             )
             encoded, label = encode(self.schema, table), self.reading.find("--label", table)
-            codes = class_codes(table[label], self.classes, decimal_mark(table.field(label)))
+            mark = decimal_mark(table.field(label))
+            codes = class_codes(table[label], self.classes, mark, self.reading.class_table)
             usable = codes >= 0
             usable[list(encoded.errors)] = False
             times = -keys if self.limits.by_time else None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.rows import Rows
 from ..columns.schema import UNSEEN, Schema
 from ..metrics import UNKNOWN
@@ -57,6 +58,7 @@ class TrainingSet:
     remainder: Remainder | None = None
     # With a remainder, the sorted fingerprints of the rows that are held, for fitting or not
     kept_out: np.ndarray = _unset()
+    class_table: ClassTable = NO_TABLE
 
     def __post_init__(self) -> None:
         n_rows = len(self.codes)

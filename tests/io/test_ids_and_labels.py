@@ -92,7 +92,6 @@ def test_the_range_index_of_a_table_that_was_cut_is_not_believed(tmp_path):
     ("classes", "labels", "codes"),
     [
         (["billing", "sales"], ["SALES", " Billing.", "other", None], [1, 0, UNKNOWN, UNLABELLED]),
-        (["Dog", "dog"], ["dog", "Dog", "DOG"], [1, 0, UNKNOWN]),
         (["1", "2"], [2.0, 1.0], [1, 0]),
         (["1.0", "2.0"], [2, 1], [1, 0]),
         (["false", "true"], "True/FALSE", [1, 0]),

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
 
+from cautious.columns.class_table import NO_TABLE
 from cautious.io.files import find_files
 from cautious.io.locations import Location
 from cautious.io.options import TextOptions
@@ -27,7 +28,9 @@ def through_json(value):
 def read_for_scoring(data, trained, rows_per_piece=1000, **options):
     """All the rows of `data`, as the pieces of a model with `trained`'s schema give them."""
     roles = through_json(trained.roles)
-    model = SimpleNamespace(schema=trained.schema, classes=trained.classes, roles=roles)
+    model = SimpleNamespace(
+        schema=trained.schema, classes=trained.classes, roles=roles, class_table=NO_TABLE
+    )
     request = Request.for_model(model, **options)
     with tempfile.TemporaryDirectory() as staging:
         size = PieceSize(lambda n_rows: rows_per_piece)

@@ -38,8 +38,8 @@ def train_on_labels(tmp_path, labels):
         ("1.000e+00/1.200E+01/\uff11", pa.int64(), [1, 12], 0),
         ("TRUE/false", pa.bool_(), [False, True], 0),
         ("007/7/1e3", pa.string(), ["007", "1e3", "7"], 0),
-        ("NA/None/null/", pa.string(), ["NA", "None", "null"], 1),
-        ("NA/null", pa.string(), ["NA", "null"], 0),
+        ("NA/None/null/", pa.string(), ["NA", "None"], 2),
+        ("a/b/NULL/nan", pa.string(), ["a", "b"], 2),
     ],
 )
 def test_labels_keep_their_type(tmp_path, labels, kind, classes, n_unlabelled):
@@ -62,10 +62,10 @@ def test_a_continuous_label_is_refused(tmp_path, labels):
 
 @pytest.mark.parametrize("as_csv", [False, True])
 def test_labels_that_differ_only_in_case_or_spaces(tmp_path, as_csv):
-    labels = ["cat", "cat ", "Dog", "dog"]
+    labels = ["cat", "cat ", "Dog", "dog", "dog"]
     data = train_on_labels(tmp_path, "/".join(labels) if as_csv else labels)
-    assert data.classes.tolist() == ["Dog", "cat", "dog"]
-    assert "'cat', 'cat '" in data.warnings[0] and "'Dog', 'dog'" in data.warnings[1]
+    assert data.classes.tolist() == ["cat", "dog"]
+    assert "'cat', 'cat '" in data.warnings[0]
 
 
 def test_columns_that_give_the_label_away(tmp_path):

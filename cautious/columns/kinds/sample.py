@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .. import cells, numbers
 from ..chunks import Chunk
@@ -84,10 +83,7 @@ class Sample:
     def levels(self) -> Tally:
         """The cells that are values if the column is a category."""
         keys = self.tally.keys
-        blank, is_na = cells.is_blank(keys, cells.BLANKS), cells.flags(pc.equal(keys, "NA"))
-        # NA is how R writes a missing value. Among codes such as EU and AS, it is one more code.
-        is_code = cells.flags(pc.match_substring_regex(keys, "^[A-Z]{2,5}$")) & ~blank & ~is_na
-        return self.tally.only(~blank & (~is_na | is_code.any()))
+        return self.tally.only(~cells.is_blank(keys, cells.BLANKS) & ~cells.is_r_missing(keys))
 
     def share(self, pattern: str) -> float:
         """The share of the filled cells that match a pattern which no bare number matches."""

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from .base import Flag, Options
-from .report import Labels, check_late_labels
+from .report import Classes, Labels, check_late_labels
 from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch, optional_path_flag
 
 NEWEST = "newest"
@@ -33,6 +33,7 @@ class CompareOptions(Options):
     costs: Annotated[
         OptionalText, optional_path_flag("FILE", "Also show what each model's actions would cost.")
     ] = None
+    classes: Classes = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -18,6 +18,10 @@ from .shared import (
 
 Result = Annotated[Address, path_flag("OUT", "The result folder of `score`.", is_argument=True)]
 Labels = Annotated[OptionalText, optional_path_flag("DATA", "A table with labels that came later.")]
+Classes = Annotated[
+    OptionalText,
+    optional_path_flag("FILE", "A table of the classes: class, and any of same_as, group, rank."),
+]
 
 
 def check_late_labels(labels: str | None, on: str | None) -> None:
@@ -40,6 +44,7 @@ class ReportOptions(Options):
     ] = False
     gates: ReportGates
     files: FileOptions
+    classes: Classes = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

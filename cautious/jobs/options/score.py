@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...io.locations import Location
 from .base import Flag, Options
 from .gates import PANEL, ScoreGates
+from .report import Classes
 from .shared import (
     SHARE,
     ClusterOptions,
@@ -125,6 +126,7 @@ class ScoreOptions(Options):
     no_follow: Annotated[
         Switch, Flag(None, "Learn nothing from the labels of earlier nights.", _NIGHTLY)
     ] = False
+    classes: Classes = None
     gates: ScoreGates
     ignore_drift: Annotated[Names, names_flag("Let this column drift.", PANEL)] = None  # type: ignore[assignment]
     cluster: ClusterOptions

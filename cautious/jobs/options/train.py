@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...errors import InputError
 from .base import Flag, Options
-from .report import Labels, check_late_labels
+from .report import Classes, Labels, check_late_labels
 from .shared import (
     Address,
     ClusterOptions,
@@ -138,6 +138,7 @@ class TrainingOptions(Options):
     weight: Annotated[
         OptionalText, Flag("COL", "How much each row counts; no feature.", _COLUMNS)
     ] = None
+    classes: Classes = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

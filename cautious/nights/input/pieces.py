@@ -63,7 +63,7 @@ def read_piece(piece: Piece, request: Request) -> PieceData:
             at = positions.passthrough[name]
             column, decimal = cells.flat(table.column(at)), numbers.decimal_mark(table.field(at))
             if name == request.label:
-                codes[place], converted = _read_labels(column, request.classes, decimal)
+                codes[place], converted = _read_labels(column, request, decimal)
             else:
                 converted, failed = passthrough.convert(column, kind, decimal)
                 faults = _misfits(name, column, failed, kind) | faults
@@ -128,11 +128,12 @@ def _read(segment: Segment, request: Request) -> Iterator[Batch]:
 
 
 def _read_labels(
-    column: pa.Array, classes: pa.Array, decimal: str | None
+    column: pa.Array, request: Request, decimal: str | None
 ) -> tuple[np.ndarray, pa.Array]:
     """The codes, and the labels: known ones as the model spells them, and null for none."""
     values, index = cells.distinct(column)
-    codes = class_codes(values, classes, decimal)
+    classes = request.classes
+    codes = class_codes(values, classes, decimal, request.class_table)
     known = classes.take(pa.array(codes, mask=codes < 0))
     labels = pc.coalesce(known, passthrough.convert(values, classes.type, decimal)[0])
     return codes[index], cells.blank_out(labels, codes == UNLABELLED).take(index)

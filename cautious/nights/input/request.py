@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...columns import cells
+from ...columns.class_table import NO_TABLE, ClassTable
 from ...columns.encoding import MISSING_FEATURE, find_features
 from ...columns.names import locate, name_key, require
 from ...columns.passthrough import type_from_text
@@ -26,6 +27,7 @@ class Trained(Protocol):
     schema: Schema
     classes: np.ndarray
     roles: Roles | None
+    class_table: ClassTable
 
 
 class Positions(NamedTuple):
@@ -58,6 +60,7 @@ class Request:
     text: TextOptions = TextOptions()
     reserved: tuple[str, ...] = ()
     signatures: tuple[Signature, ...] = ()  # of the training files
+    class_table: ClassTable = NO_TABLE
 
     @classmethod
     def for_model(
@@ -87,6 +90,7 @@ class Request:
             text or TextOptions(),
             tuple(reserved),
             signatures,
+            model.class_table,
         )
 
     @property

@@ -168,7 +168,8 @@ class _Surveyor:
 
     def _look_at_labels(self, labels: pa.Table) -> None:
         survey, values = self._survey, cells.distinct(labels.column(0))[0]
-        codes = class_codes(values, self._request.classes, numbers.decimal_mark(labels.field(0)))
+        decimal = numbers.decimal_mark(labels.field(0))
+        codes = class_codes(values, self._request.classes, decimal, self._request.class_table)
         survey.has_known_label = bool((codes >= 0).any())
         unknown = cells.as_text(values.filter(codes == UNKNOWN)[:_LABELS_SHOWN])
         survey.unknown_labels = survey.unknown_labels or unknown.to_pylist()

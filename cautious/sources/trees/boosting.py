@@ -170,8 +170,15 @@ def class_scores(raw: np.ndarray) -> np.ndarray:
     return floored_log_softmax(raw)[:, :, None]
 
 
-def boost(train: TrainingSet, validation: TrainingSet | None, shape: Shape, rounds: int) -> Any:
-    """A LightGBM booster, which stops early once it does no better on the `validation` rows."""
+def boost(
+    train: TrainingSet,
+    validation: TrainingSet | None,
+    shape: Shape,
+    rounds: int,
+    is_regression: bool = False,
+) -> Any:
+    """A LightGBM booster, which stops early once it does no better on the `validation` rows. A
+    regression predicts the codes as numbers."""
     import lightgbm  # Scoring does without it.
 
     is_binary = train.n_classes == 2
@@ -196,6 +203,8 @@ def boost(train: TrainingSet, validation: TrainingSet | None, shape: Shape, roun
         "force_row_wise": True,
         "verbosity": -1,
     }
+    if is_regression:
+        parameters |= {"objective": "regression", "num_class": 1, "max_delta_step": 0}
     categories = np.flatnonzero(train.schema.kinds == "category").tolist()
     rows = lightgbm.Dataset(
         train.values, train.codes, weight=train.weights, categorical_feature=categories
