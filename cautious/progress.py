@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from .errors import CautiousWarning
 
 Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Advance = Callable[[int], None]
 
@@ -57,8 +59,12 @@ class Supervisor:
 
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Advance]:
+        started = time.monotonic()
+
         def tell(done: int) -> None:
-            self.say(f"{title}: {done:,} of {total:,} ({done / max(total, 1):.0%})")
+            left = timedelta(seconds=round((time.monotonic() - started) * (total - done) / done))
+            rest = f", about {left} left" if done < total else ""
+            self.say(f"{title}: {done:,} of {total:,} ({done / max(total, 1):.0%}){rest}")
 
         yield throttled(tell, total)
 
@@ -112,7 +118,70 @@ def step(
 
 def progress(title: str, total: int) -> AbstractContextManager[Advance]:
     """Yield a function to call with each amount of work that gets done."""
-    return _supervisor().progress(title, total)
+    bar = _shared_bar.get()
+    return _supervisor().progress(title, total) if bar is None else bar.stretch(total)
+
+
+@dataclass
+class _SharedBar:
+    """One bar for work whose steps are found on the way. Positions run from 0 to 100."""
+
+    advance: Advance
+    done: float = 0.0
+    end: float = 100.0  # of the `part` that is under way
+    n_stretches: int = 2  # Each takes this part of what is left, as more may follow.
+
+    def move_to(self, position: float) -> None:
+        self.advance(round(position) - round(self.done))
+        self.done = position
+
+    @contextmanager
+    def stretch(self, total: int) -> Iterator[Advance]:
+        each = (self.end - self.done) / self.n_stretches / max(total, 1)
+        token = _shared_bar.set(None)  # The tasks' own parts must not move the bar too.
+        try:
+            yield lambda amount: self.move_to(self.done + amount * each)
+        finally:
+            _shared_bar.reset(token)
+
+
+_shared_bar: ContextVar[_SharedBar | None] = ContextVar("shared bar", default=None)
+
+
+@contextmanager
+def one_bar(title: str) -> Iterator[None]:
+    """Show all `progress` in this block as one bar, which `part` and `in_turn` divide."""
+    with _supervisor().progress(title, 100) as advance:
+        token = _shared_bar.set(bar := _SharedBar(advance))
+        try:
+            yield
+        finally:
+            _shared_bar.reset(token)
+        bar.move_to(100)
+
+
+@contextmanager
+def part(share: float, n_stretches: int = 2) -> Iterator[None]:
+    """This block is that share of the work that is left, unless it shows no `progress` at all."""
+    if (bar := _shared_bar.get()) is None:
+        yield
+        return
+    start, outer = bar.done, (bar.end, bar.n_stretches)
+    bar.end, bar.n_stretches = start + share * (bar.end - start), n_stretches
+    try:
+        yield
+        if bar.done > start:
+            bar.move_to(bar.end)
+    finally:
+        bar.end, bar.n_stretches = outer
+
+
+def in_turn(items: Sequence[Item], share: float) -> Iterator[Item]:
+    """The items, each as an equal `part` of that share."""
+    with part(share):
+        for at, item in enumerate(items):
+            with part(1 / (len(items) - at)):
+                yield item
 
 
 def say(message: str) -> None:

@@ -18,7 +18,7 @@ from ..labels.labelled_input import join_to_input
 from ..model.fitted import HeldOut, Model
 from ..model.fitting import Promises, fit_model
 from ..model.suspects import find_suspects
-from ..progress import say, show, step, warn
+from ..progress import one_bar, say, show, step, warn
 from ..report.training_overviews import model_overviews, suspects_overview, training_overview
 from ..sources.text.encoder import check_encoder
 from ..storage.models import check_model_folder, has_current_model, load_model, save_model
@@ -50,7 +50,6 @@ def train(options: TrainOptions) -> Trained:
     like = step("read the options", inherited, options, folder, options.like)
     training = like.options.training
     settings, suspects = model_settings(training), _suspects_file(options)
-    promises = Promises(training.conformal, training.per_class, training.accept_accuracy)
     with Cluster(**dict(options.cluster)) as cluster:
         cluster.warm_up()
         check_text_encoder(settings)
@@ -59,10 +58,7 @@ def train(options: TrainOptions) -> Trained:
         cluster.warm_up(is_large=len(rows.codes) > _LARGE_ROWS)
         for message in rows.warnings:
             warn(message)
-        fitted = step(
-            "fit", fit_model, rows, settings, promises, cluster.map, not training.no_held_out
-        )
-        fitted.roles = rows.roles
+        fitted = step("fit", _fit, rows, settings, training, cluster)
         is_judged = not (options.promote or options.no_promote)
         against = step("judge", _objections, folder, fitted) if is_judged else []
         promote = not (options.no_promote or against)
@@ -130,6 +126,16 @@ def _read(like: Inherited, settings: Settings) -> TrainingData:
     )
 
 
+def _fit(
+    rows: TrainingData, settings: Settings, training: TrainingOptions, cluster: Cluster
+) -> Model:
+    promises = Promises(training.conformal, training.per_class, training.accept_accuracy)
+    with one_bar("Training"):
+        model = fit_model(rows, settings, promises, cluster.map, not training.no_held_out)
+    model.roles = rows.roles
+    return model
+
+
 def _objections(folder: Location, new: Model) -> list[str]:
     if not has_current_model(folder):
         return []
@@ -159,7 +165,9 @@ def _suspects_file(options: TrainOptions) -> Location | None:
 def _write_suspects(
     file: Location, rows: TrainingData, settings: Settings, cluster: Cluster
 ) -> int:
-    found, classes = find_suspects(rows, settings, cluster.map), pa.array(rows.classes)
+    with one_bar("Checking the labels"):
+        found = find_suspects(rows, settings, cluster.map)
+    classes = pa.array(rows.classes)
     key = {"row_id": pa.array(rows.row_ids)} if rows.ids is None else {rows.roles["id"]: rows.ids}
     answers = {
         "label": classes.take(rows.codes[found.positions]),

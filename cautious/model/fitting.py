@@ -15,6 +15,7 @@ from ..decisions.conformal import rows_needed
 from ..engines.registry import ENGINES
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
+from ..progress import part
 from ..training.folds import in_one_group
 from ..training.sampling import held_part
 from ..training.splitting import calibration_rows
@@ -73,7 +74,8 @@ def fit_model(
     elif needed := promises.rows_needed():
         model = _fit_beside_calibration_rows(table, settings, needed, executor, validate)
     else:
-        model = fit_once(table, executor, settings)
+        with part(held_out.share_of_first_fit(len(table.codes)) if validate else 1):
+            model = fit_once(table, executor, settings)
         model = cross_validated(model, table, executor) if validate else model
     return promises.made_by(model)
 
@@ -96,7 +98,8 @@ def _fit_for_later_rows(
         half_life = None if settings.traits.is_published else choose_half_life(table)
     fit, needed = partial(fit_once, settings=settings, half_life=half_life), promises.rows_needed()
     latest = [calibration_rows(table, needed, table.seed)] if needed or validate else []
-    tests = held_out.repeat_fit(table, latest, fit, executor, validate, spread=False)
+    with part(0.5):
+        tests = held_out.repeat_fit(table, latest, fit, executor, validate, spread=False)
     if needed and not tests:
         raise InputError(
             "All but the latest rows are of one class, so nothing can be promised about later "
@@ -120,8 +123,9 @@ def _fit_beside_calibration_rows(
     if not len(test):
         raise InputError("There are too few rows to keep any out for a promise. Give more rows.")
     training = table.take(train)
-    model = fit_once(training, executor, settings, kept_out=table.rows[test])
     is_enough = len(test) >= held_out.ENOUGH_TEST_ROWS
+    with part(held_out.share_of_first_fit(len(train)) if validate and not is_enough else 1):
+        model = fit_once(training, executor, settings, kept_out=table.rows[test])
     tests = [held_out.tried(model, table, train, test, validate and is_enough)]
     model = held_out.calibrated_by(model, table, tests)
     if validate and not is_enough:

@@ -3,10 +3,10 @@
 Where the model itself has seen every row, its whole fit is repeated without some, tuning included.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..decisions.conformal import Calibration
 from ..decisions.decisions import Decisions
 from ..decisions.groups import GroupCalibration
 from ..metrics import Measures, count_outcomes, expected_utility_sets, measures
+from ..progress import in_turn, part
 from ..sources.trees.boosting import plain_probabilities
 from ..training.folds import sample_rows
 from ..training.splitting import evidence_units, folds_of, units_of
@@ -53,6 +54,11 @@ def folds_to_test(table: TrainingSet, importances: np.ndarray) -> list[np.ndarra
     return [folds == fold for fold in range(n_tested)]
 
 
+def share_of_first_fit(n_rows: int) -> float:
+    """Of the work of a fit and its repeats on the `folds_to_test`."""
+    return 1 / (1 + min(math.ceil(ENOUGH_TEST_ROWS * FOLDS / n_rows), FOLDS) * (1 - 1 / FOLDS))
+
+
 def repeat_fit(
     table: TrainingSet,
     folds: Sequence[np.ndarray],
@@ -65,9 +71,10 @@ def repeat_fit(
     each fit is one task, and else it hands out its own."""
     trial = _Trial(replace(table, remainder=None), fit, with_figures)
     if spread and len(folds) > 1:
-        found = executor(_test_fold, trial, folds, "Testing on held-out rows")
+        with part(1, n_stretches=1):
+            found = executor(_test_fold, trial, folds, "Testing on held-out rows")
     else:
-        found = [_test_fold(trial, fold, partial(_retitled, executor)) for fold in folds]
+        found = [_test_fold(trial, fold, executor) for fold in in_turn(folds, share=1)]
     return [test for test in found if test is not None]
 
 
@@ -165,10 +172,6 @@ class _Trial(NamedTuple):
 
 def _quick(model: Model) -> Model:
     return model.with_settings(support_solver="auto", prove_optimal=False)
-
-
-def _retitled(executor: Executor, function: Any, shared: Any, items: Any, title: str) -> list[Any]:
-    return executor(function, shared, items, f"{title} again, for the held-out test")
 
 
 def _test_fold(trial: _Trial, fold: np.ndarray, executor: Executor = in_process) -> Test | None:

@@ -11,6 +11,7 @@ from .._native.named_arrays import Arrays, NamedArrays, prefixed, under
 from ..columns.rows import Rows
 from ..columns.schema import Column
 from ..errors import InputError
+from ..progress import in_turn
 from ..training.training_set import TrainingSet
 from .discriminant import DiscriminantSource
 from .kernel_ridge import GaussianKernelSource, LaplacianKernelSource
@@ -65,7 +66,7 @@ class Ensemble(NamedArrays):
         """All sources that have something to say, and their held-out scores."""
         sources: dict[str, Source] = {}
         held_out: dict[str, Scores] = {}
-        for kind in (kind for kind in SOURCES if kind.is_first_stage):
+        for kind in in_turn([kind for kind in SOURCES if kind.is_first_stage], share=0.4):
             if (fitted := kind.fit(training, executor)) and weighing.is_informative(fitted[1]):
                 sources[kind.name], held_out[kind.name] = fitted
         # Only tested rows have held-out scores that the second stage could learn from.
@@ -77,7 +78,7 @@ class Ensemble(NamedArrays):
         added = (Column(f"score {n}") for n in range(rows.values.shape[1] - training.schema.width))
         schema = replace(training.schema, columns=(*training.schema.columns, *added))
         widened = replace(training, schema=schema, rows=rows)
-        for kind in (kind for kind in SOURCES if not kind.is_first_stage):
+        for kind in in_turn([kind for kind in SOURCES if not kind.is_first_stage], share=0.9):
             pilot = kind.pilot(widened, executor) if len(rows) > LARGE else None
             if pilot and not weighing.is_promising(pilot, held_out):
                 continue

@@ -13,7 +13,10 @@ from tests.support.job_nights import FEATURES, make_rows, read, snapshot
 
 class Audience(Supervisor):
     def __init__(self):
-        self.shown = []
+        self.shown, self.said = [], []
+
+    def say(self, message):
+        self.said.append(message)
 
     def show(self, table):
         self.shown.append(table.text())
@@ -93,7 +96,9 @@ def test_kinds_times_and_late_labels_reach_the_model_and_its_tables(client, tmp_
         arguments = tmp_path / "rows.parquet", "label", tmp_path / "model"
         jobs.train(*arguments, column_kinds=["zip=category"], **options, client=client)
     model = load_model(tmp_path / "model")
-    assert model.profile.n_rows == 500
+    assert model.profile.n_rows == 500 and model.roles["repeated_id_share"] == 0
+    bars = [line for line in audience.said if "%)" in line]
+    assert all(line.startswith("Training: ") for line in bars) and "100 of 100" in bars[-1]
     _, columns, baselines, _, trade = (table.splitlines() for table in audience.shown)
     assert columns[2].split()[:2] == ["zip", "category"]
     names = [line.split("  ")[0] for line in baselines[2:]]
