@@ -7,10 +7,10 @@ from typing import Self
 import pyarrow as pa
 from pydantic import BaseModel
 
+from ..nights.standing import TOLERANCE
+
 BACKTEST_FILE = "backtest.parquet"
 FROZEN, FOLLOWED, RETRAINED = POLICIES = "frozen", "followed", "retrained"  # the simplest first
-# A shortfall within this is taken for the chance of a finite run of nights.
-TOLERANCE = 0.01
 # A policy that takes more work must gain one of these.
 _WORTH_U65, _WORTH_ACCEPTED = 0.005, 0.02
 _SHARES = ("u65", "accuracy", "predicted_accuracy")
@@ -33,6 +33,10 @@ class ReplayedNight(BaseModel, frozen=True):
     first_time: str
     last_time: str
     model_id: str
+
+    @property
+    def accepted_share(self) -> float | None:
+        return None if self.n_accepted is None else self.n_accepted / max(self.n_rows, 1)
 
 
 _SCHEMA = pa.schema(

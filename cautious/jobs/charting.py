@@ -1,18 +1,21 @@
 """The `history` job: many nights in one table and on one page."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
 
-from ..columns.wording import count, counted, listing
 from ..errors import InputError
 from ..io.files import output_location
 from ..io.locations import Location
 from ..nights.record import Gap, NightRecord, in_order, with_missing_days
-from ..progress import Table, progress, show, step, warn
-from ..report.history import history_page
+from ..nights.trend import Training
+from ..progress import progress, show, step, warn
+from ..report.history import History, history_overview, history_page
+from ..report.morning import training_of
 from ..storage.history import gaps_table, history_table, read_folder
+from ..storage.night_file import STORED_NIGHT, read_night
 from ..storage.result_folders import result_folders
 from ..storage.results import MANIFEST, REPORT, WORK
 from .options.base import job
@@ -42,8 +45,10 @@ def history(options: HistoryOptions) -> pa.Table:
             "nights' --out folders are in."
         )
     table = history_table(nights)
-    step("publish", _publish, out, table, gaps, history_page(nights, gaps, str(root)))
-    show(_overview(nights, gaps, out))
+    latest = root if (root / MANIFEST).exists() else root / nights[-1].folder
+    found = History(str(root), nights, gaps, _training(latest))
+    step("publish", _publish, out, table, found)
+    show(history_overview(found, out / HISTORY, out / REPORT))
     return table
 
 
@@ -69,25 +74,14 @@ def _read_nights(root: Location) -> tuple[list[NightRecord], list[Gap]]:
     return nights, with_missing_days(nights, [gap for gap in found if isinstance(gap, Gap)])
 
 
-def _publish(out: Location, table: pa.Table, gaps: list[Gap], page: str) -> None:
+def _training(latest: Location) -> Training | None:
+    with suppress(InputError, PermissionError):  # the page can do without
+        return training_of(read_night(latest / STORED_NIGHT))
+    return None
+
+
+def _publish(out: Location, table: pa.Table, found: History) -> None:
     # The table comes first, since it marks the page as ours to replace.
     (out / HISTORY).write_table(table)
-    (out / GAPS).write_table(gaps_table(gaps))
-    (out / REPORT).write_bytes(page.encode())
-
-
-def _overview(nights: list[NightRecord], gaps: list[Gap], out: Location) -> Table:
-    def names(chosen: list[NightRecord]) -> str:
-        return listing([night.name for night in chosen]) or "none"
-
-    rows = [
-        ("Nights", f"{nights[0].name} to {nights[-1].name}"),
-        ("Rows", count(sum(night.n_rows for night in nights))),
-        ("No result for", listing([f"{gap.name} ({gap.state})" for gap in gaps]) or "none"),
-        ("Failed a gate", names([night for night in nights if night.failed_gates])),
-        ("Drifted", names([night for night in nights if night.drift])),
-        ("New model", names([night for night in nights if night.model_changed])),
-        ("Table", str(out / HISTORY)),
-        ("Report", str(out / REPORT)),
-    ]
-    return Table(f"History of {counted(len(nights), 'night')}", rows)
+    (out / GAPS).write_table(gaps_table(found.gaps))
+    (out / REPORT).write_bytes(history_page(found).encode())

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ..columns.class_table import NO_TABLE, ClassTable
 from ..drift.night import Night
 from ..errors import GateError, InputError
 from ..io.locations import Location
+from ..labels.earlier_nights import EarlierNights
 from ..labels.label_files import keeps_only_totals, kept_labels
 from ..labels.late_scores import (
     NewLabels,
@@ -17,7 +18,8 @@ from ..labels.late_scores import (
 )
 from ..nights.gates import Figures
 from ..nights.summaries import Stamp, Summary
-from ..nights.verdict import GateResult, Limits, Verdict
+from ..nights.verdict import GateResult, Limits
+from ..report.morning import Morning
 from ..report.night import night_page
 from ..storage.finished import FinishedResult
 from ..storage.formats import DamagedError
@@ -28,29 +30,21 @@ from ..storage.verdicts import read_verdict, write_verdict
 from ..storage.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class JudgedNight:
-    night: Night  # without the drift to ignore
-    tables: NightTables
-    verdict: Verdict
-
-
 def judge(
     night: Night, tables: NightTables, incomplete: Sequence[str] | None, limits: Limits
-) -> JudgedNight:
+) -> Morning:
+    """The night with its verdict, and as yet without the nights before it."""
     night = night.ignoring(limits.ignore_drift)
     drift = night.drift
     summary: Summary = {**tables.summary, "drift": drift.drifted, "drift_columns": drift.columns}
     faults = [fault.text for fault in night.column_faults]
     verdict = limits.judge(Figures(summary, tables.measures, incomplete, faults))
-    return JudgedNight(night, tables, verdict)
+    return Morning(night, tables, verdict)
 
 
-def stage_verdict(work: Workspace, judged: JudgedNight, stamp: Stamp) -> None:
+def stage_verdict(work: Workspace, judged: Morning, stamp: Stamp) -> None:
     """Write `gates.parquet` and the page."""
-    work.staged(REPORT).write_bytes(
-        night_page(judged.night, judged.tables, judged.verdict).encode()
-    )
+    work.staged(REPORT).write_bytes(night_page(judged).encode())
     if judged.verdict.gates:
         write_verdict(work.staged(GATES_FILE), judged.verdict, stamp)
 
@@ -61,7 +55,7 @@ def judge_again(
     labels: NewLabels | None = None,
     by_report: bool = False,
     classes: ClassTable = NO_TABLE,
-) -> JudgedNight:
+) -> Morning:
     """Judge a published night, with any new labels or `classes`, in one step. The folder must be
     claimed.
 
@@ -77,12 +71,15 @@ def judge_again(
     except InputError:
         folder.amendment.finish()  # drops what was staged
         raise
-    judged = judge(result.night, tables, result.manifest.incomplete, asked.after(recorded))
+    manifest = result.manifest
+    earlier = EarlierNights.before(result.out, manifest.options)
+    judged = judge(result.night, tables, manifest.incomplete, asked.after(recorded))
+    judged = judged.after(earlier.latest(manifest.model, manifest.model_id), manifest.followed)
     if by_report and not recorded.gates and not asked.given:
         # Only `score` knows the gates of such an old result, and it may have failed one.
-        judged = JudgedNight(judged.night, tables, recorded)
+        judged = replace(judged, verdict=recorded)
     if by_report or judged.verdict != recorded or work.staged_sizes():
-        stage_verdict(work, judged, result.manifest.stamp)
+        stage_verdict(work, judged, manifest.stamp)
     folder.amendment.commit(judged.verdict.passed)
     return judged
 

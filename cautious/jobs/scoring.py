@@ -45,7 +45,7 @@ def _score(options: ScoreOptions) -> dict[str, Any]:
             manifest = run.result()
             judged = step("apply gates", judge_again, folder, run.asked_limits)
     verdict, summary = judged.verdict, manifest.summary
-    show(scoring_overview(out, manifest, judged.tables.measures, judged.night.drift, verdict))
+    show(scoring_overview(out, manifest, judged))
     if findings := judged.night.drift.findings[:_MAX_FINDINGS]:
         show(Table("What changed", [[finding] for finding in findings], holds_cells=True))
         moved = judged.night.drift.columns

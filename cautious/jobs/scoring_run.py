@@ -292,7 +292,9 @@ class ScoringRun:
         write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], model.promise))
         tables.write(work.staged)
         write_night(work.staged(STORED_NIGHT), night)
-        stage_verdict(work, judge(night, tables, incomplete, self._limits), stamp)
+        judged = judge(night, tables, incomplete, self._limits)
+        earlier = self._earlier.latest(str(self._models), stamp.model_id)
+        stage_verdict(work, judged.after(earlier, followed), stamp)
         if assignment.costs:
             write_costs(work.staged(COSTS_FILE), assignment.costs)
         if self._options.csv:

@@ -4,12 +4,15 @@ from ..columns.wording import count, counted, percent
 from ..evaluation.policies import FOLLOWED, FROZEN, RETRAINED, Backtest
 from ..io.locations import Location
 from ..progress import Table
+from .answers import level_text
+from .charts import Chart, Line, Slot, chart
 from .overviews import score_text
 from .page import render
 
 
 def backtest_page(found: Backtest) -> str:
-    return render("backtest.html", found=found, advice=advice(found), summary=_summary(found))
+    values = {"advice": advice(found), "summary": _summary(found), "charts": _charts(found)}
+    return render("backtest.html", found=found, **values)
 
 
 def backtest_overviews(found: Backtest, page: Location) -> list[Table]:
@@ -34,6 +37,36 @@ def advice(found: Backtest) -> str:
         f"Choose {what}. It accepted {percent(best.accepted_share)} of the rows, and "
         f"{percent(best.accepted_accuracy)} of those were right, where {promise} was promised."
     )
+
+
+def _charts(found: Backtest) -> list[Chart]:
+    """Each has a line for each policy. The marks of a new model are those of `retrained`."""
+    nights = found.policies[-1].nights
+    slots = [
+        Slot(night.first_time, night.model_id if night.model_id != before.model_id else None)
+        for before, night in zip([nights[0], *nights], nights, strict=False)
+    ]
+
+    def of(name: str, title: str, level: float | None = None) -> Chart | None:
+        lines = [
+            Line(policy.name, policy.name, [getattr(night, name) for night in policy.nights])
+            for policy in found.policies
+        ]
+        if level is not None:
+            lines.append(
+                Line(f"promised {level_text(level)}", "promised", [level] * len(slots), "level")
+            )
+        return chart(name, title, slots, lines, counts=name.startswith("n_"))
+
+    charts = [
+        of("accepted_accuracy", "Accepted rows that were right", found.promise)
+        or of("accuracy", "All rows that were right"),
+        of("accepted_share", "Share of the rows that were accepted"),
+        of("n_for_people", "Rows that people labelled"),
+        of("u65", "u65: the worth of the answers, with short lists counted in part"),
+        of("conformal_coverage", "Conformal sets that held the label", found.coverage),
+    ]
+    return list(filter(None, charts))
 
 
 def _summary(found: Backtest) -> Table:

@@ -7,17 +7,17 @@ import numpy as np
 from markupsafe import Markup
 
 from ..columns.wording import clip_apart
-from ..decisions.audit import FULLY_LABELLED
 from ..drift.answers import GRID_STEPS, MAX_PAIRED_SIZE
-from ..drift.night import Night
 from ..drift.samples import SampleRow
 from ..metrics import REASONS
 from ..nights.measures import ConfusionCell
-from ..nights.verdict import Verdict
+from ..nights.standing import estimate_of
 from ..preorder.levels import depths
-from ..storage.night_tables import NightTables
+from .answers import interval_text, retraining, worsening
 from .drawing import draw_preorder
+from .morning import Morning
 from .page import render
+from .timeline import Timeline
 
 _MAX_SIZES = 6
 _MAX_CHANGES = 40
@@ -42,23 +42,31 @@ class _Confusion(NamedTuple):
     mistakes: list[tuple[int, int, int]]  # the commonest, as label, prediction and rows
 
 
-def night_page(night: Night, tables: NightTables, verdict: Verdict) -> str:
-    """With late labels, the tables are those of `labelled/`."""
-    facts, summary, measures = night.facts, tables.summary, tables.measures
-    by_class, confusion = tables.by_class_table.to_pylist(), tables.confusion
-    held_out_accuracy = facts.held_out["single_accuracy"] if facts.held_out else None
-    estimates = held_out_accuracy, measures.predicted_single_accuracy if facts.calibrated else None
+def night_page(morning: Morning) -> str:
+    night, tables, trend = morning.night, morning.tables, morning.trend
+    facts, by_class, confusion = night.facts, tables.by_class_table.to_pylist(), tables.confusion
+    names = clip_apart(facts.classes, _LETTERS_LISTED)
+    weak = {own.label for own in trend.weak_classes}
+    accepted = [
+        (name, row, str(row["label"]) in weak)
+        for name, row in zip(names, by_class, strict=True)
+        if row.get("n_accepted")
+    ]
     return render(
         "night.html",
+        morning=morning,
+        worsening=worsening(trend),
+        retraining=retraining(trend),
+        timeline=Timeline.of(trend.nights),
         facts=facts,
-        names=clip_apart(facts.classes, _LETTERS_LISTED),
-        summary=summary,
-        measures=measures,
+        names=names,
+        summary=tables.summary,
+        measures=morning.record,
         late=tables.late,
-        fully_labelled=summary["n_labelled"] >= FULLY_LABELLED * summary["n_rows"],
-        held_out_accuracy=held_out_accuracy,
-        expected_accuracy=min((each for each in estimates if each is not None), default=None),
-        failed_gates=verdict.failed,
+        accuracy_text=interval_text(estimate_of(morning.record, "all")),
+        accepted_accuracy_text=interval_text(estimate_of(morning.record, "accepted")),
+        accepted_classes=sorted(accepted, key=lambda own: (not own[2], -own[1]["n_accepted"])),
+        n_single=facts.sizes[1],
         drift=night.drift,
         changes=night.drift.counted_changes[:_MAX_CHANGES],
         reasons=dict(zip(REASONS, facts.reasons, strict=True)),

@@ -1,4 +1,4 @@
-"""The short tables that `score` and `models` show at their end."""
+"""The short tables that `score`, `report` and `models` show at their end."""
 
 from __future__ import annotations
 
@@ -8,55 +8,38 @@ from ..columns.wording import NO_VALUE, count, counted, listing, number, percent
 from ..errors import InputError
 from ..io.locations import Location
 from ..progress import Table, warn
+from ..storage.labelled import LABELLED
 from ..storage.models import current_model_id, list_model_ids, read_version
 from ..storage.results import REPORT
 
 if TYPE_CHECKING:
-    from ..drift.verdict import Drift
     from ..nights.measures import NightMeasures
-    from ..nights.verdict import Verdict
     from ..storage.manifest import ScoringManifest
+    from .morning import Morning
 
 
-def scoring_overview(
-    out: Location,
-    manifest: ScoringManifest,
-    measures: NightMeasures,
-    drift: Drift,
-    verdict: Verdict,
-) -> Table:
+def scoring_overview(out: Location, manifest: ScoringManifest, morning: Morning) -> Table:
     summary, seconds = manifest.summary, manifest.timings.total_seconds
-    n_rows = summary["n_rows"]
+    n_rows, drift = summary["n_rows"], morning.night.drift
 
     def part(share: float | None) -> str:
         return NO_VALUE if share is None else f"{count(share * n_rows)} ({percent(share)})"
 
     rows = [
+        *morning.answers,
         ("Rows", f"{n_rows:,} scored, {summary['n_rejected']:,} rejected"),
         ("One class", part(summary["single_share"])),
         ("Classes overlap", part(summary["aleatoric_share"]) + " aleatoric"),
         ("Too little data", part(summary["epistemic_share"]) + " epistemic"),
         ("Some of both", part(summary["mixed_share"]) + " mixed"),
+        *_figures(morning),
     ]
-    if measures.accepted_share is not None:
-        promise = f", with a promised accuracy of {percent(measures.promised_accuracy)}"
-        rows.append(("Accepted", part(measures.accepted_share) + promise))
-    if measures.mean_expected_cost is not None:
-        rows.append(("Cost a row", _cost_text(measures)))
-    if summary["n_labelled"]:
-        figures = {"u65": summary["u65"], "u80": summary["u80"], "coverage": summary["coverage"]}
-        scores = (f"{name} {score_text(value)}" for name, value in figures.items())
-        rows.append(("Scores", f"{', '.join(scores)} on {counted(summary['n_labelled'], 'label')}"))
-    if summary["n_unknown_labels"]:
-        rows.append(("Unknown labels", f"{summary['n_unknown_labels']:,}, which score 0"))
     if n_rows:
         rows.append(("Proven optimal", percent(1 - manifest.n_unproven / n_rows)))
     drifted = listing(drift.columns) or "yes, see the report"
-    failed: list[str] = [gate.gate for gate in verdict.failed]
     speed = manifest.timings.rows_per_second
     rows += [
         ("Drift", drifted if drift.drifted else "none"),
-        ("Gates", f"failed: {listing(failed)}" if failed else "passed"),
         (
             "Time",
             duration_text(seconds) + (f"; scoring at {number(speed)} rows/s" if speed else ""),
@@ -67,6 +50,35 @@ def scoring_overview(
     ]
     day = manifest.options.day
     return Table(f"Scored {day}" if day else "Scored", rows)
+
+
+def labelling_overview(out: Location, morning: Morning) -> Table:
+    summary, rows = morning.tables.summary, morning.answers
+    if late := morning.tables.late:
+        rows += [
+            ("Rows with a label", f"{summary['n_labelled']:,} of {summary['n_rows']:,}"),
+            ("Rows with no label", count(late.n_missing)),
+            ("Labels with no row", count(late.n_unmatched)),
+            ("Tables", str(out / LABELLED)),
+        ]
+    return Table("Report refreshed", [*rows, *_figures(morning), ("Report", str(out / REPORT))])
+
+
+def _figures(morning: Morning) -> list[tuple[str, str]]:
+    summary, measures, rows = morning.tables.summary, morning.record, morning.accuracies
+    if measures.mean_expected_cost is not None:
+        rows.append(("Cost a row", _cost_text(measures)))
+    if summary["n_labelled"]:
+        figures = {"u65": summary["u65"], "u80": summary["u80"], "coverage": summary["coverage"]}
+        scores = ", ".join(f"{name} {score_text(value)}" for name, value in figures.items())
+        caveat = "" if morning.is_fully_labelled else ", which may be the hard rows"
+        rows.append(("Scores", f"{scores} on {counted(summary['n_labelled'], 'label')}{caveat}"))
+    if summary["n_unknown_labels"]:
+        rows.append(("Unknown labels", f"{summary['n_unknown_labels']:,}, which score 0"))
+    failed = [gate.gate for gate in morning.verdict.failed]
+    if morning.verdict.gates:
+        rows.append(("Gates", f"failed: {listing(failed)}" if failed else "passed"))
+    return rows
 
 
 def _cost_text(measures: NightMeasures) -> str:

@@ -17,6 +17,7 @@ from cautious.nights.measures import NightMeasures
 from cautious.nights.summaries import Stamp, summary_row
 from cautious.nights.totals import Totals
 from cautious.nights.verdict import Verdict
+from cautious.report.morning import Morning
 from cautious.report.night import night_page
 from cautious.storage.night_tables import NightTables
 from tests.support.report_nights import LENGTH, fit, make_rows, tally, tally_of
@@ -104,7 +105,7 @@ def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(m
     totals = Totals.of(table, np.full(n_rows, UNLABELLED), classes, None)
     summary = {**summary_row(totals.counts, 0), "drift": False, "drift_columns": []}
     tables = NightTables.of(summary, totals, classes, stamp, NightMeasures())
-    page = night_page(stored, tables, Verdict())
+    page = night_page(Morning(stored, tables, Verdict()))
     assert len(page) < 300_000
 
 

@@ -9,6 +9,7 @@ import pytest
 from cautious import jobs
 from cautious.errors import InputError
 from cautious.jobs import alerts, replay
+from tests.support.browser import DESKTOP, PHONE
 from tests.support.changing import make_rows
 from tests.support.report_nights import run
 
@@ -52,6 +53,16 @@ def test_it_tells_the_policies_apart(replayed):
     assert followed.u65[:2].equals(frozen.u65[:2]) and (followed.u65[2:] > frozen.u65[2:]).all()
     assert retrained.model_id.nunique() == 2 and retrained.u65[:3].equals(followed.u65[:3])
     assert "Choose the frozen" not in (folder / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("width", [DESKTOP, PHONE])
+def test_its_page_draws_each_policy_night_by_night(replayed, open_page, width):
+    folder, table = replayed
+    page = open_page(folder / "out" / "report.html", width)
+    assert page.locator(".chart").count() == 5 and page.locator(".plot .promised").count() == 2
+    for policy, own in table.groupby("policy"):
+        titles = page.locator(f"#n_for_people .{policy} title").all_text_contents()
+        assert titles == [f"{night.first_time}: {night.n_for_people}" for night in own.itertuples()]
 
 
 def test_the_frozen_policy_is_what_the_jobs_give(replayed, tmp_path):

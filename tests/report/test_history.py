@@ -10,8 +10,8 @@ import pytest
 from cautious import jobs
 from cautious.errors import GateError, InputError
 from cautious.io.locations import Location
-from cautious.nights.record import with_missing_days
-from cautious.report.history import history_page
+from cautious.nights.record import Gap, with_missing_days
+from cautious.report.history import History, history_page
 from cautious.storage.history import read_folder
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.report_nights import LENGTH, make_rows, run
@@ -66,14 +66,17 @@ def test_the_table_has_each_night_in_order_with_its_late_labels(scored, drawn):
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
 def test_the_page_shows_the_nights_and_what_happened(drawn, open_page, width):
     page = open_page(drawn[0] / "report.html", width)
-    assert page.inner_text(".headline") == "811 rows in 4 nights. 1 failed a gate, and 1 drifted."
+    assert page.inner_text("#counts") == "811 rows in 4 nights. 1 failed a gate, and 1 drifted."
     assert page.locator("script, img, i").count() == 0
+    assert "That is on 2026-12-01. The 3 nights since" in page.inner_text("#verdict")
+    assert "unfinished (killed, or still running)" in page.inner_text("#gaps")
+    assert "summary.parquet is damaged" in page.inner_text("#nights")
     assert f"drift {LENGTH}" in page.inner_text("#nights")
-    heights = [bar.bounding_box()["height"] for bar in page.locator("#volume rect").all()]
+    heights = [bar.bounding_box()["height"] for bar in page.locator("#volume g rect").all()]
     assert [round(399 * height / heights[1]) for height in heights] == [12, 399, 200, 200]
-    marks = ("#events .failed rect", "#volume .new-model", "#accuracy circle.hollow")
+    marks = ("#events .failed rect", "#volume .new-model")
     named = [page.locator(f"{mark} title").text_content()[:10] for mark in marks]
-    assert named == ["2026-12-03", "2026-12-02", "2026-12-02"]
+    assert named == ["2026-12-03", "2026-12-02"]
     assert page.eval_on_selector_all(
         ".plot text",
         """texts => texts.map(text => text.getBoundingClientRect())
@@ -84,11 +87,11 @@ def test_the_page_shows_the_nights_and_what_happened(drawn, open_page, width):
 def test_a_point_stands_at_its_value_on_the_axis(results, open_page, tmp_path):
     night = read_folder(Location.parse(results / "a"), Location.parse(results))
     nights = [night.model_copy(update={"accepted_share": share}) for share in (0, 0.75, 1)]
-    (tmp_path / "page.html").write_text(history_page(nights, [], ""))
+    (tmp_path / "page.html").write_text(history_page(History("", nights)))
     page = open_page(tmp_path / "page.html")
-    tick = page.locator("#answered text", has_text="75%").get_attribute("y")
+    tick = page.locator("#through text", has_text="75%").get_attribute("y")
     assert float(tick[:-1]) == 25
-    assert page.locator("#answered .accepted circle").nth(1).get_attribute("cy") == tick
+    assert page.locator("#through .plot .through circle").nth(1).get_attribute("cy") == tick
 
 
 def test_a_day_with_no_result_is_named_but_not_a_weekend_off(results):
@@ -96,6 +99,17 @@ def test_a_day_with_no_result_is_named_but_not_a_weekend_off(results):
     days = pd.bdate_range("2026-03-02", periods=15).drop("2026-03-11").date
     nights = [night.model_copy(update={"day": day}) for day in days]
     assert [gap.name for gap in with_missing_days(nights, [])] == ["2026-03-11"]
+
+
+def test_a_latest_night_with_no_result_or_a_long_silence_comes_first(results):
+    night = read_folder(Location.parse(results / "a"), Location.parse(results))
+    day, began = night.day, night.began - datetime.timedelta(5)
+    refused = Gap(day=day + datetime.timedelta(1), folder="x", state="refused", cause="No rows.")
+    (alarm,) = History("", [night], [refused]).alarms
+    assert alarm.text == "The latest night, 2026-12-05, has no result: refused. No rows."
+    days = day - datetime.timedelta(1), day
+    nights = [night.model_copy(update={"day": day, "began": began}) for day in days]
+    assert History("", nights).alarms[0].text == "No night has been scored for 5 days."
 
 
 def test_a_second_run_replaces_the_first_but_never_another_report(results, drawn, tmp_path):

@@ -17,6 +17,7 @@ from cautious.io.locations import Location
 from cautious.nights.measures import ConfusionCell, NightMeasures
 from cautious.nights.summaries import Stamp
 from cautious.nights.verdict import Verdict
+from cautious.report.morning import Morning
 from cautious.report.night import night_page
 from cautious.storage.night_file import read_night
 from cautious.storage.night_tables import NightTables
@@ -31,21 +32,18 @@ INJECTED = "script, img, i, foreignObject, iframe"
 def test_the_verdict_gives_the_counts_of_the_predictions(scored, open_page, width):
     page = open_page(scored.out / "report.html", width)
     reasons = pd.read_parquet(scored.out / "predictions")["reason"].value_counts()
-    single = reasons["confident"]
-    verdict = page.inner_text("main > section:first-child")
     predictions = pd.read_parquet(scored.out / "predictions")
     held_out = json.loads((scored.out / "_report.json").read_text())["facts"]["held_out"]
-    expected = held_out["single_accuracy"]
-    assert verdict.startswith(
-        f"{single} of 399 rows got one class, with an expected accuracy of {expected:.0%}. "
-        f"The other {399 - single} got a short list."
-    )
-    assert "accepted" not in verdict and "no promise" in verdict
+    verdict = page.inner_text("#verdict")
+    assert "Not measured." in verdict and "Nothing is promised" in verdict
+    assert f"expects {held_out['single_accuracy']:.0%} of its answers with one class" in verdict
+    assert "1 more row could not be scored" in verdict and page.locator(".good").count() == 0
+    assert f"Label {(predictions.set_size > 1).sum()} of the 399 rows" in page.inner_text("#work")
     accuracy = page.inner_text("#accuracy")
     assert f"{predictions.probability.mean():.1%}" in accuracy and "cannot see" in accuracy
-    for count in reasons:
-        assert f"{count} ({count / 399:.1%})" in verdict
-    assert "No change since training" in verdict and "1 more row could not be scored" in verdict
+    for count in reasons.drop("confident"):
+        assert f"{count} ({count / 399:.1%})" in page.inner_text("#doubt")
+    assert "No change was found" in page.inner_text("#trend")
 
 
 def test_markup_in_classes_ids_and_cells_stays_text(scored, open_page):
@@ -69,11 +67,11 @@ def test_drift_and_late_labels_show_their_names_as_text(scored, client, open_pag
     rows[LENGTH] *= 10
     rows.drop(columns="kind").to_csv(tmp_path / "<i>night.csv", index=False)
     rows[:50].to_csv(tmp_path / "<i>late.csv", index=False)
-    jobs.score(tmp_path / "<i>night.csv", scored.model, tmp_path / "out", client=client)
+    jobs.score(tmp_path / "<i>night.csv", scored.model, tmp_path / "out", no_gate="columns")
     run("report", tmp_path / "out", "--labels", tmp_path / "<i>late.csv", "--on", "tag")
     page = open_page(tmp_path / "out" / "report.html", PHONE)
     assert page.locator(INJECTED).count() == 0
-    assert f"In “{LENGTH}”" in page.inner_text("#verdict .alarm")
+    assert f"In “{LENGTH}”" in page.inner_text("#changed")
     assert "biased sample" in page.inner_text("#classes")
 
 
@@ -105,7 +103,7 @@ def test_a_failed_gate_comes_first_and_the_measures_are_those_of_the_rows(
     page = open_page(failed_night / "report.html", width)
     rows = pd.read_parquet(failed_night / "predictions")
     top = page.inner_text("main")
-    assert top.startswith("This night failed a gate.") and "--min-accuracy 0.99" in top[:200]
+    assert "No. This night failed a gate." in top[:80] and "--min-accuracy 0.99" in top[:200]
     assert "ignored as asked: age" in top and "Something has changed" not in top
     covered = np.mean([row.kind in row.conformal_set for row in rows.itertuples()])
     assert f"{covered:.1%}" in page.inner_text("#conformal")
@@ -124,29 +122,22 @@ def redrawn(out, measures=None, **tables):
     if measures:
         tables["measures_table"] = measures.table(Stamp("", "", None))
     tables = replace(NightTables.read(out), **tables)
-    return Markup(night_page(read_night(out / "_report.json"), tables, Verdict())).striptags()
+    return Markup(
+        night_page(Morning(read_night(out / "_report.json"), tables, Verdict()))
+    ).striptags()
 
 
-@pytest.mark.parametrize(
-    ("accepted", "headline"),
-    [
-        (
-            250,
-            "250 of 399 rows are accepted, with a promise that at least 97.5% are right.",
-        ),
-        (0, "No row is accepted at the promised accuracy of 97.5%."),
-    ],
-)
-def test_a_promise_takes_the_headline(scored, accepted, headline):
-    measures = NightMeasures(promised_accuracy=0.975, n_accepted=accepted)
-    assert headline in redrawn(scored.out, measures=measures)
+def test_a_night_that_accepts_nothing_says_so(scored):
+    measures = NightMeasures(promised_accuracy=0.975, n_accepted=0, accepted_share=0)
+    text = redrawn(scored.out, measures=measures)
+    assert "No row is accepted" in text and "97.5%" in text and "Label 399 of the 399" in text
 
 
-def test_the_headline_takes_a_lower_estimate_only_from_calibrated_probabilities(out):
+def test_a_lower_expectation_comes_only_from_calibrated_probabilities(out):
     measures, file = NightMeasures(predicted_single_accuracy=0.41), out / "_report.json"
-    assert "expected accuracy of 41%" not in redrawn(out, measures=measures)
+    assert "expects 41%" not in redrawn(out, measures=measures)
     file.write_text(file.read_text().replace('"calibrated": false', '"calibrated": true'))
-    assert "expected accuracy of 41%" in redrawn(out, measures=measures)
+    assert "expects 41%" in redrawn(out, measures=measures)
 
 
 def test_a_damaged_stored_night_is_named(out):
@@ -198,7 +189,7 @@ def test_many_classes_show_their_commonest_mistakes(many_classes):
     assert text.startswith(" BBBBB! → !51 ") and text.count("→") == 15
 
 
-@pytest.mark.parametrize(("rows", "headline"), [(0, "No rows were scored."), (1, "The one scored")])
+@pytest.mark.parametrize(("rows", "headline"), [(0, "No rows were scored."), (1, "Measured")])
 def test_a_night_of_next_to_no_rows_has_a_page(scored, client, open_page, tmp_path, rows, headline):
     make_rows(5, seed=3)[:rows].to_parquet(tmp_path / "night.parquet")
     jobs.score(

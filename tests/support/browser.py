@@ -41,6 +41,16 @@ def open_checked(browser, path, width):
     return page
 
 
+def first_screen(page):
+    """The text of the paragraphs that can be read whole without scrolling."""
+    texts = page.eval_on_selector_all(
+        "h1, h2, p, li",
+        """parts => parts.filter(part => part.getBoundingClientRect().bottom <= innerHeight)
+            .map(part => part.innerText)""",
+    )
+    return " ".join(" ".join(texts).split())
+
+
 # Playwright runs an event loop in this thread while it is open, so it must not outlive the module.
 @pytest.fixture(scope="module")
 def open_page():
