@@ -27,17 +27,13 @@ _MAX_LEVELS = 10_000
 _FEW_LEVELS = 16
 _MIN_COMMON_SHARE, _MIN_COMMON_ROWS = 0.02, 10
 # Where more of the cells than this are new anyway, still more new ones say nothing.
-_ALWAYS_NEW = 0.75
+ALWAYS_NEW = 0.75
 _MAX_NAMED = 3
 _MIN_NAMED_CHANGE = 0.03
 
 
 def level_counts(codes: Values, n_levels: int) -> Counts:
     return np.bincount(codes[codes >= 0].astype(np.intp), minlength=n_levels)
-
-
-def common_levels(codes: Values, n_levels: int) -> NDArray[np.intp]:
-    return _common(level_counts(codes, n_levels))
 
 
 def singleton_share(codes: Values, groups: NDArray[np.int64] | None) -> float:
@@ -52,28 +48,15 @@ def singleton_share(codes: Values, groups: NDArray[np.int64] | None) -> float:
     return Share(np.isin(levels, met[(n_units == 1) | (met == UNSEEN)]).sum(), len(levels)).value
 
 
-def comes_in_batches(codes: Values) -> bool:
-    """Whether the last rows of a table have levels of their own, as with the number of a batch."""
-    earlier, latest = _earlier_and_latest(codes)
-    many = len(np.unique(earlier)) > _FEW_LEVELS
-    return many and bool(np.isin(latest, earlier, invert=True).mean() > _ALWAYS_NEW)
-
-
-def late_share(codes: Values, all_counts: Counts) -> float:
-    """The share of a table's last rows whose level is common, and yet new, as where customers come
-    and go. `codes` are a sample in the table's order. 0 if the table is merely sorted by them."""
-    earlier, latest = _earlier_and_latest(codes)
-    n_runs = np.count_nonzero(np.diff(np.r_[earlier, latest])) + 1
-    if len(all_counts) <= _FEW_LEVELS or n_runs <= len(np.unique(np.r_[earlier, latest])):
+def late_share(codes: Values) -> float:
+    """How many more of a table's last rows have a new level than if its order were random, as with
+    the number of a batch, or where customers come and go. `codes` are in the table's order."""
+    known = codes[codes >= 0]
+    if len(np.unique(known)) <= _FEW_LEVELS:
         return 0.0
-    is_new = np.isin(latest, earlier, invert=True)
-    # A level of few rows may only have missed the sample.
-    is_common = all_counts[latest.astype(np.intp)] * len(codes) >= 3 * all_counts.sum()
-    return float(np.mean(is_new & is_common))
-
-
-def _earlier_and_latest(codes: Values) -> list[Values]:
-    return np.split(codes[codes >= 0], [int(0.8 * np.sum(codes >= 0))])
+    cut, orders = int(0.8 * len(known)), (known, np.random.default_rng(0).permutation(known))
+    in_order, by_chance = (np.isin(each[cut:], each[:cut], invert=True).mean() for each in orders)
+    return max(float(in_order - by_chance), 0.0)
 
 
 @dataclass(frozen=True)
@@ -124,7 +107,7 @@ class LevelBins:
         rows = comparison.before.sum()
         expected = Share(self.unseen_share * rows, rows)
         seen = Share(comparison.after[-1], comparison.after.sum())
-        if expected.value > _ALWAYS_NEW or seen.value <= expected.value:
+        if expected.value > ALWAYS_NEW or seen.value <= expected.value:
             return None
         if not share_differs(expected, seen, comparison.effect, comparison.alpha / 3):
             return None
@@ -136,7 +119,7 @@ class LevelBins:
     def _distribution_differs(comparison: ColumnCounts) -> bool:
         """Among the common levels beside all others as one, among all levels, or in just one."""
         before, after, alpha = comparison.before, comparison.after, comparison.alpha * 2 / 9
-        common = _common(before[:-1])
+        common = common_levels(before[:-1])
         change = after[common] / after.sum() - before[common] / before.sum()
         moved = float(np.abs(change).sum() + abs(change.sum())) / 2
         n_bins = len(common) + int((before + after).sum() > (before + after)[common].sum())
@@ -159,7 +142,7 @@ class LevelBins:
         return f"{listing(movers)}." if movers else ""
 
 
-def _common(counts: Counts) -> NDArray[np.intp]:
+def common_levels(counts: Counts) -> NDArray[np.intp]:
     if len(counts) <= _FEW_LEVELS:
         return np.flatnonzero(counts > 1)
     return np.flatnonzero(counts >= max(_MIN_COMMON_SHARE * counts.sum(), _MIN_COMMON_ROWS))

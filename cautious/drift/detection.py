@@ -12,6 +12,7 @@ from ..model.fitted import Model
 from ..novelty.search import nearest
 from .density import check_new_cluster
 from .histograms import ColumnCounts, column_changes
+from .night_sample import NightSample
 from .reference import distinct_rows, reference_of
 from .significance import MIN_RISE, DesignEffect, Share, share_differs
 from .tails import UpperTail
@@ -58,7 +59,7 @@ def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int 
     rows = tally.sample.rows(model.schema)
     distinct = distinct_rows(model.schema, rows)
     night_copies = max(len(rows), 1) / max(len(distinct), 1)
-    changes = _changed_columns(model, tally, night_copies)
+    changes = _changed_columns(model, rows, tally.sample, night_copies)
     checks, has_hint, effect = _check_distances(model, rows, distinct, without=[])
     if changes and any(check.changed for check in checks):
         # What is left without those columns still counts if the user ignores them. The model's
@@ -79,18 +80,21 @@ def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int 
     return Drift(row_checks=checks, column_changes=changes, n_columns=len(model.schema.columns))
 
 
-def _changed_columns(model: Model, tally: Tally, night_copies: float) -> list[Check]:
+def _changed_columns(
+    model: Model, rows: Rows, sample: NightSample, night_copies: float
+) -> list[Check]:
     reference, columns = reference_of(model), model.schema.columns
     alpha = _COLUMNS_ALPHA / len(reference.features)
     changes: dict[tuple[int, int], Check] = {}
-    for at, feature in enumerate(reference.features):
+    for feature in reference.features:
+        cells = rows.values[:, feature.position]
         night = ColumnCounts(
             before=np.empty(0, dtype=np.int64),
-            after=tally.histograms[at],
+            after=feature.bins.count(cells),
             effect=reference.design_effect(feature).at_least(1.0, night_copies),
             alpha=alpha,
-            span=(tally.lows[at], tally.highs[at]),
-            new_levels=tally.sample.new_levels_of(columns[feature.column].name),
+            span=(np.fmin.reduce(cells, initial=np.inf), np.fmax.reduce(cells, initial=-np.inf)),
+            new_levels=list(sample.new_levels.get(columns[feature.column].name, {}).values()),
         )
         found = [
             column_changes(feature.bins, night._replace(before=counts))
@@ -174,10 +178,11 @@ def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: boo
     has_text = any(column.kind == "text" for column in model.schema.columns)
     rise = _ANY_RISE if has_sign else _DOUBT_ALONE
     effect = effect._replace(training=_OTHER_FITS * effect.training)
+    tail, doubts = reference_of(model).doubt, tally.sample.doubts
     checks = _check_tail(
         _HIGH_DOUBT,
-        reference_of(model).doubt,
-        [Share(hits, n_rows) for hits in tally.doubt_tail],
+        tail,
+        [Share(hits, len(doubts)) for hits in tail.count(doubts)],
         effect,
         _DOUBT_ALONE_WITH_TEXT if has_text and not has_sign else rise,
     )

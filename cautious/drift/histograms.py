@@ -110,10 +110,8 @@ class NumberBins:
         return cls(np.unique(np.r_[cuts, halfway[below]]), (low, high), mode, are_lengths)
 
     def count(self, values: Values) -> Counts:
-        # A vectorised pass for each cut is several times faster than a search for each value.
-        ends = [np.count_nonzero(values < cut) for cut in self.cuts.tolist()]
-        n_valid = len(values) - np.count_nonzero(np.isnan(values))
-        return np.diff([0, *ends, n_valid, len(values)])
+        places = np.searchsorted(self.cuts, values, side="right") + np.isnan(values)
+        return np.bincount(places, minlength=len(self.cuts) + 2)
 
     def compare(self, comparison: ColumnCounts) -> Check | None:
         noun, alpha = "text lengths" if self.are_lengths else "values", comparison.alpha / 4
@@ -133,7 +131,9 @@ class NumberBins:
         if not changed:
             return None
         worst, span = max(changed, key=lambda check: check.size), comparison.span
-        remark = f"Its {noun} now run from {_from_to(span)}, against {_from_to(self.span)} then."
+        remark = (
+            f"Its {noun} now run from about {_from_to(span)}, against {_from_to(self.span)} then."
+        )
         if not self.are_lengths:
             if abs(worst.seen - worst.expected) >= _UNIT_HINT_SHARE and span[0] < span[1]:
                 remark += " Has its unit or scale changed?"

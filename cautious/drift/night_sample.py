@@ -84,9 +84,6 @@ class NightSample(BaseModel):
         texts = tuple(pa.array(cells, pa.large_string()) for cells in self.texts)
         return Rows(self.values.reshape(-1, schema.width).copy(), texts)
 
-    def new_levels_of(self, column: str) -> list[str]:
-        return list(self.new_levels.get(column, {}).values())
-
 
 def _size(width: int) -> int:
     return min(MAX_POINTS, SAMPLE_CELLS // width)

@@ -15,8 +15,8 @@ from ..training.copies import copy_groups
 from .anchors import Anchors
 from .calendar import CalendarBins
 from .categories import (
+    ALWAYS_NEW,
     LevelBins,
-    comes_in_batches,
     common_levels,
     late_share,
     level_counts,
@@ -36,7 +36,7 @@ _FARTHEST = 15.0
 # The solver's tolerance must not lift a degree of about 0 over its threshold.
 _MIN_DOUBT = 0.01
 # A column that the model leans on more than this is no mere number of a batch.
-_MAX_BATCH_IMPORTANCE = 0.05
+_MAX_BATCH_SHARE = 0.05
 # So many training rows at each end may be errors, and set no bound.
 _RARE = 0.002
 
@@ -51,7 +51,7 @@ class Feature:
 
 
 class Reference:
-    """Each part is made when it is first needed: workers use only some."""
+    """`values` are training rows, in random order."""
 
     def __init__(self, model: Model) -> None:
         self.schema, self._profile = schema, profile = model.schema, model.profile
@@ -63,24 +63,17 @@ class Reference:
 
         categories = np.flatnonzero(schema.category_counts).tolist()
         self._level_counts = dict(zip(categories, profile.level_counts, strict=True))
-        self.features: list[Feature] = []
-        in_space = np.zeros(schema.width, dtype=bool)
-        for index, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True)):
-            if moving := self._bins_of_moving(index):
-                self.features += [Feature(index, at, moving) for at in range(schema.width)[place]]
-                continue
-            in_space[place] = column.kind != "text"
-            for position in (place.start + evenly(column.width, _MAX_VECTOR_ENTRIES)).tolist():
-                self.features.append(Feature(index, position, self._bins(index, position)))
-        varying = np.flatnonzero(
-            in_space & (np.fmax.reduce(self.values) > np.fmin.reduce(self.values))
-        )
-        self._space_features = varying[evenly(len(varying), _MAX_SPACE_FEATURES)]
-
-    @cached_property
-    def space(self) -> Space:
-        """Without texts and the columns that are bound to move."""
-        return Space.learn(self.schema, self.values, self._space_features, _FARTHEST)
+        self.features = [
+            Feature(index, position, self._bins(index, position))
+            for index, (column, place) in enumerate(zip(schema.columns, schema.slices, strict=True))
+            for position in (place.start + evenly(column.width, _MAX_VECTOR_ENTRIES)).tolist()
+        ]
+        # Distances leave out texts, and the columns that are bound to move.
+        steady = [f.column for f in self.features if isinstance(f.bins, NumberBins | LevelBins)]
+        varies = np.fmax.reduce(self.values) > np.fmin.reduce(self.values)
+        usable = np.flatnonzero(np.isin(schema.owners, steady) & (schema.kinds != "text") & varies)
+        usable = usable[evenly(len(usable), _MAX_SPACE_FEATURES)]
+        self.space = Space.learn(schema, self.values, usable, _FARTHEST)
 
     @cached_property
     def anchors(self) -> Anchors:
@@ -95,7 +88,11 @@ class Reference:
         features, counts = self.space.features, self.schema.category_counts
         distinct = self.values[self._distinct]
         space = self.space.keeping_levels(
-            [common_levels(distinct[:, at], counts[at]) for at in features if counts[at]]
+            [
+                common_levels(level_counts(distinct[:, at], counts[at]))
+                for at in features
+                if counts[at]
+            ]
         )
         left_out = np.isin(self.schema.owners[features], without)
         training, points = (
@@ -153,25 +150,25 @@ class Reference:
         groups = None if self._groups is None else self._groups[:MAX_POINTS]
         return Anchors(points, groups, len(points) / self._profile.n_rows)
 
-    def _bins_of_moving(self, index: int) -> Bins | None:
-        """For a column that is bound to move: a date, the number of a batch, or a calendar's."""
-        column, importances = self.schema.columns[index], self._profile.importances
-        in_order = self._profile.values[:, self.schema.slices[index].start]
-        is_idle = importances is not None and importances[index] <= _MAX_BATCH_IMPORTANCE
-        is_batch = column.kind == "category" and is_idle and comes_in_batches(in_order)
-        if column.kind == "date" or is_batch:
-            return NullBins()
-        return CalendarBins.learn(column, in_order)
-
     def _bins(self, index: int, position: int) -> Bins:
         column, values = self.schema.columns[index], self.values[:, position]
+        if column.kind == "date":
+            return NullBins()
         if column.kind == "boolean":
             return LevelBins.learn(("false", "true"), level_counts(values, 2), 0.0)
-        if position in self._level_counts:
-            counts, in_order = self._level_counts[position], self._profile.values[:, position]
-            unseen = min(self._unseen_share(values, counts) + late_share(in_order, counts), 1.0)
-            return LevelBins.learn(column.categories, counts, unseen)
-        return NumberBins.learn(values, are_lengths=column.kind == "text")
+        if calendar := CalendarBins.learn(column, values):
+            return calendar
+        if position not in self._level_counts:
+            return NumberBins.learn(values, are_lengths=column.kind == "text")
+        counts, in_order = self._level_counts[position], self._profile.values[:, position]
+        late, importances = late_share(in_order), self._profile.importances
+        if late > ALWAYS_NEW and importances is not None and importances[index] <= _MAX_BATCH_SHARE:
+            return NullBins()  # the number of a batch
+        known = in_order[in_order >= 0]
+        if np.count_nonzero(np.diff(known)) < len(np.unique(known)):
+            late = 0.0  # The table is merely sorted by this column.
+        unseen = min(self._unseen_share(values, counts) + late, 1.0)
+        return LevelBins.learn(column.categories, counts, unseen)
 
     def _unseen_share(self, codes: Values, all_counts: Counts) -> float:
         """The share of unseen levels on an ordinary night."""
@@ -195,8 +192,9 @@ class Reference:
 
 def _rises_with_rows(cells: Values) -> bool:
     """As a counter does, which every night takes past its training range."""
-    earlier, _, later = np.array_split(cells[~np.isnan(cells)], 3)
-    return len(later) > 0 and bool(earlier.max() < later.min())
+    known = cells[~np.isnan(cells)]
+    steps = np.diff(known[:: len(known) // 30 + 1])
+    return bool((steps >= 0).all() and np.count_nonzero(steps) > 2)
 
 
 def distinct_rows(schema: Schema, rows: Rows) -> NDArray[np.intp]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,8 @@ def remembering(frame, groups=None, importances=None, doubts=(), **kinds):
     even = np.full(len(schema.columns), 1 / len(schema.columns))
     profile = replace(profile, importances=even if importances is None else np.array(importances))
     classes, settings = np.arange(20), Settings("paper")
-    return Model(schema, classes, settings, None, (1, 1), None, profile, [], np.array(doubts))
+    wordless = SimpleNamespace(unknown_words=lambda rows: None)
+    return Model(schema, classes, settings, wordless, (1, 1), None, profile, [], np.array(doubts))
 
 
 def verdict(model, frame, doubts=0.0):

@@ -9,7 +9,9 @@ def days(offsets):
     dates = pd.Timestamp("2025-01-01") + pd.to_timedelta(offsets, "D")
     parts = {"on": dates.day_name(), "name": dates.month_name(), "orderMonth": dates.month}
     amounts = np.random.default_rng(len(dates)).normal(size=len(dates))
-    return pd.DataFrame({**parts, "day_of_week": dates.weekday, "year": dates.year, "x": amounts})
+    return pd.DataFrame(
+        {**parts, "day_of_week": dates.day_of_week, "year": dates.year, "x": amounts}
+    )
 
 
 @pytest.mark.parametrize("n_days", [100, 365])

@@ -67,18 +67,15 @@ def test_pairs_are_counted_as_a_plain_loop_counts_them(model, night):
 
 
 def test_values_are_counted_as_numpy_counts_them(model, night):
-    values, found = encode_frame(model.schema, night).values, tally(model, night)
-    feature = reference_of(model).features[3]
-    ages = values[:, feature.position]
-    counts = np.histogram(ages[~np.isnan(ages)], [-np.inf, *feature.bins.cuts, np.inf])[0]
-    assert found.histograms[3].tolist() == [*counts, night.age.isna().sum()]
-    assert (found.lows[3], found.highs[3]) == (night.age.min(), night.age.max())
+    bins, ages = reference_of(model).features[3].bins, night.age.to_numpy()
+    counts = np.histogram(night.age.dropna(), [-np.inf, *bins.cuts, np.inf])[0]
+    assert bins.count(ages).tolist() == [*counts, night.age.isna().sum()]
 
 
-def test_the_rows_counted_late_in_a_night_stand_for_all(model, night):
-    exact, late = (tally(model, night, first_row).histograms[4] for first_row in (0, 10**6))
-    assert late.tolist() != exact.tolist()
-    np.testing.assert_allclose(late / len(night), exact / len(night), atol=0.07)
+def test_the_sample_comes_from_all_of_a_night(model, night):
+    numbered = night.assign(width=np.arange(len(night)))
+    drawn = tally(model, numbered).sample.rows(model.schema).values[:, 1]
+    np.testing.assert_allclose(np.histogram(drawn, 3, (0, 9000))[0], MAX_POINTS / 3, rtol=0.1)
 
 
 def test_a_thousand_classes_solve_no_preorder_and_leave_a_small_tally_and_page(model, night):
