@@ -2,6 +2,7 @@
 
 More large orders, or more of one site, move a column too, and the model answers such rows as well
 as ever. Damage has a cause that fits the values: a swap, a new unit, or values that are lost.
+And it is not what the other columns lead one to expect.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from ..columns.wording import number, percent
 from ..model.fitted import Model
 from .calendar import CalendarBins
 from .categories import LevelBins
-from .reference import Feature, Reference, reference_of
+from .reference import Reference, reference_of
 from .significance import Share, share_differs
 
 Concerned = Literal["all", "empty", "unseen", "zero", "outside"]
@@ -65,7 +66,10 @@ def find_damage(model: Model, rows: Rows, moved: list[int]) -> list[Damage]:
         if column not in found:
             damage = _new_unit(reference, rows, column) or _loss(reference, rows, column)
             found |= {column: damage} if damage else {}
-    return list(found.values())
+    if not found:
+        return []
+    donors = reference.donors(rows.values, list(found))
+    return [d for d in found.values() if not _goes_with_others(reference, d.column, rows, donors)]
 
 
 def concerned_cells(
@@ -131,19 +135,31 @@ def _mean_log(cells: np.ndarray) -> float:
 
 def _mends(reference: Reference, column: int, cells: np.ndarray, restored: np.ndarray) -> bool:
     """Whether restoring a column leaves little more of its change than chance would."""
-    start, features = reference.schema.slices[column].start, reference.features_of(column)
-    before, after = (
-        np.mean([_distance(reference, f, each[:, f.position - start]) for f in features])
-        for each in (cells, restored)
-    )
-    by_chance = 1.9 * np.sqrt(1 / len(cells) + 1 / len(reference.values))  # once in fifty
+    training = reference.values[:, reference.schema.slices[column]]
+    before, after = (_distance(reference, column, each, training) for each in (cells, restored))
+    by_chance = 1.9 * np.sqrt(1 / len(cells) + 1 / len(training))  # once in fifty
     return bool(after < before / 2 and after <= max(before / 5, by_chance))
 
 
-def _distance(reference: Reference, feature: Feature, cells: np.ndarray) -> float:
-    """Kuiper's, from the training rows, over the feature's bins."""
-    before, after = (feature.bins.count(v) for v in (reference.values[:, feature.position], cells))
-    return float(np.ptp(np.cumsum(after / after.sum() - before / before.sum())))
+def _goes_with_others(reference: Reference, column: int, rows: Rows, donors: np.ndarray) -> bool:
+    """Whether the training rows that are like the night's have moved most of the way too."""
+    place = reference.schema.slices[column]
+    night, training = (
+        _distance(reference, column, values[:, place], donors[:, place])
+        for values in (rows.values, reference.values)
+    )
+    return night < training
+
+
+def _distance(reference: Reference, column: int, cells: np.ndarray, others: np.ndarray) -> float:
+    """Kuiper's, between two samples (n, width) of a column, over its bins."""
+    start, distances = reference.schema.slices[column].start, []
+    for feature in reference.features_of(column):
+        first, second = (
+            feature.bins.count(v[:, feature.position - start]) for v in (cells, others)
+        )
+        distances.append(np.ptp(np.cumsum(first / first.sum() - second / second.sum())))
+    return float(np.mean(distances))
 
 
 def _loss(reference: Reference, rows: Rows, column: int) -> Damage | None:

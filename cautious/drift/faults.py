@@ -14,7 +14,6 @@ from ..columns.cells import quote
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..model.fitted import Model
-from ..novelty.search import nearest
 from .damage import Concerned, Damage, concerned_cells, find_damage
 from .reference import reference_of
 
@@ -81,7 +80,8 @@ class _Probe:
         self._picked = np.arange(_PROBED_ROWS) % len(sample)
         if len(sample) > _PROBED_ROWS:  # evenly, since the lost rows are the first of their kind
             self._picked = np.linspace(0, len(sample) - 1, _PROBED_ROWS).astype(np.intp)
-        self._donors = self._find_donors()
+        damaged = [damage.column for damage in damages]
+        self._donors = reference_of(model).donors(sample.values[self._picked], damaged)
 
     def harms(self) -> list[float]:
         """For each damage, its part of the accuracy that all of them cost together."""
@@ -115,15 +115,6 @@ class _Probe:
         return max(
             float(model.importances[damage.column] * np.mean(is_lost * (accuracy - blind))), 0
         )
-
-    def _find_donors(self) -> np.ndarray:
-        """For each row, the values of a training row that is like it in the sound columns."""
-        reference, rng = reference_of(self._model), np.random.default_rng(0)
-        damaged = [damage.column for damage in self._damages]
-        anchors, points = reference.beside(self._sample.values[self._picked], damaged)
-        # One more dimension, at random, settles ties.
-        points, others = (np.c_[p, rng.random(len(p))] for p in (points, anchors.points))
-        return reference.values[nearest(points, others)[1]]
 
     def _probabilities(self, mended: list[Damage]) -> np.ndarray:
         schema, rows = self._model.schema, self._sample[self._picked]

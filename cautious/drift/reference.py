@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..columns.rows import Rows
 from ..columns.schema import UNSEEN, Schema
 from ..model.fitted import Model
+from ..novelty.search import nearest
 from ..novelty.space import Space
 from ..training.copies import copy_groups
 from .anchors import Anchors
@@ -100,6 +101,14 @@ class Reference:
             for values in (self.values, night)
         )
         return self._anchors_at(training), points
+
+    def donors(self, night: np.ndarray, without: list[int]) -> np.ndarray:
+        """For each row of a night's values, those of a training row that is like it in all columns
+        but these."""
+        anchors, points = self.beside(night, without)
+        rng = np.random.default_rng(0)  # One more dimension, at random, settles ties.
+        points, others = (np.c_[each, rng.random(len(each))] for each in (points, anchors.points))
+        return self.values[nearest(points, others)[1]]
 
     def features_of(self, column: int) -> list[Feature]:
         return [feature for feature in self.features if feature.column == column]

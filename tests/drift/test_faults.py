@@ -190,3 +190,16 @@ def test_models_of_earlier_formats_have_the_gate(name, column, value):
     spoilt = night.assign(**{column: value})
     assert accuracy(model, spoilt) < accuracy(model, night) - 0.1
     assert [fault.column for fault in judged(model, spoilt).column_faults] == [column]
+
+
+def test_small_animals_are_not_large_ones_in_another_unit():
+    def animals(kinds, seed):
+        rng = np.random.default_rng(seed)
+        weight = rng.lognormal(0, 0.8, len(kinds)) * np.where(kinds == 0, 0.3, 1)
+        return pd.DataFrame(
+            {"weight": weight, "pen": np.where(kinds, "a", "b"), "label": weight > 1}
+        )
+
+    model = fitted(animals(np.arange(600) % 10, 0), "paper")
+    assert not judged(model, animals(np.zeros(300), 1)).column_faults
+    assert judged(model, animals(np.ones(300), 1).eval("weight = weight * 0.3")).column_faults
