@@ -1,11 +1,16 @@
 # One image for every service. From the project's top folder:
 #   docker build -f deploy/Dockerfile -t cautious .
-FROM python:3.11-slim AS base
-# LightGBM needs OpenMP.
+# BASE may be any Debian image that has python and pip.
+ARG BASE=python:3.11-slim
+FROM $BASE AS base
+# LightGBM needs OpenMP, and Compose makes Dask's key with OpenSSL.
+# Prefect's chart for Kubernetes starts its image through tini and /opt/prefect/entrypoint.sh.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/*
-ENV PATH=/opt/cautious/bin:$PATH
+    && apt-get install --yes --no-install-recommends libgomp1 openssl tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && mkdir /opt/prefect \
+    && ln -s /usr/bin/env /opt/prefect/entrypoint.sh
+ENV PATH=/opt/cautious/bin:$PATH DO_NOT_TRACK=1
 
 FROM base AS build
 RUN pip install --no-cache-dir uv==0.13.15

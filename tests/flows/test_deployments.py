@@ -99,7 +99,7 @@ def test_train_and_score_through_their_deployments(stack, processes, site, tmp_p
 
     late = {"out": tmp_path / "2026-12-01", "labels": site.night / "b.parquet", "on": "tag"}
     run = run_deployment(stack, processes, "report/late-labels", **late)
-    assert {"claim", "join"} < steps_of(stack, run, "draw page").keys()
+    assert {"claim"} < steps_of(stack, run, "join and judge").keys()
     assert read(late["out"], "labelled/summary.parquet")["n_labelled"].to_pylist() == [7999]
 
 
@@ -129,7 +129,7 @@ def test_a_schedule_fires_and_runs_take_their_planned_day_in_its_zone(
     zone = "Pacific/Kiritimati" if datetime.now(UTC).hour >= 11 else "Etc/GMT+12"
     deployment = f"/deployments/{stack.nightly['id']}"
     paths = {"data": str(site.labelled), "model": str(site.model), "out": f"{tmp_path}/{{day}}"}
-    paths["wait_for_file"] = str(site.labelled)
+    paths["wait_for_file"] = str(site.model / "current.json")
 
     def plan_soon():
         """The scheduler plans no run in the past, so on a slow machine this may take two tries."""
@@ -294,7 +294,7 @@ def test_a_run_goes_on_when_its_slot_cannot_be_renewed(stack, processes, tmp_pat
     script = tmp_path / "lapsed.py"
     script.write_text(
         "import sys, time, uuid\n"
-        "from prefect import flow_engine\n"
+        "from prefect.client.orchestration import SyncPrefectClient\n"
         "from cautious.flows.wrapping import flow_of\n"
         "from cautious.jobs.options.base import job\n"
         "from cautious.jobs.options.history import HistoryOptions\n"
@@ -302,14 +302,16 @@ def test_a_run_goes_on_when_its_slot_cannot_be_renewed(stack, processes, tmp_pat
         "_leases._RENEWAL_MAX_ATTEMPTS = 1\n"
         "@job\n"
         "def wait(options: HistoryOptions):\n"
-        "    while not failed: time.sleep(0.05)\n"
+        "    for _ in range(600): failed or time.sleep(0.05)\n"
         "    time.sleep(0.5)\n"
         "failed, handle = [], _leases._handle_lease_renewal_failure\n"
         "_leases._handle_lease_renewal_failure = lambda *a: (handle(*a), failed.append(a))\n"
-        "begin = flow_engine.FlowRunEngine.begin_run\n"
-        "def with_lease(engine):\n"
-        "    begin(engine).state_details.deployment_concurrency_lease_id = uuid.uuid4()\n"
-        "flow_engine.FlowRunEngine.begin_run = with_lease\n"
+        "read = SyncPrefectClient.read_flow_run\n"
+        "def with_lease(*arguments):\n"
+        "    run = read(*arguments)\n"
+        "    run.state.state_details.deployment_concurrency_lease_id = uuid.uuid4()\n"
+        "    return run\n"
+        "SyncPrefectClient.read_flow_run = with_lease\n"
         "flow_of(wait, 'wait')('/a', '/b')\n"
     )
     assert "lease renewal failed" in processes.run("python", script, env=stack.api.env)

@@ -27,7 +27,7 @@ def test_schedule_scores_by_itself_through_a_lost_server_and_a_restart(
 
     def serve(cron):
         paths = (site.labelled, "--model", site.model, "--out", "out/{day}")
-        options = ("--cron", cron, "--timezone", "Asia/Tokyo", "--wait-for", site.labelled)
+        options = ("--cron", cron, "--timezone", "Asia/Tokyo", "--wait-for", site.model)
         return processes.start("cautious", "schedule", *paths, *options, env=env, cwd=tmp_path)
 
     def stop(serving, how):
