@@ -1,11 +1,13 @@
 """Join late labels to rows by key. DuckDB does it, and spills to disk what memory cannot hold."""
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +18,9 @@ from ..columns.numbers import decimal_mark
 from ..io.locations import Location
 from ..metrics import UNLABELLED
 from .label_files import RowCursor, conflict_error, join_keys
+
+if TYPE_CHECKING:
+    import duckdb
 
 MEMORY_LIMIT = "512MB"
 _BATCH_ROWS = 1 << 16
@@ -70,20 +75,36 @@ def join_labels(
 
     A null key matches nothing. `data` and `on` name the labels and their key in an error.
     """
+    with _database() as database:
+        _load(database, "given", "key VARCHAR, label VARCHAR, weight FLOAT", labels)
+        database.execute(
+            "CREATE TABLE labels AS SELECT key, label, max(weight) AS weight, "
+            "min(rowid) AS position, count(*) AS n "
+            "FROM given WHERE key IS NOT NULL GROUP BY key, label"
+        )
+        _refuse_conflicts(database, data, on)
+        _load(database, "input", "row_id BIGINT, key VARCHAR", rows)
+        yield _join(database)
+
+
+@contextmanager
+def _database() -> Iterator[duckdb.DuckDBPyConnection]:
+    """Trouble with its disk comes out as an `OSError`, as any other disk's does."""
+    import duckdb  # Scoring does without it.
+
     with tempfile.TemporaryDirectory(prefix="cautious-") as folder:
         # Each thread needs memory of its own, so more would not fit the limit.
         limits = {"memory_limit": MEMORY_LIMIT, "threads": "1"}
-        with duckdb.connect(config={**limits, "temp_directory": folder}) as database:
-            database.execute("SET enable_progress_bar = false")
-            _load(database, "given", "key VARCHAR, label VARCHAR, weight FLOAT", labels)
-            database.execute(
-                "CREATE TABLE labels AS SELECT key, label, max(weight) AS weight, "
-                "min(rowid) AS position, count(*) AS n "
-                "FROM given WHERE key IS NOT NULL GROUP BY key, label"
-            )
-            _refuse_conflicts(database, data, on)
-            _load(database, "input", "row_id BIGINT, key VARCHAR", rows)
-            yield _join(database)
+        try:
+            with duckdb.connect(config={**limits, "temp_directory": folder}) as database:
+                database.execute("SET enable_progress_bar = false")
+                yield database
+        except duckdb.OperationalError as error:  # of I/O, of a commit, or for lack of room
+            cause = str(error).partition("\n")[0]
+            raise OSError(
+                f"The labels could not be joined in {folder}: {cause}. Free some space there, "
+                "or name another folder in TMPDIR."
+            ) from error
 
 
 def _load(

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from cautious.cluster.faults import is_transient
 from cautious.errors import InputError
 from cautious.io.locations import Location
 from cautious.labels import joining
@@ -71,3 +72,19 @@ def test_a_join_larger_than_its_memory_spills_to_disk_and_tidies_up(monkeypatch,
         assert any(file.is_file() for file in tmp_path.rglob("*"))
         assert join.labels.beside(pa.array(row_ids))["label"].equals(pa.chunked_array([labels]))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_disk_that_fails_under_the_join_is_a_fault_that_may_pass(monkeypatch, tmp_path):
+    monkeypatch.setattr(joining, "MEMORY_LIMIT", "32MB")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "disk"))
+    (tmp_path / "disk").mkdir()
+
+    def labels():
+        (tmp_path / "disk").rename(tmp_path / "unmounted")
+        keys = [f"{row:0100}" for row in range(20_000)]
+        for _ in range(50):
+            yield from in_batches(len(keys), key=keys, label=keys)
+
+    with pytest.raises(OSError, match="No such file.*TMPDIR") as raised:
+        join_labels([], labels(), DATA, "id").__enter__()
+    assert is_transient(raised.value)

@@ -195,9 +195,9 @@ def _import(module: str) -> Any:
 
 def _find_file(name: str, candidates: tuple[str, ...]) -> Path:
     folder = Path(name).expanduser()
-    for candidate in candidates:
-        path = folder / candidate if folder.is_dir() else _download(name, candidate)
-        if path is not None and path.is_file():
+    paths = [folder / file for file in candidates] if folder.is_dir() else _fetch(name, candidates)
+    for path in paths:
+        if path.is_file():
             return path
     raise InputError(
         f"The text encoder {name!r} has no {' or '.join(candidates)}. Name a model that was "
@@ -205,16 +205,26 @@ def _find_file(name: str, candidates: tuple[str, ...]) -> Path:
     )
 
 
-def _download(name: str, file: str) -> Path | None:
-    """None if the model exists and lacks this file."""
-    hub = _import("huggingface_hub")
-    try:
-        return Path(hub.hf_hub_download(name, file))
-    except hub.errors.RemoteEntryNotFoundError:
-        return None
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The text encoder {name!r} is no folder, and the Hugging Face hub did not give it. "
-            f"Check the name or, without a network, give a folder that holds {NETWORK_FILES[0]} "
-            f"and {TOKENIZER_FILES[0]}. The hub's client said: {error}"
-        ) from error
+def _fetch(name: str, candidates: tuple[str, ...]) -> list[Path]:
+    """The first of the files that the hub or its cache has, if any."""
+    hub, failure = _import("huggingface_hub"), None
+    for file in candidates:
+        try:
+            return [Path(hub.hf_hub_download(name, file))]
+        except hub.errors.RemoteEntryNotFoundError:
+            pass
+        except hub.errors.LocalEntryNotFoundError as error:  # no hub, but the next may be cached
+            failure = failure or error.__cause__ or error
+        except Exception as error:  # those of its HTTP client are no OSError
+            failure = error
+            break
+    if failure is None:
+        return []
+    status = getattr(getattr(failure, "response", None), "status_code", 0)
+    is_refused = 400 <= status < 500 and status not in (408, 429)
+    lasts = is_refused or isinstance(failure, ValueError) or hub.is_offline_mode()
+    raise (InputError if lasts else ConnectionError)(
+        f"The text encoder {name!r} is no folder, and the Hugging Face hub did not give it. "
+        f"Check the name or, without a network, give a folder that holds {NETWORK_FILES[0]} "
+        f"and {TOKENIZER_FILES[0]}. The hub's client said: {failure}"
+    ) from failure
