@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from .batches import Batch
 from .files import SourceFile
-from .stored import BATCH_ROWS, StoredTable
+from .stored import BATCH_ROWS, Run, StoredTable
 
 FILE_SIGNATURE, STREAM_SIGNATURE = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 _END_OF_STREAM = STREAM_SIGNATURE + bytes(4)
@@ -17,22 +16,14 @@ class ArrowTable(StoredTable):
         self.file, self._source = file, source
         self._open = pa.ipc.open_stream if is_stream else pa.ipc.open_file
         self.schema = self._reader().schema
-        self._is_cut = is_stream and source.read_at(8, file.size - 8) != _END_OF_STREAM
-        self._has_more = False
+        if is_stream and source.read_at(8, file.size - 8) != _END_OF_STREAM:
+            self.incomplete = ["lacks the mark that ends an Arrow stream"]
 
-    @property
-    def incomplete(self) -> list[str]:
-        if self._is_cut:
-            return ["lacks the mark that ends an Arrow stream"]
-        return ["goes on after the end of its first Arrow stream"] * self._has_more
-
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        first_row = 0
+    def batches(self, positions: Sequence[int]) -> Iterator[Run]:
         for rows in self._read(positions):
             rows.validate(full=True)  # nothing else checks these bytes before they are used
             for start in range(0, len(rows), BATCH_ROWS):
-                yield Batch(self._flat_table(rows.slice(start, BATCH_ROWS)), first_row + start, {})
-            first_row += len(rows)
+                yield self._flat_table(rows.slice(start, BATCH_ROWS)), {}
 
     def count_rows(self) -> int:
         return sum(map(len, self._read([0])))
@@ -48,7 +39,8 @@ class ArrowTable(StoredTable):
             yield from map(reader.get_batch, range(reader.num_record_batches))
         else:
             yield from reader
-            self._has_more = self._source.tell() < self.file.size
+            if self._source.tell() < self.file.size and not self.incomplete:
+                self.incomplete = ["goes on after the end of its first Arrow stream"]
 
 
 class OrcTable(StoredTable):
@@ -63,12 +55,12 @@ class OrcTable(StoredTable):
             for field in self._orc.schema
         )
 
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        schema, first_row = pa.schema(self.schema.field(at) for at in positions), 0
+    def batches(self, positions: Sequence[int]) -> Iterator[Run]:
+        schema, n_read = pa.schema(self.schema.field(at) for at in positions), 0
         try:
             for rows in self._orc.iter_batches(BATCH_ROWS, columns=list(positions)):
-                yield Batch(self._flat_table(rows.cast(schema, safe=False)), first_row, {})
-                first_row += len(rows)
+                yield self._flat_table(rows.cast(schema, safe=False)), {}
+                n_read += len(rows)
         except pa.ArrowInvalid as error:
             if "nanosecond" not in str(error):
                 raise
@@ -76,11 +68,9 @@ class OrcTable(StoredTable):
             from pyorc import Reader, StructRepr
 
             reader = Reader(self._source, column_names=schema.names, struct_repr=StructRepr.DICT)
-            reader.seek(first_row)
+            reader.seek(n_read)
             while records := reader.read(BATCH_ROWS):
-                rows = pa.RecordBatch.from_pylist(records, schema)
-                yield Batch(self._flat_table(rows), first_row, {})
-                first_row += len(rows)
+                yield self._flat_table(pa.RecordBatch.from_pylist(records, schema)), {}
 
     def count_rows(self) -> int:
         return self._orc.nrows

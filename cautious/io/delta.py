@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from . import arrays
-from .batches import Batch
 from .delta_log import DeltaSnapshot, contents
 from .parquet import ParquetTable
-from .stored import StoredTable
+from .stored import Run, StoredTable
 
 
 class DeltaFile(StoredTable):
@@ -23,6 +22,7 @@ class DeltaFile(StoredTable):
         self._wanted, self._mapping, live = contents(snapshot)
         self._live = live.get(self.file.location)
         self.group_rows = parquet.group_rows if self._live is None else None
+        self.footer_bytes, self.row_bytes = parquet.footer_bytes, parquet.row_bytes
         self._positions = _find_fields(self._wanted, parquet.schema, self._mapping)
         none = [arrays.flat(column) for column in parquet.schema.empty_table().columns]
         self.schema = pa.schema(
@@ -30,12 +30,12 @@ class DeltaFile(StoredTable):
             for field, at in zip(self._wanted, self._positions, strict=True)
         )
 
-    def batches(self, positions: Sequence[int], *rows: int) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int], *rows: int) -> Iterator[Run]:
         schema = pa.schema(self.schema.field(at) for at in positions)
         sources = [self._positions[at] for at in positions]
         read = sorted(at for at in sources if at is not None) or [0]
-        n_deleted = 0
-        for stored, first_row, _ in self._parquet.batches(read, *rows):
+        live = self._live
+        for stored, _ in self._parquet.batches(read, *rows):
             found: dict[int | None, pa.Array] = dict(
                 zip(read, map(arrays.flat, stored.columns), strict=True)
             )
@@ -44,24 +44,15 @@ class DeltaFile(StoredTable):
                 for at, source in zip(positions, sources, strict=True)
             ]
             table = pa.Table.from_arrays(columns, schema=schema)
-            if self._live is not None:
-                live = self._live.slice(min(first_row, len(self._live)), len(table))
-                rest = pa.repeat(True, len(table) - len(live))  # a mask may end early
-                table = table.filter(pa.concat_arrays([live, rest]))
-            yield Batch(table, first_row - n_deleted, {})
-            n_deleted += len(stored) - len(table)
+            if live is not None:
+                here, live = live[: len(table)], live[len(table) :]
+                rest = pa.repeat(True, len(table) - len(here))  # a mask may end early
+                table = table.filter(pa.concat_arrays([here, rest]))
+            yield table, {}
 
     def stored_bytes(self, positions: Sequence[int]) -> int:
         sources = (self._positions[at] for at in positions)
         return self._parquet.stored_bytes([at for at in sources if at is not None])
-
-    @property
-    def footer_bytes(self) -> int:
-        return self._parquet.footer_bytes
-
-    @property
-    def row_bytes(self) -> float:
-        return self._parquet.row_bytes
 
     def _conform(self, stored: pa.Array | None, kind: pa.DataType, n_rows: int) -> pa.Array:
         """A stored column, with the names that the table gives to the fields of its structs."""

@@ -58,9 +58,6 @@ class ExcelTable(TextTable):
                 f"{quote_all(list(others))}. Choose one with --sheet."
             )
 
-    def _options_for_review_file(self, options: TextOptions, header: str) -> TextOptions:
-        return options
-
     def _choose_sheet(
         self, book: CalamineWorkbook, options: TextOptions, expected: Sequence[str]
     ) -> tuple[CalamineSheet, TextOptions, dict[str, list[list[str]]]]:

@@ -12,11 +12,10 @@ from pydantic import JsonValue
 from pydantic_core import from_json
 
 from ..errors import quote
-from .batches import Batch
 from .files import SourceFile
 from .lines import CUT, Lines
 from .names import check_column_count
-from .stored import StoredTable
+from .stored import Run, StoredTable
 from .untyped import text_field
 
 _Record = dict[str, JsonValue]
@@ -27,7 +26,8 @@ class JsonLinesTable(StoredTable):
     """The file is read twice, since any line may bring a new column."""
 
     def __init__(self, file: SourceFile, lines: Lines, reopen: Callable[[], Lines]) -> None:
-        self.file, self._lines, self._reopen = file, lines, reopen
+        self.file, self._reopen = file, reopen
+        self.warnings, self.incomplete = lines.warnings, lines.incomplete
         keys: _Record = {}
         for records, _ in _records(lines, _BATCH_CELLS):
             for record in records:
@@ -35,20 +35,11 @@ class JsonLinesTable(StoredTable):
             check_column_count(len(keys), file.path)
         self.schema = pa.schema(map(text_field, keys))
 
-    @property
-    def warnings(self) -> list[str]:
-        return self._lines.warnings
-
-    @property
-    def incomplete(self) -> list[str]:
-        return sorted(self._lines.incomplete)
-
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        schema, first_row = pa.schema(self.schema.field(at) for at in positions), 0
+    def batches(self, positions: Sequence[int]) -> Iterator[Run]:
+        schema = pa.schema(self.schema.field(at) for at in positions)
         for records, errors in _records(self._reopen(), _BATCH_CELLS // len(schema)):
             columns = [[_as_text(record.get(name)) for record in records] for name in schema.names]
-            yield Batch(pa.table(columns, schema=schema), first_row, errors)
-            first_row += len(records)
+            yield pa.table(columns, schema=schema), errors
 
 
 def _records(lines: Lines, size: int) -> Iterator[tuple[list[_Record], dict[int, str]]]:

@@ -35,7 +35,7 @@ _has_comma = re.compile(untyped.WITH_COMMA, re.IGNORECASE).fullmatch
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """`names` and `decimals` have one entry for each cell of a row."""
 
     delimiter: str
@@ -75,7 +75,7 @@ def split_lines(lines: Iterable[str], delimiter: str, strict: bool = False) -> A
 
 def find_layout(
     lines: list[str], options: TextOptions, expected: Sequence[str], where: str
-) -> Layout | None:
+) -> TextLayout | None:
     """The layout, or None for a file with no cells. The `expected` names point to the header."""
     wanted = set() if options.no_header else {name_key(name) for name in expected}
     delimiter = options.delimiter
@@ -108,7 +108,7 @@ def find_layout(
             f"{where} has rows of data above its header on line {rows[top].start + 1}. Move the "
             f"header to the top, or pass --skip-rows {rows[top].start} if they are no data."
         )
-    return Layout(
+    return TextLayout(
         delimiter,
         first_line,
         [name or f"column_{position}" for position, name in enumerate(names)],

@@ -89,7 +89,7 @@ class Lines:
 
         first, *lines = content.splitlines()
         sample = b"\t".join(islice(filterfalse(bytes.isascii, lines), _DETECTED_LINES))
-        cells = dict.fromkeys(filterfalse(bytes.isascii, re.split(rb'[,;\t"\0]', sample)))
+        cells = {cell: None for cell in re.split(rb'[,;\t"\0]', sample) if not cell.isascii()}
         guesses = chardet.detect_all(
             b" ".join([first.strip(b"\0"), *cells]),
             ignore_threshold=True,

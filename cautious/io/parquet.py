@@ -9,10 +9,9 @@ import pyarrow.parquet as pq
 
 from ..errors import InputError, quote_all
 from .arrays import is_list
-from .batches import Batch
 from .files import SourceFile
 from .parquet_types import open_metadata
-from .stored import BATCH_ROWS, StoredTable
+from .stored import BATCH_ROWS, Run, StoredTable
 
 _BATCH_BYTES = 16 << 20
 _PREFETCH_BYTES = 64 << 20
@@ -28,6 +27,7 @@ class ParquetTable(StoredTable):
         self.file, self._source = file, source
         self._is_remote = file.location.is_remote and not isinstance(source, pa.BufferReader)
         self._metadata, self._decoders = open_metadata(source)
+        self.footer_bytes: int = self._metadata.serialized_size
         self._local = self._open(buffer_size=_MIN_BUFFER_BYTES, pre_buffer=False)
         self.schema = self._local.schema_arrow
         for name, (kind, _) in self._decoders.items():
@@ -44,17 +44,13 @@ class ParquetTable(StoredTable):
         values = sum(group.column(at).num_values for at in range(group.num_columns))
         return max(group.total_byte_size, 8 * values, 1) / group.num_rows
 
-    @property
-    def footer_bytes(self) -> int:
-        return self._metadata.serialized_size
-
     def stored_bytes(self, positions: Sequence[int]) -> int:
         """What these columns take in the file."""
         return sum(self._group_bytes(self._leaves(positions), range(len(self.group_rows))))
 
     def batches(
         self, positions: Sequence[int], start: int = 0, stop: int | None = None
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Run]:
         """The chosen columns of the rows from `start` to `stop`."""
         names = self._names_at(positions)
         firsts = [0, *accumulate(self.group_rows)]
@@ -71,7 +67,7 @@ class ParquetTable(StoredTable):
                 skip = max(start - first, 0)
                 if skip < read.num_rows:
                     rows = read.slice(skip, stop - first - skip)
-                    yield Batch(self._table(rows, names), first + skip, {})
+                    yield self._table(rows, names), {}
                 first += read.num_rows
                 if first >= stop:
                     return

@@ -53,18 +53,14 @@ class InputTable:
     @property
     def warnings(self) -> list[str]:
         """What the user should know; complete once the batches are read."""
-        if self.is_blank:
-            return [
-                *self.stored.warnings,
-                f"{self.file.path} is empty: it has no columns and no rows.",
-            ]
-        return self.stored.warnings
+        empty = [f"{self.file.path} is empty: it has no columns and no rows."] * self.is_blank
+        return [*self.stored.warnings, *empty]
 
     @property
     def incomplete(self) -> list[str]:
         """A clause for each sign that the file is not whole, once the batches are read."""
         is_lost = self.is_blank and not _MAY_BE_EMPTY.fullmatch(self.file.location.name)
-        signs = self.stored.incomplete or ["is empty"] * is_lost
+        signs = sorted(self.stored.incomplete) or ["is empty"] * is_lost
         return [f"{self.file.path} {sign}" for sign in signs]
 
     @property
@@ -104,22 +100,23 @@ class InputTable:
         stored = [at for at in positions if at < n_stored] or [0]
         if self.is_blank:
             return
+        first_row = rows[0] if rows else 0
         with formats.naming_faults(self.file):
-            for batch in self.stored.batches(stored, *rows or ()):
-                table = batch.table
+            for table, errors in self.stored.batches(stored, *rows or ()):
                 for at in positions:
                     if at >= n_stored:
-                        table = table.append_column(self.field(at), self._implied(at, batch))
+                        implied = self._implied(self.names[at], first_row, len(table))
+                        table = table.append_column(self.field(at), implied)
                 if table.num_columns > len(positions):
                     table = table.remove_column(0)
-                yield batch._replace(table=table)
+                yield Batch(table, first_row, errors)
+                first_row += len(table)
 
-    def _implied(self, position: int, batch: Batch) -> pa.Array:
-        name, n_rows = self.names[position], len(batch.table)
+    def _implied(self, name: str, first_row: int, n_rows: int) -> pa.Array:
         if name in self.folders:
             return pa.repeat(pa.scalar(self.folders[name], pa.string()), n_rows)
         values = self._ranges[name]
-        return pa.array(values.start + values.step * (batch.first_row + np.arange(n_rows)))
+        return pa.array(values.start + values.step * (first_row + np.arange(n_rows)))
 
 
 @contextmanager

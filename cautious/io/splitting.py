@@ -20,7 +20,7 @@ import pyarrow.csv
 
 from ..errors import InputError, quote
 from . import arrays
-from .layout import Layout, split_lines
+from .layout import TextLayout, split_lines
 from .lines import CUT, MAX_LINE_LENGTH, Lines
 from .options import SPACES
 
@@ -35,7 +35,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_LENGTH))
 class Splitter:
     """Splits the blocks of one file in order. A faulty row becomes a row of nulls."""
 
-    def __init__(self, lines: Lines, layout: Layout, n_lines_above: int) -> None:
+    def __init__(self, lines: Lines, layout: TextLayout, n_lines_above: int) -> None:
         self._lines, self._layout, self._n_lines = lines, layout, n_lines_above
         self._delimiter, self._width = layout.delimiter, len(layout.names)
         self._sign = re.escape(layout.delimiter)

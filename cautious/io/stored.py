@@ -1,6 +1,6 @@
 """What the readers of all formats have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from ..errors import InputError, quote
 from .arrays import flat, flat_type
-from .batches import Batch
 from .files import SourceFile
 from .ranks import with_ranks
 
 BATCH_ROWS = 32_768
+
+Run = tuple[pa.Table, dict[int, str]]  # consecutive rows, and the cause for each that is no data
 
 
 class StoredTable:
@@ -22,23 +23,17 @@ class StoredTable:
     file: SourceFile
     schema: pa.Schema
     group_rows: list[int] | None = None  # only where `batches` also takes a range of rows
+    # These two are complete once the batches are read.
+    warnings: Sequence[str] = ()
+    incomplete: Collection[str] = ()  # signs that the file is not whole, as words after its name
 
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int]) -> Iterator[Run]:
         """The chosen columns of every row. It can run once."""
         raise NotImplementedError
 
     @cached_property
     def names(self) -> list[str]:
         return self.schema.names
-
-    @property
-    def warnings(self) -> list[str]:
-        return []
-
-    @property
-    def incomplete(self) -> list[str]:
-        """Signs that the file is not whole, each as the words that follow its name."""
-        return []
 
     @property
     def index(self) -> set[str]:

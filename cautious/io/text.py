@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from ..errors import InputError
 from . import arrays
-from .batches import Batch
 from .files import SourceFile
 from .layout import SAMPLE_LINES, find_layout
 from .lines import MAX_LINE_LENGTH, Lines
 from .options import TextOptions
 from .splitting import Cells, Splitter
 from .spreadsheet import REVIEW_COLUMN, unguard
-from .stored import StoredTable
+from .stored import Run, StoredTable
 from .untyped import text_field
 
 _REVIEW_HEADER = re.compile(rf'(^|[,;\t])"?{REVIEW_COLUMN}"?($|[,;\t\r])')
@@ -31,10 +30,11 @@ class TextTable(StoredTable):
         self, file: SourceFile, lines: Lines, options: TextOptions, expected: Sequence[str]
     ) -> None:
         self.file, self._lines, self._n_empty = file, lines, 0
+        self.warnings, self.incomplete = lines.warnings, lines.incomplete
         self._guarded = False  # whether a cell so far may have a spreadsheet's apostrophe
         first = lines.line()
-        if _REVIEW_HEADER.search(first):
-            options = self._options_for_review_file(options, first)
+        if _REVIEW_HEADER.search(first):  # it has its own layout, whatever the files beside it need
+            options = TextOptions(decimal=None if "," in first else options.decimal)
         self._n_skipped = options.skip_rows or 0
         first = next(islice(chain([first], iter(lines.line, "")), self._n_skipped, None), "")
         sample, length = [first], 0
@@ -50,6 +50,7 @@ class TextTable(StoredTable):
                 )
             self.schema = pa.schema([])
             return
+        lines.warnings += layout.warnings
         names = unguard(pa.array(layout.names, pa.string())).to_pylist()
         self.schema = pa.schema(map(text_field, names, layout.decimals))
         self._head = "".join(sample[layout.first_line :]) + lines.block()
@@ -58,26 +59,17 @@ class TextTable(StoredTable):
     def index(self) -> set[str]:
         return set(self.names[:1] if self.layout and self.layout.has_row_names else [])
 
-    @property
-    def warnings(self) -> list[str]:
-        warnings = (self.layout.warnings if self.layout else []) + self._lines.warnings
-        if count := self._n_empty:
-            warnings.append(f"{self.file.path}: skipped {count:,} empty row{'s' * (count > 1)}.")
-        return warnings
-
-    @property
-    def incomplete(self) -> list[str]:
-        return sorted(self._lines.incomplete)
-
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int]) -> Iterator[Run]:
         """The chosen columns of every row. A faulty line is a row of nulls with an error."""
         schema = pa.schema(self.schema.field(at) for at in positions)
-        first_row = 0
-        for (columns, errors), following in pairwise(chain(self._split(), [([], {})])):
-            errors = self._stray_rows(columns, first_row == 0, is_last=not following[0]) | errors
+        runs = pairwise(chain(self._split(), [([], {})]))
+        for number, ((columns, errors), following) in enumerate(runs):
+            errors = self._stray_rows(columns, number == 0, is_last=not following[0]) | errors
             chosen = [unguard(columns[at]) if self._guarded else columns[at] for at in positions]
-            yield Batch(pa.Table.from_arrays(chosen, schema=schema), first_row, errors)
-            first_row += len(columns[0])
+            yield pa.Table.from_arrays(chosen, schema=schema), errors
+        if count := self._n_empty:
+            skipped = f"{self.file.path}: skipped {count:,} empty row{'s' * (count > 1)}."
+            self._lines.warnings.append(skipped)
 
     def _split(self) -> Iterator[Cells]:
         assert self.layout
@@ -118,7 +110,3 @@ class TextTable(StoredTable):
             if _TOTAL.fullmatch(last[at]) and is_alone:
                 errors[n_rows - 1] = f"the last row begins with {last[at]!r}, so it holds totals"
         return errors
-
-    def _options_for_review_file(self, options: TextOptions, header: str) -> TextOptions:
-        """A review file has its own layout, whatever options the files beside it need."""
-        return TextOptions(decimal=None if "," in header else options.decimal)

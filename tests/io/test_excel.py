@@ -14,8 +14,7 @@ from cautious.io.spreadsheet import write_csv
 from cautious.training.reading import read_training
 from tests.support.files import read_rows, sample, sample_values, write, write_workbook
 from tests.support.workbooks import write_ods, write_xls, write_xlsb
-
-from .test_training import review_table
+from tests.training.test_reading import review_table
 
 ROWS = [["x", "y"], [0.5, "a"], [1.5, "b"]]
 

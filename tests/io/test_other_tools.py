@@ -31,7 +31,15 @@ def folder(tmp_path_factory, client):
     for day, form in enumerate(FORMS, 1):
         WRITERS[form](folder / form)
         out, date = folder / "results" / f"2026-12-0{day}", f"2026-12-0{day}"
-        score(folder / form, folder / "model", out, day=date, keep=["member"], client=client)
+        score(
+            folder / form,
+            folder / "model",
+            out,
+            day=date,
+            keep=["member"],
+            no_follow=True,
+            client=client,
+        )
     return folder
 
 

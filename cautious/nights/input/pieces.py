@@ -120,11 +120,13 @@ def _read(segment: Segment, request: Request) -> Iterator[Batch]:
     copy = Location.parse(segment.staged)
     with pa.BufferReader(copy.read_bytes()) if copy.is_remote else copy.open() as source:
         staged = ParquetTable(replace(file, path=segment.staged), source)
-        for batch in staged.batches(range(len(staged.names)), *rows):
-            causes = cells.flat(batch.table[STAGED_ERROR])
+        first_row = segment.source_row
+        for copied, _ in staged.batches(range(len(staged.names)), *rows):
+            causes = cells.flat(copied[STAGED_ERROR])
             faulty = np.flatnonzero(cells.flags(causes.is_valid())).tolist()
             errors = dict(zip(faulty, causes.drop_null().to_pylist(), strict=True))
-            yield Batch(batch.table.drop_columns(STAGED_ERROR), batch.first_row, errors)
+            yield Batch(copied.drop_columns(STAGED_ERROR), first_row, errors)
+            first_row += len(copied)
 
 
 def _read_labels(

@@ -21,7 +21,7 @@ ORIGIN = pa.schema({"row_id": pa.int64(), "source_file": pa.string(), "source_ro
 ERROR = "error"
 
 
-class Trained(Protocol):
+class ModelInputs(Protocol):
     """The little that reading needs of a model."""
 
     schema: Schema
@@ -65,7 +65,7 @@ class Request:
     @classmethod
     def for_model(
         cls,
-        model: Trained,
+        model: ModelInputs,
         keep: Sequence[str] = (),
         text: TextOptions | None = None,
         reserved: Sequence[str] = (),

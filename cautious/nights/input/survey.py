@@ -81,12 +81,8 @@ class _Surveyor:
         self._kept = dict.fromkeys(request.keep, pa.null())
 
     def run(self, staging: Location, size: PieceSize) -> None:
-        table, request, survey, positions = (
-            self._table,
-            self._request,
-            self._survey,
-            self._positions,
-        )
+        table, request, survey = self._table, self._request, self._survey
+        positions = self._positions
         _check_types(table, positions, request)
         features = zip(request.schema.columns, positions.features, strict=True)
         survey.absent = [column.input for column, at in features if at is None]

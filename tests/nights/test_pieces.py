@@ -36,11 +36,11 @@ def write_random_file(path, keys, rng):
     """Each row's x equals its key, or the row is spoilt. Returns the keys of the spoilt rows."""
     spoilt = {key for key in keys if rng.random() < 0.15}
     if rng.random() < 0.5:
-        x = pa.array([np.inf if key in spoilt else key for key in keys], pa.float64())
+        x = pa.array([1e200 if key in spoilt else key for key in keys], pa.float64())
         table = pa.table({"x": x, "k": pa.array(keys, pa.int64())})
         pq.write_table(table, path, row_group_size=int(rng.integers(1, 40)))
         return spoilt
-    faults = ["{0},oops", "{0},-inf", "{0}", "{0},1,2", '{0},"1']
+    faults = ["{0},oops", "{0},-1e200", "{0}", "{0},1,2", '{0},"1']
     rows = [(rng.choice(faults) if key in spoilt else "{0},{0}").format(key) for key in keys]
     endings = rng.choice(["\n", "\r\n", "\n\n", "\n,\n"], len(rows), p=[0.7, 0.1, 0.1, 0.1])
     write(path, "k,x\n" + "".join(row + end for row, end in zip(rows, endings, strict=True)))
