@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..estimators.baselines import nondet_sets, vote_strengths, vote_winners
 from ..metrics import CONFIDENT, class_codes, count_outcomes, expected_utility_sets
 from ..model.fitted import Model
-from ..model.fitting import Promises, fit_model
+from ..model.fitting import fit_model
 from ..training.training_set import TrainingSet
 from ..training.weights import repeated_by_weight
 from .plan import Protocol
@@ -48,8 +48,7 @@ def answer_fold(
     """The two tables are as `TrainingSet.split` gives them."""
     if training.n_classes == 1:
         return _only_class_answers(queries, protocol, with_curve)
-    promises = Promises(protocol.conformal, protocol.per_class, protocol.accept_accuracy)
-    model = fit_model(training, protocol.settings, promises, validate=False)
+    model = fit_model(training, protocol.settings, protocol.promises, validate=False)
     decisions = model.decide(queries.rows, "sets")
     probabilities = decisions.probabilities
     winners = vote_winners(
@@ -78,7 +77,7 @@ def _only_class_answers(queries: TrainingSet, protocol: Protocol, with_curve: bo
     answers = Answers(sets, sets.astype(float))
     found = FoldAnswers(dict.fromkeys(protocol.methods, answers))
     found.by_method["preorder"] = answers._replace(reason=np.full(len(sets), CONFIDENT))
-    found.conformal = answers if protocol.conformal else None
+    found.conformal = answers if protocol.promises.conformal else None
     if with_curve:
         found.curve = dict.fromkeys(_cautions(protocol.settings.caution), answers.counts(queries))
     return found

@@ -3,22 +3,19 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from ..columns.class_table import NO_TABLE, ClassTable
 from ..engines.settings import Settings
 from ..errors import InputError
 from ..io.locations import Location
-from ..io.options import TextOptions
-from ..labels.labelled_input import join_to_input
-from ..model.fitting import check_class_count
+from ..model.fitting import Promises, check_class_count
 from ..training.folds import assign_folds
-from ..training.reading import TrainingData, read_training
+from ..training.reading import TrainingData
 from ..training.splitting import latest_first, units_of
 from .rivals import standard_rivals
 
@@ -30,32 +27,19 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 @dataclass(frozen=True)
 class Protocol:
-    """All that shapes an evaluation, besides its input."""
+    """What each fold of an evaluation fits, and how the folds are cut."""
 
-    label: str
-    id: str | None
-    drop: tuple[str, ...]
-    group: str | None
-    text: TextOptions
     settings: Settings
-    conformal: float | None
-    per_class: bool
+    promises: Promises
     folds: int
     repeats: int
-    rivals: dict[str, Any]
-    time: str | None = None
-    labels: str | None = None
-    on: str | None = None
-    accept_accuracy: float | None = None
-    weight: str | None = None
-    class_table: ClassTable = NO_TABLE
+    rivals: dict[str, BaseEstimator]
+    group: str | None
 
     def __post_init__(self) -> None:
         for option, value, least in (("--folds", self.folds, 2), ("--repeats", self.repeats, 1)):
             if not isinstance(value, int) or value < least:
                 raise InputError(f"{option} takes a whole number from {least}, not {value!r}.")
-        if self.time and self.repeats > 1:
-            raise InputError("With --time the folds are fixed, so give --repeats 1.")
 
     @property
     def methods(self) -> list[str]:
@@ -65,37 +49,8 @@ class Protocol:
     def stratified(self) -> bool:
         return not self.settings.traits.is_published
 
-    def to_json(self, tokenize: Callable[[object], object]) -> dict[str, Any]:
-        """A rival appears as a hash, so that a changed one makes another run."""
-        settings = {name: value for name, value in vars(self.settings).items() if value is not None}
-        newer = ("time", "labels", "on", "accept_accuracy", "weight", "class_table")
-        own = vars(self) | {"class_table": [vars(row) for row in self.class_table.rows]}
-        return {name: value for name, value in own.items() if value or name not in newer} | {
-            "drop": list(self.drop),
-            "text": self.text.to_json(),
-            "settings": settings,
-            "rivals": [[name, tokenize(rival)] for name, rival in self.rivals.items()],
-            "stratified": self.stratified,
-        }
-
-    def read(self, source: Location) -> TrainingData:
-        """One data set, if it can be cut into these folds."""
-        late = join_to_input(source, self.label, self.text, self.labels, self.on)
-        rows = read_training(
-            source,
-            self.label,
-            self.id,
-            self.drop,
-            self.group,
-            self.text,
-            time=self.time,
-            weight=self.weight,
-            kinds=self.settings.column_kinds,
-            late_labels=late,
-            scores=self.settings.scores,
-            texts=self.settings.traits.reads_texts,
-            class_table=self.class_table,
-        )
+    def check(self, rows: TrainingData, source: Location) -> None:
+        """Refuse a data set that cannot be cut into these folds."""
         try:
             check_class_count(rows.classes)
         except InputError as error:
@@ -111,7 +66,6 @@ class Protocol:
                 f"{source}: {self.folds} folds need at least as many {units}, and it has "
                 f"{n_units}. {remedy}"
             )
-        return rows
 
     def split(self, rows: TrainingData, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """Masks of the rows that one fold tests on, and of those that it trains on.
@@ -160,7 +114,7 @@ def _possible_names(source: Location) -> list[str]:
     return [stem, steps[-1], *longer]
 
 
-def named_rivals(rivals: Any, seed: int) -> dict[str, Any]:
+def named_rivals(rivals: Any, seed: int) -> dict[str, BaseEstimator]:
     """Unfitted copies by name, from True, a classifier, a list of them, or a dict."""
     if rivals is None or isinstance(rivals, bool):
         return standard_rivals(seed) if rivals else {}
@@ -180,7 +134,7 @@ def named_rivals(rivals: Any, seed: int) -> dict[str, Any]:
     return {name: _seeded(clone(rival, safe=False), seed) for name, rival in rivals.items()}
 
 
-def _by_class_name(rivals: Iterable[Any]) -> dict[str, Any]:
+def _by_class_name(rivals: Iterable[Any]) -> dict[str, BaseEstimator]:
     named, uses = {}, Counter[str]()
     for rival in rivals:
         name = type(rival.steps[-1][1] if hasattr(rival, "steps") else rival).__name__

@@ -1,14 +1,14 @@
 """The `evaluate` job: repeated cross-validation of the method, its baselines and any rivals."""
 
 import time
-from typing import Any
+from typing import cast
 
 from ..cluster import tokenize
 from ..cluster.connection import Cluster
 from ..columns.class_table import ClassTable
 from ..errors import InputError
 from ..evaluation import tables
-from ..evaluation.findings import Findings
+from ..evaluation.findings import Findings, ResultRow, ShownOptions
 from ..evaluation.plan import Protocol, named_rivals, named_sources
 from ..evaluation.tasks import FOLD_NOTES, Experiment, gather_predictions, run_fold
 from ..io.files import (
@@ -27,13 +27,13 @@ from ..storage.results import REPORT, Document, ResultFolder, make_run_id
 from ..training.reading import TrainingData
 from .options.base import job
 from .options.evaluate import EvaluateOptions
-from .training import check_text_encoder, model_settings
+from .training import check_text_encoder, model_settings, promises_of, read_rows
 
 _FILES = (*tables.FILES, REPORT)
 
 
 @job
-def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
+def evaluate(options: EvaluateOptions) -> list[ResultRow]:
     """Cross-validate on one or many data sets. A rerun goes on where it stopped.
 
     The options are those of `cautious evaluate`. In Python, `rivals` may also be a list or a dict
@@ -41,35 +41,12 @@ def evaluate(options: EvaluateOptions) -> list[dict[str, Any]]:
     """
     sources = named_sources(options.data)
     folder = output_location(options.out, *sources.values(), options.training.labels)
-    training = options.training
-    settings = model_settings(training)
-    folds, repeats = settings.traits.folds_and_repeats
-    if training.time:  # the folds are then fixed
-        repeats = 1
-    protocol = Protocol(
-        label=options.label,
-        id=training.id,
-        drop=tuple(training.drop),
-        group=training.group,
-        text=options.files.text,
-        settings=settings,
-        conformal=training.conformal,
-        per_class=training.per_class,
-        folds=folds if options.folds is None else options.folds,
-        repeats=repeats if options.repeats is None else options.repeats,
-        rivals=named_rivals(options.rivals, settings.random_state),
-        time=training.time,
-        labels=training.labels,
-        on=training.on,
-        accept_accuracy=training.accept_accuracy,
-        weight=training.weight,
-        class_table=ClassTable.read(training.classes),
-    )
+    protocol = _protocol(options)
     with (
         Cluster(**dict(options.cluster)) as cluster,
         ResultFolder(folder, options.overwrite) as result,
     ):
-        manifest = _run(sources, protocol, cluster, result)
+        manifest = _run(options, sources, protocol, cluster, result)
         findings = step("read the result", read_findings, folder, manifest)
     for table in overviews(findings):
         show(table)
@@ -84,15 +61,55 @@ def read_findings(out: Location, manifest: Document) -> Findings:
     return Findings(manifest["options"], manifest["datasets"], results)
 
 
+def _protocol(options: EvaluateOptions) -> Protocol:
+    training, settings = options.training, model_settings(options.training)
+    folds, repeats = settings.traits.folds_and_repeats
+    if training.time and (options.repeats or 1) > 1:
+        raise InputError("With --time the folds are fixed, so give --repeats 1.")
+    return Protocol(
+        settings,
+        promises_of(training),
+        folds if options.folds is None else options.folds,
+        (1 if training.time else repeats) if options.repeats is None else options.repeats,
+        named_rivals(options.rivals, settings.random_state),
+        training.group,
+    )
+
+
+def _stored_options(options: EvaluateOptions, protocol: Protocol) -> ShownOptions:
+    """All that shapes a result but its input. Options that came later are left out unless they are
+    in use, so that a stored result keeps its `run_id`. A rival appears as a hash."""
+    given, classes = options.keywords(), ClassTable.read(options.training.classes)
+    given = {**given, "class_table": [vars(row) for row in classes.rows]}
+    later = ("time", "labels", "on", "accept_accuracy", "weight", "class_table")
+    stored = {
+        **{
+            name: given[name] for name in ("label", "id", "drop", "group", "conformal", "per_class")
+        },
+        **{name: given[name] for name in later if given[name]},
+        "text": options.files.text.to_json(),
+        "settings": {n: value for n, value in vars(protocol.settings).items() if value is not None},
+        "folds": protocol.folds,
+        "repeats": protocol.repeats,
+        "rivals": [[name, tokenize(rival)] for name, rival in protocol.rivals.items()],
+        "stratified": protocol.stratified,
+    }
+    return cast(ShownOptions, stored)
+
+
 def _run(
-    sources: dict[str, Location], protocol: Protocol, cluster: Cluster, result: ResultFolder
+    given: EvaluateOptions,
+    sources: dict[str, Location],
+    protocol: Protocol,
+    cluster: Cluster,
+    result: ResultFolder,
 ) -> Document:
     """Return the manifest of the published result."""
     started = time.monotonic()
     files = step("find files", _find_files, sources, result.out)
     inputs = {name: [file.to_json() for file in found] for name, found in files.items()}
-    options = protocol.to_json(tokenize)
-    labels = step("read labels", _labels_digest, protocol) if protocol.labels else []
+    options = _stored_options(given, protocol)
+    labels = step("read labels", _labels_digest, given)
     run_id = make_run_id("evaluate", list(inputs.items()), options, *labels)
     step("claim", result.claim)
     if manifest := step("look for a result", result.finished, run_id):
@@ -100,7 +117,7 @@ def _run(
         return manifest
     cluster.warm_up(is_large=True)
     check_text_encoder(protocol.settings)
-    datasets = step("read", _read, sources, files, protocol)
+    datasets = step("read", _read, given, sources, files, protocol)
     work = step("begin", result.begin, run_id, ["predictions/", *_FILES])
     cluster.require_visible(result.probe)
     experiment = Experiment(protocol, list(sources), datasets, work)
@@ -125,12 +142,16 @@ def _find_files(sources: dict[str, Location], out: Location) -> dict[str, list[S
 
 
 def _read(
-    sources: dict[str, Location], files: dict[str, list[SourceFile]], protocol: Protocol
+    options: EvaluateOptions,
+    sources: dict[str, Location],
+    files: dict[str, list[SourceFile]],
+    protocol: Protocol,
 ) -> list[TrainingData]:
     datasets = []
     for name, source in sources.items():
         try:
-            rows = protocol.read(source)
+            rows = read_rows(source, options, hold_all=True)
+            protocol.check(rows, source)
         except InputError as error:
             if len(files[name]) == 1:
                 raise
@@ -170,7 +191,7 @@ def _gather_predictions(experiment: Experiment, cluster: Cluster) -> list[str]:
     return [name for name, _ in items]
 
 
-def _summarise(experiment: Experiment, options: dict[str, Any]) -> Findings:
+def _summarise(experiment: Experiment, options: ShownOptions) -> Findings:
     findings = tables.write_tables(experiment, options)
     for facts, rows in zip(findings.datasets, experiment.datasets, strict=True):
         for message in facts["warnings"][len(rows.warnings) :]:
@@ -179,8 +200,10 @@ def _summarise(experiment: Experiment, options: dict[str, Any]) -> Findings:
     return findings
 
 
-def _labels_digest(protocol: Protocol) -> list[str]:
+def _labels_digest(options: EvaluateOptions) -> list[str]:
     """Late labels are input too, and may lie in a table or in other results."""
-    assert protocol.labels and protocol.on
-    parts = read_labels(Location.parse(protocol.labels), protocol.on, protocol.label, protocol.text)
+    labels, on = options.training.labels, options.training.on
+    if not (labels and on):
+        return []
+    parts = read_labels(Location.parse(labels), on, options.label, options.files.text)
     return [make_run_id(repr(part.to_pydict())) for part in parts]

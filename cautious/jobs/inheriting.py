@@ -14,30 +14,36 @@ from .options.train import CURRENT, ModelOptions
 
 
 class Inherited(NamedTuple):
-    options: ModelOptions
+    """What a version hands on that no option can say."""
+
     may_lack: Sequence[str] = ()  # columns to drop that the input need not have any more
     only: Sequence[str] | None = None  # the version's columns, if what it dropped is unknown
     class_table: ClassTable = NO_TABLE  # the version's
 
 
-def inherited(options: ModelOptions, folder: Location, like: str | None) -> Inherited:
+NOTHING = Inherited()
+
+
+def inherited(
+    options: ModelOptions, folder: Location, like: str | None
+) -> tuple[ModelOptions, Inherited]:
     """`like` is a version's id, `CURRENT` or None."""
     if like is None:
-        return Inherited(_labelled(options))
+        return _labelled(options), NOTHING
     model = load_model(folder, None if like == CURRENT else like)
     stored, own = _options_of(model), options.keywords()
     given = {name: value for name, value in own.items() if _is_given(value)}
     merged = _labelled(type(options).parse({**own, **stored, **given}))
     if "drop" in given:
-        return Inherited(merged, class_table=model.class_table)
+        return merged, Inherited(class_table=model.class_table)
     if "drop" in stored:
-        return Inherited(merged, may_lack=stored["drop"], class_table=model.class_table)
+        return merged, Inherited(may_lack=stored["drop"], class_table=model.class_table)
     warn(
         "That version does not record its --drop, --group, --time or --weight. Only its own "
         "columns become features. Give the other three again if it had them."
     )
     only = [*model.schema.inputs, *merged.training.column_kinds]
-    return Inherited(merged, only=only, class_table=model.class_table)
+    return merged, Inherited(only=only, class_table=model.class_table)
 
 
 def _options_of(model: Model) -> Keywords:

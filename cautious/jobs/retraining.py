@@ -51,7 +51,7 @@ def retrain(options: RetrainOptions) -> Retraining:
     step("check the current model", current_model_id, folder)
     _require_both(options, training, held_out)
     like = None if options.like == NONE else options.like
-    complete = step("read the options", inherited, options, folder, like).options
+    complete, _ = step("read the options", inherited, options, folder, like)
     data = step("list the training files", _save_list, folder, training)
     keywords = _keywords(options, TrainOptions, data=data, like=like, no_promote=True)
     candidate = train(**keywords)["model_id"]

@@ -23,21 +23,22 @@ from ..report.training_overviews import model_overviews, suspects_overview, trai
 from ..sources.text.encoder import check_encoder
 from ..storage.models import check_model_folder, has_current_model, load_model, save_model
 from ..training.reading import TrainingData, read_training
-from .inheriting import Inherited, inherited
+from .inheriting import NOTHING, Inherited, inherited
 from .options.base import job
-from .options.train import TrainingOptions, TrainOptions
+from .options.evaluate import EvaluateOptions
+from .options.train import ModelOptions, TrainingOptions, TrainOptions
 
 _LARGE_ROWS = 10_000  # so many are sure to repay a local cluster
 
 
-class Trained(TypedDict):
+class TrainingOutcome(TypedDict):
     model_id: str
     choice: Choice
     held_out: list[HeldOut]
 
 
 @job
-def train(options: TrainOptions) -> Trained:
+def train(options: TrainOptions) -> TrainingOutcome:
     """Train on labelled rows, and add the model to a model folder as its current version.
 
     The options are those of `cautious train`. Returns the new `model_id`, the `choice` that tuning
@@ -47,14 +48,14 @@ def train(options: TrainOptions) -> Trained:
     started = time.monotonic()
     folder = output_location(options.model, options.data, options.training.labels)
     step("check the model folder", check_model_folder, folder)
-    like = step("read the options", inherited, options, folder, options.like)
-    training = like.options.training
+    complete, like = step("read the options", inherited, options, folder, options.like)
+    source, training = Location.parse(options.data), complete.training
     settings, suspects = model_settings(training), _suspects_file(options)
     with Cluster(**dict(options.cluster)) as cluster:
         cluster.warm_up()
         check_text_encoder(settings)
-        say(f"Reading {Location.parse(options.data)}")
-        rows = step("read", _read, like, settings)
+        say(f"Reading {source}")
+        rows = step("read", read_rows, source, complete, like=like)
         cluster.warm_up(is_large=len(rows.codes) > _LARGE_ROWS)
         for message in rows.warnings:
             warn(message)
@@ -62,9 +63,7 @@ def train(options: TrainOptions) -> Trained:
         is_judged = not (options.promote or options.no_promote)
         against = step("judge", _objections, folder, fitted) if is_judged else []
         promote = not (options.no_promote or against)
-        model_id = step(
-            "save", save_model, fitted, folder, promote, str(Location.parse(options.data))
-        )
+        model_id = step("save", save_model, fitted, folder, promote, str(source))
         if suspects:
             n_suspects = step("find suspects", _write_suspects, suspects, rows, settings, cluster)
     seconds = time.monotonic() - started
@@ -101,13 +100,22 @@ def check_text_encoder(settings: Settings) -> None:
         step("fetch the encoder", check_encoder, settings.text_encoder)
 
 
-def _read(like: Inherited, settings: Settings) -> TrainingData:
-    options = like.options
+def promises_of(training: TrainingOptions) -> Promises:
+    return Promises(training.conformal, training.per_class, training.accept_accuracy)
+
+
+def read_rows(
+    source: Location,
+    options: ModelOptions | EvaluateOptions,
+    hold_all: bool = False,
+    like: Inherited = NOTHING,
+) -> TrainingData:
     training, text = options.training, options.files.text
+    traits = model_settings(training).traits
     class_table = ClassTable.read(training.classes) if training.classes else like.class_table
-    late_labels = join_to_input(options.data, options.label, text, training.labels, training.on)
+    late_labels = join_to_input(source, options.label, text, training.labels, training.on)
     return read_training(
-        options.data,
+        source,
         options.label,
         training.id,
         training.drop,
@@ -118,8 +126,8 @@ def _read(like: Inherited, settings: Settings) -> TrainingData:
         kinds=training.column_kinds,
         late_labels=late_labels,
         scores=training.scores,
-        texts=settings.traits.reads_texts,
-        hold_all=not settings.traits.samples_rows,
+        texts=traits.reads_texts,
+        hold_all=hold_all or not traits.samples_rows,
         may_lack=like.may_lack,
         only=like.only,
         class_table=class_table,
@@ -129,9 +137,10 @@ def _read(like: Inherited, settings: Settings) -> TrainingData:
 def _fit(
     rows: TrainingData, settings: Settings, training: TrainingOptions, cluster: Cluster
 ) -> Model:
-    promises = Promises(training.conformal, training.per_class, training.accept_accuracy)
     with one_bar("Training"):
-        model = fit_model(rows, settings, promises, cluster.map, not training.no_held_out)
+        model = fit_model(
+            rows, settings, promises_of(training), cluster.map, not training.no_held_out
+        )
     model.roles = rows.roles
     return model
 

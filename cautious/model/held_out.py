@@ -32,7 +32,7 @@ MAX_TEST_ROWS, MAX_TRAINING_ROWS = 5_000, 100_000
 _MIN_IMPORTANCE, _MIN_SMALL_SHARE = 0.1, 0.2
 BOOSTED, COMMONEST = "plain boosted trees", "the commonest class"
 
-Fit = Callable[[TrainingSet, Executor], Model]
+Fitter = Callable[[TrainingSet, Executor], Model]
 
 
 class Test(NamedTuple):
@@ -62,19 +62,19 @@ def share_of_first_fit(n_rows: int) -> float:
 def repeat_fit(
     table: TrainingSet,
     folds: Sequence[np.ndarray],
-    fit: Fit,
+    fit: Fitter,
     executor: Executor,
     with_figures: bool,
     spread: bool,
 ) -> list[Test]:
     """For each mask, the test of a fit on the other rows, if those have two classes. With `spread`
     each fit is one task, and else it hands out its own."""
-    trial = _Trial(replace(table, remainder=None), fit, with_figures)
+    repeats = _Repeats(replace(table, remainder=None), fit, with_figures)
     if spread and len(folds) > 1:
         with part(1, n_stretches=1):
-            found = executor(_test_fold, trial, folds, "Testing on held-out rows")
+            found = executor(_test_fold, repeats, folds, "Testing on held-out rows")
     else:
-        found = [_test_fold(trial, fold, executor) for fold in in_turn(folds, share=1)]
+        found = [_test_fold(repeats, fold, executor) for fold in in_turn(folds, share=1)]
     return [test for test in found if test is not None]
 
 
@@ -164,9 +164,9 @@ def _strata(table: TrainingSet, importances: np.ndarray) -> np.ndarray:
     return table.codes
 
 
-class _Trial(NamedTuple):
+class _Repeats(NamedTuple):
     table: TrainingSet
-    fit: Fit
+    fit: Fitter
     with_figures: bool
 
 
@@ -174,15 +174,15 @@ def _quick(model: Model) -> Model:
     return model.with_settings(support_solver="auto", prove_optimal=False)
 
 
-def _test_fold(trial: _Trial, fold: np.ndarray, executor: Executor = in_process) -> Test | None:
-    table, train, test = trial.table, np.flatnonzero(~fold), np.flatnonzero(fold)
+def _test_fold(repeats: _Repeats, fold: np.ndarray, executor: Executor = in_process) -> Test | None:
+    table, train, test = repeats.table, np.flatnonzero(~fold), np.flatnonzero(fold)
     if len(np.unique(table.codes[train])) < 2:
         return None
     train = train[sample_rows(table.codes[train], MAX_TRAINING_ROWS, table.seed)]
     if table.times is None:  # The latest rows are all needed, to calibrate on.
         test = np.random.default_rng(table.seed).permutation(test)[:MAX_TEST_ROWS]
-    model = trial.fit(table.split(train, test)[0], executor)
-    return tried(model, table, train, test, trial.with_figures)
+    model = repeats.fit(table.split(train, test)[0], executor)
+    return tried(model, table, train, test, repeats.with_figures)
 
 
 def _baselines(model: Model, training: TrainingSet, queries: TrainingSet) -> dict[str, np.ndarray]:

@@ -67,7 +67,7 @@ class Reading:
 
 
 class Labelled(NamedTuple):
-    """n labelled rows as they were read, with their places in the input and keys for `Limits`."""
+    """n labelled rows as they were read, with their places in the input and their sampling keys."""
 
     table: pa.Table
     row_ids: np.ndarray

@@ -19,7 +19,7 @@ from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..errors import InputError
-from ..io.files import SourceFile, find_files
+from ..io.files import find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import limit_warnings
@@ -49,7 +49,6 @@ class TrainingData(TrainingSet):
     n_unlabelled: int
     n_rejected: int
     warnings: list[str]
-    files: list[SourceFile]
     roles: Roles
     time: str | None  # the column that gave the times, by --time or by the order of the rows
 
@@ -90,7 +89,7 @@ def read_training(
         if name not in may_lack:
             found.gathered.spelling(name, where, "--drop")
     notes = []
-    if texts and time is None and (shown := ordering_column(found.columns, found.schema)):
+    if texts and time is None and (shown := found.ordering_column()):
         found.free()
         reading = replace(reading, roles=roles | {"--time": shown})
         found = _Input.of(reading, where, texts, hold_all, only)
@@ -149,6 +148,11 @@ class _Input:
             notes.append(f"Left out, since only some files have it: {cells.quote_all(extra)}.")
         return cls(gathered, held, sampler, stored, columns, not_wanted, schema, notes)
 
+    def ordering_column(self) -> str | None:
+        files = [set(file.names) for file in self.gathered.files]
+        shared = {n: own for n, own in self.columns.items() if all(n in file for file in files)}
+        return ordering_column(shared, self.schema)
+
     def free(self) -> None:
         self.held.clear()
         self.columns.clear()
@@ -178,7 +182,7 @@ def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
     if n_unseen_errors:
         warnings.append(f"Those are from a sample. About {n_unseen_errors:,.0f} more are left out.")
     id_type = None if id is None else passthrough.id_type(first, stored["--id"])
-    remainder = RemainderInFiles(reading, schema, classes, sampler.limits, sampler.n_remaining)
+    remainder = RemainderInFiles(reading, schema, classes, sampler.bounds, sampler.n_remaining)
     whole = TrainingData(
         schema,
         rows,
@@ -194,7 +198,6 @@ def _encoded(found: _Input, reading: Reading, where: str) -> TrainingData:
         n_unlabelled=gathered.n_unlabelled,
         n_rejected=len(gathered.errors),
         warnings=warnings,
-        files=list(reading.files),
         time=time,
         roles={
             "label": label,

@@ -10,7 +10,7 @@ from ..columns.labels import class_codes
 from ..columns.numbers import decimal_mark
 from ..columns.schema import Schema
 from .gathering import Gathered, Reading, labelled_batches
-from .sampling import Limits
+from .sampling import SampleBounds
 from .training_set import TrainingSet
 
 
@@ -19,7 +19,7 @@ class RemainderInFiles:
     reading: Reading
     schema: Schema
     classes: pa.Array
-    limits: Limits
+    bounds: SampleBounds
     n_rows: int
 
     def is_readable(self) -> bool:
@@ -30,13 +30,13 @@ class RemainderInFiles:
         for batch in labelled_batches(self.reading, Gathered()):
             is_own = batch.row_ids % n_shards == shard
             table, _, keys, weights = batch.only(
-                is_own & self.limits.leaves(batch.row_ids, batch.keys)
+                is_own & self.bounds.leaves(batch.row_ids, batch.keys)
             )
             encoded, label = encode(self.schema, table), self.reading.find("--label", table)
             mark = decimal_mark(table.field(label))
             codes = class_codes(table[label], self.classes, mark, self.reading.class_table)
             usable = codes >= 0
             usable[list(encoded.errors)] = False
-            times = -keys if self.limits.by_time else None
+            times = -keys if self.bounds.by_time else None
             rows = TrainingSet(self.schema, encoded.rows, classes, codes, times=times)
             yield replace(rows, weights=weights).take(usable)

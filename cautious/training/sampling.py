@@ -33,7 +33,7 @@ def draws_of(row_ids: np.ndarray) -> np.ndarray:
     return split_mix(row_ids.astype(np.uint64)) / 2.0**64
 
 
-class Limits(NamedTuple):
+class SampleBounds(NamedTuple):
     """A row is held if its key and its draw are within these. Its key is its draw, its group's, or
     its time negated, so the draw matters only where a few keys have very many rows."""
 
@@ -48,20 +48,20 @@ class Limits(NamedTuple):
         """The remainder. Further rows of a held group are no part of it, as the group is tested."""
         return ~self.holds(row_ids, keys) if self.by_time else keys > self.key
 
-    def tightened(self, row_ids: np.ndarray, keys: np.ndarray, size: int) -> "Limits":
-        """The limits that leave about `size` of these rows."""
+    def tightened(self, row_ids: np.ndarray, keys: np.ndarray, size: int) -> "SampleBounds":
+        """The bounds that leave about `size` of these rows."""
         distinct = np.unique(keys)
         key = min(self.key, max(np.partition(keys, size)[size], distinct[:MIN_HELD_KEYS][-1]))
         within = draws_of(row_ids[keys <= key])
         draw = np.partition(within, size)[size] if len(within) > SLACK * size else np.inf
-        return Limits(self.by_time, float(key), float(min(self.draw, draw)))
+        return SampleBounds(self.by_time, float(key), float(min(self.draw, draw)))
 
 
 class Sampler:
     """Of a stream of rows, holds about `size` with the least keys, and the first of each class."""
 
     def __init__(self, size: int | None, by_time: bool) -> None:
-        self.size, self.limits = size, Limits(by_time)
+        self.size, self.bounds = size, SampleBounds(by_time)
         self.n_offered = self.n_remaining = 0
         self.row_ids, self._keys = np.empty(0, np.int64), np.empty(0)
         self._is_first = np.empty(0, bool)
@@ -88,15 +88,15 @@ class Sampler:
         """Go back to `size` rows if there are this many times as many, and say whether it did."""
         if self.size is None or len(self.row_ids) <= slack * self.size:
             return False
-        self.limits = self.limits.tightened(self.row_ids, self._keys, self.size)
+        self.bounds = self.bounds.tightened(self.row_ids, self._keys, self.size)
         held = self.row_ids, self._keys, self._is_first
         kept = self._keep(*held)
         self.row_ids, self._keys, self._is_first = (part[kept] for part in held)
         return True
 
     def _keep(self, row_ids: np.ndarray, keys: np.ndarray, is_first: np.ndarray) -> np.ndarray:
-        kept = self.limits.holds(row_ids, keys) | is_first
-        self.n_remaining += int((~kept & self.limits.leaves(row_ids, keys)).sum())
+        kept = self.bounds.holds(row_ids, keys) | is_first
+        self.n_remaining += int((~kept & self.bounds.leaves(row_ids, keys)).sum())
         return kept
 
     def _first_of_their_labels(self, labels: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -120,7 +120,7 @@ def held_part(table: TrainingSet) -> TrainingSet:
     sampler.offer(pa.array(table.codes), row_ids, keys)
     if not sampler.thin():
         return table
-    left = np.setdiff1d(row_ids[sampler.limits.leaves(row_ids, keys)], sampler.row_ids)
+    left = np.setdiff1d(row_ids[sampler.bounds.leaves(row_ids, keys)], sampler.row_ids)
     return replace(table.take(sampler.row_ids), remainder=_RemainderInMemory(table, left))
 
 
