@@ -59,25 +59,54 @@ class CostTable:
         costs = _cost_matrix(table, classes, class_table, f"The cost file {source}")
         return cls(np.array([name.strip() for name in table.column_names[1:]], dtype=object), costs)
 
-    def best_actions(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For class probabilities (n, M), each row's action and its expected cost."""
-        chosen, expected = self.choose(probabilities)
+    def best_actions(
+        self, probabilities: np.ndarray, scales: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For class probabilities (n, M), each row's action and its expected cost. `scales` (n,)
+        multiply a row's costs, but for those of an action with one price."""
+        chosen, expected = self.choose(probabilities, scales)
         return self.actions[chosen], expected
 
-    def choose(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def choose(
+        self, probabilities: np.ndarray, scales: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """`best_actions`, as positions in `actions`. Of equally cheap ones, the first wins."""
         if probabilities.shape[1] != len(self.costs):
             raise ValueError("The probabilities and the costs are for different classes.")
-        return _least_expected_cost(np.ascontiguousarray(probabilities, np.float64), self.costs)
+        scales = np.ones(len(probabilities)) if scales is None else np.array(scales, np.float64)
+        probabilities = np.ascontiguousarray(probabilities, np.float64)
+        return _least_expected_cost(probabilities, self.costs, scales, self._is_scaled)
 
-    def realised(self, truth: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    def realised(
+        self, truth: np.ndarray, chosen: np.ndarray, scales: np.ndarray | float = 1.0
+    ) -> np.ndarray:
         """What the `chosen` actions cost, given class codes; NaN where a code is negative."""
-        return np.where(truth >= 0, self.costs[np.maximum(truth, 0), chosen], np.nan)
+        factors = np.where(self._is_scaled[chosen], scales, 1.0)
+        return np.where(truth >= 0, factors * self.costs[np.maximum(truth, 0), chosen], np.nan)
+
+    @property
+    def _is_scaled(self) -> np.ndarray:
+        """bool (A,). One price for all classes is that of work, such as a review."""
+        return np.ptp(self.costs, axis=0) > 0
+
+
+def read_scales(
+    name: str, column: pa.Array, decimal: str | None
+) -> tuple[np.ndarray, dict[int, str]]:
+    """The amounts (n,) in a column, and the cause for each row whose cell cannot scale costs."""
+    scales = read_numbers(column, decimal).values
+    rows = np.flatnonzero(~(np.isfinite(scales) & (scales >= 0)))
+    shown = cells.as_text(column.take(rows)).to_pylist()
+    return scales, {
+        row: f"column {cells.quote(name)}: {cells.quote(cell) if cell else 'an empty cell'} cannot "
+        "scale the costs, which takes a number of 0 or more"
+        for row, cell in zip(rows.tolist(), shown, strict=True)
+    }
 
 
 @jit
 def _least_expected_cost(
-    probabilities: np.ndarray, costs: np.ndarray
+    probabilities: np.ndarray, costs: np.ndarray, scales: np.ndarray, is_scaled: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """No matrix product, whose rounding would depend on how many rows come together.
 
@@ -94,6 +123,9 @@ def _least_expected_cost(
         if unknown > _ROUNDING:
             for action in range(len(expected)):
                 expected[action] += unknown * costs[:, action].max()
+        for action in range(len(expected)):
+            if is_scaled[action]:
+                expected[action] *= scales[row]
         chosen[row] = expected.argmin()
         least[row] = expected[chosen[row]]
     return chosen, least

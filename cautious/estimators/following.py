@@ -4,17 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.utils.validation import column_or_1d
 
 from ..columns.rows import Rows
 from ..decisions.correction import NO_CORRECTION, Correction
 from ..decisions.following import N_NIGHTS, learn_conformal_level, learn_correction, learn_threshold
 from ..decisions.past_nights import PastNight, sample_rows
 from ..errors import InputError
-from ..metrics import UNLABELLED
 from ..model.fitted import Model
-from .validation import known_labels
+from .validation import partial_labels
 
 
 @dataclass(frozen=True)
@@ -23,9 +20,7 @@ class ShownNights:
     correction: Correction = NO_CORRECTION
 
     def add(self, model: Model, rows: Rows, y: Any, accepted: Any, audit: Any, sets: Any) -> Self:
-        labels, n_rows = _checked(column_or_1d(np.asarray(y, object)), (len(rows),), "y"), len(rows)
-        codes, is_labelled = np.full(n_rows, UNLABELLED), ~pd.isna(labels)
-        codes[is_labelled] = known_labels(np.array(labels[is_labelled].tolist()), model)
+        codes, n_rows = partial_labels(y, model, len(rows)), len(rows)
         given = {"accept": None, "conformal_sets": None}
         if accepted is not None:
             given["accept"] = _checked(np.asarray(accepted, bool), (n_rows,), "accepted")

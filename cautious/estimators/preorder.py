@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..columns import cells, passthrough
 from ..columns.roles import Roles
 from ..decisions.acceptance import check_level
-from ..decisions.costs import CostTable
+from ..decisions.costs import CostTable, read_scales
 from ..errors import CautiousWarning, InputError
 from ..model.attribution import attribute
 from ..model.fitted import Model
@@ -25,11 +25,14 @@ from ..storage.models import load_model, save_model
 from ..training.training_set import TrainingSet
 from .base import PairwiseEstimator
 from .following import ShownNights
+from .segments import segment_frame
 from .validation import (
     checked_labels,
     group_codes,
     known_labels,
+    partial_labels,
     row_times,
+    row_values,
     with_weight,
     without_null_labels,
 )
@@ -158,13 +161,36 @@ class PreorderClassifier(PairwiseEstimator):
         frame.insert(wanted.index("prediction_set"), "prediction_set", lists)
         return _on_index_of(X, frame)
 
-    def predict_action(self, X: Any, costs: pd.DataFrame) -> pd.DataFrame:
+    def predict_action(self, X: Any, costs: pd.DataFrame, cost_scale: Any = None) -> pd.DataFrame:
         """The `action` of least `expected_cost` for each row. `costs` has a row for each true
-        class, named in its index, and a column for each action."""
+        class, named in its index, and a column for each action. `cost_scale` names a column of X,
+        or has an amount for each row, as for `score --cost-scale`."""
         model = self._current()
         table = CostTable.of(costs, model.classes, model.class_table)
-        actions, expected = table.best_actions(self.predict_proba(X))
+        probabilities, scales = self.predict_proba(X), None
+        if cost_scale is not None:
+            amounts = row_values(X, cost_scale, len(probabilities), "cost_scale")
+            scales, faults = read_scales(str(amounts.name), pa.array(amounts.astype("string")), ".")
+            for row, cause in faults.items():
+                raise InputError(f"Row {amounts.index[row]} of X cannot be used: {cause}.")
+        actions, expected = table.best_actions(probabilities, scales)
         return _on_index_of(X, pd.DataFrame({"action": actions, "expected_cost": expected}))
+
+    def segments(
+        self, X: Any, y: Any = None, *, by: Any, accuracy: float | None = None
+    ) -> pd.DataFrame:
+        """The table `segments` of `score --by`. `by` names columns of X, or has a value for each
+        row. `y` may have gaps. With `accuracy`, rows are accepted as by `predict_accept`."""
+        model, rows = self._current(), self._values(X)
+        if accuracy is not None:
+            if model.acceptance is None:
+                raise NotFittedError(_NOT_CALIBRATED)
+            threshold = self._shown.threshold(model, accuracy)
+            model = replace(model.with_promise(accuracy), threshold=threshold)
+        truth = partial_labels(np.full(len(rows), None) if y is None else y, model, len(rows))
+        are_names = isinstance(by, list) and all(name in getattr(X, "columns", ()) for name in by)
+        columns = [row_values(X, one, len(rows), "by") for one in (by if are_names else [by])]
+        return segment_frame(model, rows, truth, {str(own.name): own for own in columns})
 
     def explain(self, X: Any) -> pd.DataFrame:
         """For each row and input column, how far the column moved the row toward its prediction, in

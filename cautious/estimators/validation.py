@@ -158,6 +158,30 @@ def known_labels(labels: np.ndarray, model: Model) -> np.ndarray:
     return class_codes(pa.array(labels), model.typed_classes, None, model.class_table)
 
 
+def partial_labels(y: Any, model: Model, n_rows: int) -> np.ndarray:
+    """`known_labels`, where some may be missing."""
+    labels = column_or_1d(np.asarray(y, object))
+    if len(labels) != n_rows:
+        raise InputError(f"X has {n_rows:,} rows, but y has {len(labels):,}.")
+    codes, is_labelled = np.full(n_rows, UNLABELLED), ~pd.isna(labels)
+    codes[is_labelled] = known_labels(np.array(labels[is_labelled].tolist()), model)
+    return codes
+
+
+def row_values(X: Any, given: Any, n_rows: int, option: str) -> pd.Series:
+    """The column of X that `given` names, or else its own values, under some name."""
+    if isinstance(given, str):
+        frame = _as_frame(X)
+        names = [] if frame is None else [str(name) for name in frame.columns]
+        [at] = require(
+            names, [given], "X", f"Give {option} a column's name, or a value for each row."
+        )
+        return pd.DataFrame(frame).iloc[:, at]
+    if np.shape(given) != (n_rows,):
+        raise InputError(f"{option} needs one value for each of the {n_rows:,} rows of X.")
+    return pd.Series(given, name=getattr(given, "name", None) or option)
+
+
 def learn_labels(
     estimator: Any, y: Any, rows: Rows, class_table: ClassTable
 ) -> tuple[np.ndarray, np.ndarray]:

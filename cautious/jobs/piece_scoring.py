@@ -169,7 +169,7 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
             decisions = replace(decisions, accept_group=decisions.accept_group & ~concerned)
     optional: dict[str, pa.Array] = {}
     if costs:
-        optional |= action_columns(costs, decisions.probabilities)
+        optional |= action_columns(costs, decisions.probabilities, read.cost_scales)
     if choices.because:
         effects = attribute(model, read.rows, decisions.prediction)
         names = [column.name for column in assignment.request.schema.columns]
@@ -188,6 +188,8 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
         decisions.group_columns(model.groups.names) if model.groups else {}
     ).items():
         predictions = predictions.append_column(name, column)
+    if read.cost_scales is not None:
+        predictions = predictions.append_column("cost_scale", pa.array(read.cost_scales))
     sampled = np.flatnonzero(drawn < sample_share(assignment.n_rows, len(classes)))
     label = assignment.request.label
     labels = predictions[assignment.request.output_name(label)] if label else None

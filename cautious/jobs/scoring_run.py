@@ -26,6 +26,7 @@ from ..model.following import taught
 from ..nights.input.plan import Plan
 from ..nights.input.request import Request
 from ..nights.repeats import RepeatCheck
+from ..nights.segments import SEGMENTS_FILE
 from ..nights.summaries import Stamp, Summary, summary_row
 from ..nights.verdict import Limits
 from ..progress import say, step, warn
@@ -51,6 +52,7 @@ from .judging import judge, stage_verdict
 from .options.score import ScoreOptions
 from .piece_scoring import CSV_NAME, Assignment, Outcome, score_pieces, write_predictions_csv
 from .planning import make_plan
+from .segmenting import segments_table
 from .timing import TimedSteps
 
 _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
@@ -178,7 +180,11 @@ class ScoringRun:
         )
 
     def _single_files(self) -> list[str]:
-        optional = {CSV_NAME: self._options.csv, COSTS_FILE: self._options.costs}
+        optional = {
+            CSV_NAME: self._options.csv,
+            COSTS_FILE: self._options.costs,
+            SEGMENTS_FILE: self._options.by,
+        }
         return [*_SUMMARIES, *(name for name, is_asked in optional.items() if is_asked)]
 
     def _find_files(self) -> list[SourceFile]:
@@ -218,7 +224,8 @@ class ScoringRun:
         self._cluster.warm_up(is_large=sum(file.size for file in files) > _LARGE_BYTES)
         model, choices = self._model, self._choices(self._costs)
         reserved = reserved_columns(model, choices)
-        request = Request.for_model(model, choices.keep, self._options.files.text, reserved)
+        request = Request.for_model(model, choices.kept, self._options.files.text, reserved)
+        request = replace(request, cost_scale=choices.cost_scale)
         remember = {"job": job_key, "model_id": stamp.model_id, "day": str(stamp.day or "")}
         names = [*_TABLE_FOLDERS, *self._single_files(), PASSED]
         work = self._folder.begin(stamp.run_id, names, remember)
@@ -287,7 +294,9 @@ class ScoringRun:
         summary = Summary(**counts, drift=night.drift.drifted, drift_columns=night.drift.columns)
         measures = self._earlier.measure(outcome.totals, stamp.model_id, model.promise, followed)
         classes = assignment.request.classes
-        tables = NightTables.of(summary, outcome.totals, classes, stamp, measures)
+        parts = sorted(name for name in outcome.files if name.startswith("predictions/"))
+        segments = segments_table(assignment, parts)
+        tables = NightTables.of(summary, outcome.totals, classes, stamp, measures, segments)
         rows = np.frombuffer(outcome.sample, sample_type(len(classes)))
         write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], model.promise))
         tables.write(work.staged)
@@ -298,6 +307,5 @@ class ScoringRun:
         if assignment.costs:
             write_costs(work.staged(COSTS_FILE), assignment.costs)
         if self._options.csv:
-            parts = sorted(name for name in outcome.files if name.startswith("predictions/"))
             self._cluster.map(write_predictions_csv, work, [parts], f"Writing {CSV_NAME}")
         return summary

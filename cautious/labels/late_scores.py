@@ -21,6 +21,7 @@ from ..io.options import TextOptions
 from ..metrics import set_utility
 from ..nights.measures import NightMeasures
 from ..nights.new_classes import advice
+from ..nights.segments import Segments, shortfalls
 from ..nights.summaries import Summary, summary_row
 from ..nights.totals import OF_ANOTHER_TYPE, Totals
 from ..progress import progress
@@ -84,7 +85,7 @@ def stage_new_labels(
     with join_labels(_keyed_rows(result, key), labels, new.data, new.on) as join:
         if not join.n_matched:
             raise no_match_error(new.data, new.on, label, join.n_unmatched, f"in {result.out}")
-        totals, n_changed = _stage_rows(result, join.labels, earlier, class_table, work)
+        totals, segments, n_changed = _stage_rows(result, join.labels, earlier, class_table, work)
     # A batch of a new class may be added. But it is likelier that such labels are misspelt.
     if (n_changed or not earlier) and (class_codes(join.distinct, result.classes) < 0).all():
         raise unknown_labels_error(str(new.data), join.distinct[:3].to_pylist(), result.classes)
@@ -95,19 +96,24 @@ def stage_new_labels(
         folder = stage_copy(result.out, result.manifest.run_id, work)
         notes.append(f"{displaced}. The folder as it was is now {folder}.")
     late = LateJoin(source=str(new.data), on=new.on, n_unmatched=join.n_unmatched, notes=notes)
-    return _stage_tables(result, totals, late, class_table, work)
+    return _stage_tables(result, totals, segments, late, class_table, work)
 
 
 def stage_kept_labels(
     result: FinishedResult, late: LateJoin, class_table: ClassTable, work: Workspace
 ) -> NightTables:
     """Make the tables anew from the labels of earlier joins."""
-    totals, _ = _stage_rows(result, kept_labels(result), None, class_table, work)
-    return _stage_tables(result, totals, late, class_table, work)
+    totals, segments, _ = _stage_rows(result, kept_labels(result), None, class_table, work)
+    return _stage_tables(result, totals, segments, late, class_table, work)
 
 
 def _stage_tables(
-    result: FinishedResult, totals: Totals, late: LateJoin, class_table: ClassTable, work: Workspace
+    result: FinishedResult,
+    totals: Totals,
+    segments: Segments | None,
+    late: LateJoin,
+    class_table: ClassTable,
+    work: Workspace,
 ) -> NightTables:
     scored = result.manifest.summary
     summary: Summary = {**scored, **summary_row(totals.counts, scored["n_rejected"])}
@@ -116,14 +122,15 @@ def _stage_tables(
     earlier = EarlierNights.before(result.out, manifest.options, class_table)
     found = earlier.measure(totals, manifest.model_id, promise, manifest.followed)
     new_classes = [f"The night has {advice(totals.new_classes)}"] if totals.new_classes else []
+    by_segment = segments.table(promise, manifest.stamp) if segments else None
     changes = {
         "n_missing": summary["n_rows"] - summary["n_labelled"],
-        "notes": [*_bias_note(found, summary), *new_classes, *late.notes],
+        "notes": [*_bias_note(found, summary), *new_classes, *shortfalls(by_segment), *late.notes],
         "weights": totals.strata.least_weights.tolist(),
         "counts_own_labels": True,
         "class_table": class_table,
     }
-    tables = NightTables.of(summary, totals, result.classes, manifest.stamp, found)
+    tables = NightTables.of(summary, totals, result.classes, manifest.stamp, found, by_segment)
     tables = tables.with_late(late.model_copy(update=changes))
     tables.write(lambda name: work.staged(f"{LABELLED}/{name}"))
     return tables
@@ -149,8 +156,8 @@ def _stage_rows(
     earlier: RowCursor | None,
     class_table: ClassTable,
     work: Workspace,
-) -> tuple[Totals, int]:
-    """The night's totals, and how many `earlier` labels the `newest` correct."""
+) -> tuple[Totals, Segments | None, int]:
+    """The night's totals and segments, and how many `earlier` labels the `newest` correct."""
     classes, costs = result.classes, read_costs(result.out)
     types = pa.int64(), classes.type, pa.float64(), pa.float64()
     schema = pa.schema(zip(KEPT_COLUMNS, types, strict=True))
@@ -160,6 +167,9 @@ def _stage_rows(
     ]
     groups = result.night.facts.class_table.groups(classes)  # those that the night answered with
     n_changed, heirs = 0, class_table.heirs(classes)
+    by = {name: str(result.column(name)) for name in result.manifest.options.by}
+    segments = Segments(by, result.read("predictions", list({*by.values()}))) if by else None
+    columns = list(dict.fromkeys(["row_id", *own_label, *by.values(), *result.answer_columns]))
     has_sample = SAMPLE_FILE in result.manifest.files
     sample = read_sample(result.out / SAMPLE_FILE) if has_sample else None
     with (
@@ -167,7 +177,7 @@ def _stage_rows(
         pq.ParquetWriter(sink, schema) as writer,
         progress("Joining labels", result.n_rows) as advance,
     ):
-        for table in result.read("predictions", ["row_id", *own_label, *result.answer_columns]):
+        for table in result.read("predictions", columns):
             table = _with_merges(table, classes, heirs)
             late = cells.flat(newest.beside(table["row_id"])["label"])
             if earlier:
@@ -184,11 +194,13 @@ def _stage_rows(
             if late.null_count < len(late):
                 writer.write_table(rows.filter(late.is_valid()))
             totals.add(Totals.of(table, truth, classes, costs, labels, groups))
+            if segments:
+                segments.add(table, truth, classes, costs, groups)
             sample = sample and sample.labelled(table["row_id"].to_numpy(), truth)
             advance(len(table))
     if sample:
         write_sample(work.staged(f"{LABELLED}/{SAMPLE_FILE}"), sample.merged(heirs))
-    return totals, n_changed
+    return totals, segments, n_changed
 
 
 def _spelt(labels: pa.ChunkedArray, witness: pa.ChunkedArray) -> pa.Array:

@@ -186,7 +186,8 @@ def _terms(
     if costs is not None:
         chosen = _positions(predictions["action"], pa.array(costs.actions, pa.string()))
         terms["mean_expected_cost"] = predictions["expected_cost"].to_numpy()
-        terms["mean_realised_cost"] = costs.realised(truth, chosen)[truth >= 0]
+        scales = predictions["cost_scale"].to_numpy() if "cost_scale" in own else 1.0
+        terms["mean_realised_cost"] = costs.realised(truth, chosen, scales)[truth >= 0]
     return terms
 
 

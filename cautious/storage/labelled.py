@@ -10,7 +10,7 @@ from .workspace import Workspace
 LABELLED, REPLACED_LABELS = "labelled", "replaced_labels"
 _ROWS = "rows/part-000000.parquet"
 LABELLED_ROWS = f"{LABELLED}/{_ROWS}"
-_TABLES = ("summary", "by_class", "measures", "confusion", "new_classes")
+_TABLES = ("summary", "by_class", "measures", "confusion", "new_classes", "segments")
 _FILES = (*(f"{name}.parquet" for name in _TABLES), SAMPLE_FILE, _ROWS)
 
 

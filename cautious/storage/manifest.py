@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from ..columns.names import name_key
 from ..decisions.following import Lesson
 from ..errors import InputError
 from ..io.locations import Location
@@ -36,6 +37,15 @@ class ScoringChoices(BaseModel, frozen=True):
     no_follow: bool = False
     accept_accuracy: float | None = None
     classes: str | None = None  # a digest of the newer table of classes
+    by: list[str] = []
+    cost_scale: str | None = None
+
+    @property
+    def kept(self) -> list[str]:
+        """The input's columns that the result passes on: also those that other options read."""
+        kept = {name_key(name) for name in self.keep}
+        others = {name_key(name): name for name in (*self.by, self.cost_scale) if name}
+        return [*self.keep, *(name for key, name in others.items() if key not in kept)]
 
     def applied_to(self, model: "Model") -> "Model":
         model = model if self.caution is None else model.with_settings(caution=self.caution)

@@ -21,6 +21,7 @@ from ..nights.measures import (
     confusion_table,
 )
 from ..nights.new_classes import NEW_CLASSES_FILE, NewClass, new_classes_table
+from ..nights.segments import SEGMENTS_FILE, shortfalls
 from ..nights.summaries import Stamp, Summary, by_class_table, summary_table
 from ..nights.totals import Totals
 from .formats import reading_parquet
@@ -54,6 +55,7 @@ class NightTables:
     measures_table: pa.Table | None
     confusion_table: pa.Table | None
     new_classes_table: pa.Table | None
+    segments_table: pa.Table | None = None  # with --by
 
     @classmethod
     def of(
@@ -63,6 +65,7 @@ class NightTables:
         classes: pa.Array,
         stamp: Stamp,
         measures: NightMeasures,
+        segments: pa.Table | None = None,
     ) -> Self:
         return cls(
             summary_table(summary, stamp),
@@ -70,6 +73,7 @@ class NightTables:
             measures.table(stamp),
             confusion_table(totals.confusion, classes, stamp),
             new_classes_table(totals.new_classes, stamp),
+            segments,
         )
 
     @classmethod
@@ -93,6 +97,7 @@ class NightTables:
             if_written(MEASURES_FILE, NightMeasures.from_table),
             if_written(CONFUSION_FILE, _cells),
             if_written(NEW_CLASSES_FILE, NewClass.from_table),
+            if_written(SEGMENTS_FILE, shortfalls),
         )
 
     def write(self, place: Callable[[str], Location]) -> None:
@@ -102,6 +107,8 @@ class NightTables:
             TABLE_FILES, (*tables, self.new_classes_table, self.summary_table), strict=True
         ):
             place(name).write_table(table)
+        if self.segments_table is not None:
+            place(SEGMENTS_FILE).write_table(self.segments_table)
 
     def with_late(self, late: LateJoin) -> Self:
         noted = self.summary_table.replace_schema_metadata({_JOIN_NOTE: late.model_dump_json()})

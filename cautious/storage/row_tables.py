@@ -56,6 +56,8 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
         names += ["group", "group_probability", "accept_group"]
     if choices.costs:
         names += ["action", "expected_cost"]
+    if choices.cost_scale:
+        names.append("cost_scale")
     if choices.because:
         names.append("because")
     if choices.probabilities:
@@ -63,8 +65,10 @@ def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
     return names
 
 
-def action_columns(costs: CostTable, probabilities: np.ndarray) -> dict[str, pa.Array]:
-    chosen, expected = costs.choose(probabilities)
+def action_columns(
+    costs: CostTable, probabilities: np.ndarray, scales: np.ndarray | None
+) -> dict[str, pa.Array]:
+    chosen, expected = costs.choose(probabilities, scales)
     actions = pa.array(costs.actions, pa.string())
     return {"action": actions.take(chosen), "expected_cost": pa.array(expected)}
 

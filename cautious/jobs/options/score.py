@@ -100,6 +100,9 @@ class ScoreOptions(Options):
         OptionalText,
         optional_path_flag("FILE", "Add the action of least expected cost.", _SCORING),
     ] = None
+    cost_scale: Annotated[
+        OptionalText, Flag("COL", "Multiply each row's costs by this column.", _SCORING)
+    ] = None
     because: Annotated[
         PositiveInt | None,
         Flag(
@@ -113,6 +116,9 @@ class ScoreOptions(Options):
         Level | None,
         Flag("X", "Promise this instead of the model's level.", _SCORING, "a level such as 0.95"),
     ] = None
+    by: Annotated[Names, names_flag("Give the figures for each value of a column.", _SCORING)] = (
+        None  # type: ignore[assignment]
+    )
     audit: Annotated[
         Share | None,
         Flag("SHARE", "Mark this random share of the rows for people to label.", _NIGHTLY, SHARE),
@@ -137,6 +143,12 @@ class ScoreOptions(Options):
             raise InputError("Give --follow or --no-follow, not both.")
         if self.follow and not self.day:
             raise InputError("--follow needs --day, to tell which nights are earlier.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_costs_to_scale(self) -> Self:
+        if self.cost_scale and not self.costs:
+            raise InputError("--cost-scale needs --costs, the costs for an amount of 1.")
         return self
 
     def with_day(self, address: str) -> str:

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from ...columns import cells, numbers, passthrough
 from ...columns.encoding import encode
 from ...columns.labels import class_codes
+from ...columns.names import name_key
 from ...columns.rows import Rows
 from ...columns.schema import UNSEEN, Schema
+from ...decisions.costs import read_scales
 from ...io.batches import Batch, merge_small
 from ...io.locations import Location
 from ...io.parquet import ParquetTable
@@ -37,6 +39,7 @@ class PieceData(NamedTuple):
     rejected: pa.Table
     unreadable: tuple[str, ...]
     new_levels: dict[str, pa.Array]
+    cost_scales: np.ndarray | None  # of the good rows, if the request names a column
 
 
 def read_piece(piece: Piece, request: Request) -> PieceData:
@@ -44,6 +47,7 @@ def read_piece(piece: Piece, request: Request) -> PieceData:
     kinds = _passthrough_types(piece, request)
     blocks: list[Rows] = []
     codes = np.full(piece.n_rows, UNLABELLED)
+    scales = np.ones(piece.n_rows) if request.cost_scale else None
     columns: dict[str, list[pa.Array]] = {name: [] for name in kinds}
     errors: dict[int, str] = {}
     unreadable: set[str] = set()
@@ -68,6 +72,9 @@ def read_piece(piece: Piece, request: Request) -> PieceData:
                 converted, failed = passthrough.convert(column, kind, decimal)
                 faults = _misfits(name, column, failed, kind) | faults
             columns[name].append(converted)
+            if scales is not None and name_key(name) == name_key(str(request.cost_scale)):
+                scales[place], unusable = read_scales(name, column, decimal)
+                faults = unusable | faults
         faults = encoded.errors | faults
         errors |= {start + row: cause for row, cause in faults.items()}
         for name, unseen in _unseen_cells(table, positions, encoded.rows, faults, request.schema):
@@ -87,8 +94,9 @@ def read_piece(piece: Piece, request: Request) -> PieceData:
     if errors:
         good = np.delete(np.arange(len(rows)), bad)
         rows, codes, table = rows[good], codes[good], table.take(good)
+        scales = None if scales is None else scales[good]
     levels = {name: pa.concat_arrays(parts) for name, parts in new_levels.items()}
-    return PieceData(rows, codes, table, rejected, tuple(sorted(unreadable)), levels)
+    return PieceData(rows, codes, table, rejected, tuple(sorted(unreadable)), levels, scales)
 
 
 def _unseen_cells(

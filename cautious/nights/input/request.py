@@ -61,6 +61,7 @@ class Request:
     reserved: tuple[str, ...] = ()
     signatures: tuple[Signature, ...] = ()  # of the training files
     class_table: ClassTable = NO_TABLE
+    cost_scale: str | None = None  # one of the columns that are passed through
 
     @classmethod
     def for_model(
@@ -133,7 +134,12 @@ class Request:
             remedy = "The model was trained with it as --id, so every input needs it."
             found[self.id] = require(names, [self.id], where, remedy)[0]
         for name in self.keep:
-            found[name] = require(names, [name], where, "Every file needs each --keep column.")[0]
+            found[name] = require(
+                names,
+                [name],
+                where,
+                "Every file needs the columns of --keep, --by and --cost-scale.",
+            )[0]
         if self.label is not None:
             position = locate(names, [self.label], where)[0]
             if position is not None and position not in features:
