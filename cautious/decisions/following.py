@@ -199,8 +199,9 @@ def _record(
         if night.n_labels:
             weights = np.sqrt(night.weights) * ~night.rows["is_epistemic"]
             periods.append((night.rows["probability"], night.is_right, weights, weights**2))
-    each = np.full(len(calibration.is_right), min(_CALIBRATION_ROWS / calibration.n_rows, 1))
-    periods.append((calibration.probabilities, calibration.is_right, each, each))
+    each = min(_CALIBRATION_ROWS / calibration.n_rows, 1) * calibration.row_weights
+    variances = each * calibration.row_weights
+    periods.append((calibration.probabilities, calibration.is_right, each, variances))
     total, errors, squares = np.zeros((3, len(thresholds)))
     for age, (probabilities, is_right, weights, variances) in enumerate(periods):
         decay = 0.5 ** (age / _RECORD_HALF_LIFE)

@@ -91,6 +91,15 @@ def test_the_audit_is_a_tenth_and_does_not_depend_on_the_files(site, tmp_path, c
     assert site.score(0, audit=0.5, overwrite=True).audit.mean() == pytest.approx(0.5, abs=0.04)
 
 
+def test_score_takes_another_level_with_no_new_training(site):
+    usual = site.score(0, make_rows(3000, seed=1))
+    strict = site.score(0, accept_accuracy=0.92, overwrite=True)
+    assert 0 < strict.accept.sum() < usual.accept.sum() and usual.accept[strict.accept].all()
+    assert figures(strict)["accepted_accuracy"] >= 0.92
+    assert measures_of(site.out(0))["promised_accuracy"] == 0.92
+    assert FinishedResult(site.out(0)).model.promise == 0.92
+
+
 def test_min_accuracy_takes_the_estimate_and_not_the_reviewed_rows(site):
     answers = site.score(0, make_rows(2000, seed=1), min_accuracy=0.7)
     is_right = answers.prediction == answers.label
