@@ -29,16 +29,7 @@ from .common import Figure, print_figures, print_header, print_row, timed
 from .drift import business_figures
 from .peer import TABLES, Peer, Split, load_split
 
-# u65 of the first release, recorded. It refused the other tables.
-RELEASED_U65 = {
-    "clothing_reviews": 55.8,
-    "connect4": 84.8,
-    "covertype_50k": 88.3,
-    "diamonds_cut": 80.9,
-    "leaves99": 98.4,
-    "midwest_survey": 57.0,
-    "shelter_outcomes": 66.2,
-}
+PLAIN_TABLES = ("connect4", "covertype_50k", "diabetes130", "diamonds_cut")
 ENCODER_U65 = {"banking77": 93.8, "clinc150": 97.0}  # the targets
 ENCODER_ARRAYS = ("encoder.network.npy", "encoder.tokenizer.npy")
 ROUNDS = 3
@@ -73,8 +64,8 @@ class Result:
 
     @property
     def shortfall(self) -> float:
-        """How far we are under the better of the peer and the release."""
-        return max(self.peer_u65, RELEASED_U65.get(self.name, 0)) - self.our_u65
+        """How far we are under the peer."""
+        return self.peer_u65 - self.our_u65
 
 
 def fit_table(folder: Path, name: str, encoder: str | None = None) -> Fitted:
@@ -169,15 +160,18 @@ def default_figures(results: Sequence[Result]) -> list[Figure]:
     mean, worst = table["our_u65"].mean(), max(results, key=lambda result: result.shortfall)
     ours, peers = table["our_fit"].sum(), table["peer_fit"].sum()
     figures = [
-        _at_most(f"u65 under the peer or the release: {worst.name}", worst.shortfall, 0.7),
-        _at_most("fit time ÷ the peer's, in total", ours / peers, 6, f"{peers:.0f} s"),
+        _at_most(f"u65 under the peer: {worst.name}", worst.shortfall, 0.7),
+        _at_most("fit time ÷ the peer's, in total", ours / peers, 2, f"{peers:.0f} s"),
     ]
     if len(results) == len(TABLES):
         figures.insert(0, _at_least("mean u65", mean, 80.4, f"{table['peer_u65'].mean():.2f}"))
+    if set(PLAIN_TABLES) <= set(table.index):
+        lead = (table["our_u65"] - table["peer_u65"])[list(PLAIN_TABLES)].mean()
+        figures.append(_at_least("u65 over the peer on the large plain tables", lead, 0.5))
     boosted = table[table["peer_kind"] == "LightGBM"]
     if len(ratios := boosted["our_predict"] / boosted["peer_predict"]):
         typical = np.exp(np.log(ratios).mean())
-        figures.append(_at_most("predict time ÷ LightGBM's, geometric mean", typical, 0.75))
+        figures.append(_at_most("predict time ÷ LightGBM's, geometric mean", typical, 0.2))
         figures.append(_at_most(f"predict time ÷ LightGBM's: {ratios.idxmax()}", ratios.max(), 2))
     return figures
 
@@ -214,7 +208,6 @@ def _print_result(one: Result) -> None:
         one.peer_kind,
         f"{one.our_u65:.1f}",
         f"{one.peer_u65:.1f}",
-        RELEASED_U65.get(one.name, "refused"),
         f"{one.our_fit:.1f} / {one.peer_fit:.1f}",
         f"{one.megabytes:.1f}",
         f"{one.our_predict:.0f} / {one.peer_predict:.0f}",
@@ -255,7 +248,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=1, help="tables at a time")
     options = parser.parse_args()
     print_header(
-        *("table", "peer", "u65", "peer's u65", "released u65", "fit s: ours / peer", "MB"),
+        *("table", "peer", "u65", "peer's u65", "fit s: ours / peer", "MB"),
         *("µs a row: ours / peer", "reason agrees: test / shifted"),
     )
     names = options.tables or (ENCODER_U65 if options.encoder else TABLES)

@@ -85,9 +85,11 @@ class Peer:
         elif self.kind == "linear SVM":
             scores = self._text_scores(frame)
         else:
-            columns = self._tree_columns(frame, self._text_scores(frame) if self.texts else None)
-            scores = self.booster.predict(columns, raw_score=True, num_threads=1)
+            scores = self.booster.predict(self.tree_columns(frame), raw_score=True, num_threads=1)
         return softmax(scores / self.temperature, axis=1)
+
+    def tree_columns(self, frame: pd.DataFrame) -> np.ndarray:
+        return self._tree_columns(frame, self._text_scores(frame) if self.texts else None)
 
     def predict_set(self, frame: pd.DataFrame) -> np.ndarray:
         return expected_utility_sets(self.predict_proba(frame))

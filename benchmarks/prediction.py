@@ -15,7 +15,7 @@ from .business import ROUNDS, best_times
 from .common import Figure, batch_of, folder_parser, load, print_figures, split
 from .jobs import gaussian_classes
 
-FOREST_TIMES = {"pendigits": 5, "letter": 25}  # the targets
+FOREST_TIMES = {"pendigits": 5, "letter": 3}  # the targets
 ROWS_A_CLASS, BATCH_ROWS = 20, 5_000
 
 

@@ -123,6 +123,28 @@ def solve(
     return Preorders(relation, _undominated(relation), gaps / UNITS_PER_NAT)
 
 
+def solve_favourites(favourites: np.ndarray) -> tuple[Preorders, np.ndarray]:
+    """From tables (n, M, M) of each pair's favourite relation. Gives those relations, and the rows
+    where they are no preorder. For all other rows they are the most probable one."""
+    n_rows, n_classes = favourites.shape[:2]
+    relation, transitive = (
+        (favourites == ABOVE) | (favourites == INDIFFERENT),
+        np.empty(n_rows, bool),
+    )
+    _mark_preorders(favourites, np.arange(n_classes), _Scratch.of(n_classes).masks, transitive)
+    return Preorders(relation, _undominated(relation), np.zeros(n_rows)), np.flatnonzero(
+        ~transitive
+    )
+
+
+@jit(_nrt=False)
+def _mark_preorders(
+    tables: np.ndarray, classes: np.ndarray, masks: np.ndarray, transitive: np.ndarray
+) -> None:
+    for row in range(len(tables)):
+        transitive[row] = is_preorder(tables[row], classes, masks)
+
+
 class _Scratch(NamedTuple):
     """Made in Python, since code that allocates takes longer to compile."""
 

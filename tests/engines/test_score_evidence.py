@@ -33,7 +33,7 @@ def decide(pairs, scores, widths, detail="sets", caution=1.0, tolerance=1e-3):
 
 
 @given(
-    n_classes=st.sampled_from([2, 3, 5, 9]),
+    n_classes=st.sampled_from([2, 3, 5, 8, 9]),
     scale=st.sampled_from([0.0, 0.2, 1.0, 5.0]),
     utility=st.sampled_from(["u65", "u80"]),
     bias=st.sampled_from([0.0, 0.0, 2.0]),
@@ -51,7 +51,9 @@ def test_every_detail_follows_from_the_quadruples(
     own = (class_pairs(n_classes) == whole.prediction[:, None, None]).any(axis=2)
     doubts = (whole.quadruples[..., 2:] * own[..., None]).max(axis=1)
     np.testing.assert_array_equal(whole.relation, expected.relation)
-    for found in (whole, decide(pairs, scores, widths, "sets", caution, tolerance)):
+    by_bounds = decide(pairs, scores, widths, "preorder", caution, tolerance)
+    np.testing.assert_array_equal(by_bounds.relation, expected.relation)
+    for found in (whole, by_bounds, decide(pairs, scores, widths, "sets", caution, tolerance)):
         np.testing.assert_array_equal(found.sets, expected.sets)
         np.testing.assert_array_equal(found.reason, whole.reason)
         np.testing.assert_allclose(found.epistemic, doubts[:, 0], rtol=1e-9)

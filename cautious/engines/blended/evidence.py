@@ -11,11 +11,12 @@ from ...pairs.score_grid import grid_supports
 from ...pairs.score_pairs import ScorePairs
 from ...pairs.score_supports import largest_doubts, supports_among
 from ...pairs.supports import quadruples_of
-from ...preorder import solve
+from ...preorder import Preorders, solve
 from ...preorder.arguments import checked_weights
+from ...preorder.solving import solve_favourites
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
-from .sets import UNSETTLED, Rule, settle_sets
+from .sets import UNSETTLED, Rule, settle_favourites, settle_sets
 from .tiers import Tiers, space_tiers
 
 # A wider margin says no more, and its square must stay finite.
@@ -24,6 +25,8 @@ MAX_WIDTH = 1e7
 _HALF_EPISTEMIC_WIDTH = 0.9
 # Where only sets are wanted, at most this many quadruples are held at once, or one row's.
 _PAIRS_AT_ONCE = 500_000
+# Up to this many classes, solving every pair takes less than the bounds that would spare it.
+_FEW_CLASSES = 7
 NEW_CEILING, NEW_TIERS = Ceiling(), Tiers()
 
 
@@ -78,8 +81,11 @@ class ScoreEvidence:
         if detail == "sets":
             sets, reason, gaps = self._top_sets(weights, prove_optimal)
         else:
-            quadruples = quadruples_of(self.supports())
-            whole = solve(quadruples, weights, prove_optimal)
+            if detail == "pairs" or self._by_grid or self.scores.shape[1] <= _FEW_CLASSES:
+                quadruples = quadruples_of(self.supports())
+                whole = solve(quadruples, weights, prove_optimal)
+            else:
+                whole = self._by_bounds(weights, prove_optimal)
             sets, gaps, relation = whole.sets, whole.optimality_gap, whole.relation
             reason = reasons(sets, relation)
         prediction = most_probable_member(sets, self.capped.probabilities)
@@ -109,6 +115,19 @@ class ScoreEvidence:
         members = np.ascontiguousarray(members)
         supports_among(self._pairs, scores, widths, self._tolerance, members, supports)
         return supports
+
+    def _by_bounds(self, weights: Weights, prove_optimal: bool) -> Preorders:
+        """Whole preorders. Only a row whose favourites are none needs all its quadruples."""
+        n_rows, n_classes = self.scores.shape
+        favourites = np.empty((n_rows, n_classes, n_classes), np.int8)
+        rule = Rule(*checked_weights(weights, n_classes), self._tolerance)
+        settle_favourites(self._pairs, self.scores, self._widths, rule, favourites)
+        whole, rows = solve_favourites(favourites)
+        supports = self._supports_among(rows, np.tile(np.arange(n_classes), (len(rows), 1)))
+        rest = solve(quadruples_of(supports), weights, prove_optimal)
+        whole.relation[rows], whole.sets[rows] = rest.relation, rest.sets
+        whole.optimality_gap[rows] = rest.optimality_gap
+        return whole
 
     def _top_sets(
         self, weights: Weights, prove_optimal: bool

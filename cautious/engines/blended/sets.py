@@ -13,7 +13,7 @@ from ..._native.jit import helper, jit
 from ...metrics import ALEATORIC, CONFIDENT, EPISTEMIC
 from ...pairs.score_pairs import Likelihoods
 from ...pairs.score_supports import largest_support, least_support, support
-from ...preorder.costs import ABOVE, FLOOR, INCOMPARABLE, INDIFFERENT, favourite
+from ...preorder.costs import ABOVE, BELOW, FLOOR, INCOMPARABLE, INDIFFERENT, favourite, mirrored
 
 UNSETTLED = -1
 # Under a width of about 0.93, the aleatoric degree of a tie exceeds its epistemic one.
@@ -61,6 +61,42 @@ def settle_sets(
         size, reason[row] = _settle_group(pairs, values, ranked, size, width, rule)
         for place in range(size):
             sets[row, ranked[place]] = True
+
+
+@jit(_nrt=False)
+def settle_favourites(
+    pairs: Likelihoods,
+    scores: np.ndarray,
+    widths: np.ndarray,
+    rule: Rule,
+    favourites: np.ndarray,
+) -> None:
+    """Fill each row's table of `favourites` (n, M, M). Only pairs near a threshold are solved."""
+    n_classes = scores.shape[1]
+    for row in range(len(scores)):
+        values, width, table = scores[row], widths[row], favourites[row]
+        high = 8.0 + 4.0 * width
+        strict = _bracket_threshold(pairs, width, rule, high, 1.0)
+        strict = strict if strict < high else np.inf
+        # Up to the lead `close`, every pair has the favourite `of_close`.
+        close, of_close = -1.0, INDIFFERENT
+        if _is_always_indifferent(pairs, 0.0, width, rule):
+            close = 0.0
+        else:
+            never = _bracket_threshold(pairs, width, rule, high, -1.0)
+            if never > 0.0 and _is_never_indifferent(pairs, never, width, rule):
+                close, of_close = never, INCOMPARABLE
+        for first in range(n_classes):
+            table[first, first] = INDIFFERENT
+            for second in range(first + 1, n_classes):
+                lead = values[first] - values[second]
+                if abs(lead) >= strict:
+                    found = ABOVE if lead > 0 else BELOW
+                elif abs(lead) <= close:
+                    found = of_close
+                else:
+                    found = _favourite(pairs, values, first, second, width, rule)
+                table[first, second], table[second, first] = found, mirrored(found)
 
 
 @helper
