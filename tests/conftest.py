@@ -25,7 +25,7 @@ def pytest_configure(config):
     home = tempfile.TemporaryDirectory(prefix="cautious-tests-")
     config.add_cleanup(home.cleanup)
     for name in list(os.environ):
-        if name.startswith(("CAUTIOUS_", "PREFECT_", "DASK_", "AWS_")):
+        if name.startswith(("CAUTIOUS_", "PREFECT_", "DASK_", "AWS_", "AZURE_", "GOOGLE_", "PG")):
             del os.environ[name]
     os.environ.update(
         PREFECT_HOME=os.path.join(home.name, "prefect"),
@@ -35,7 +35,7 @@ def pytest_configure(config):
         DASK_TEMPORARY_DIRECTORY=home.name,
         AWS_EC2_METADATA_DISABLED="true",
     )
-    for fixtures in ("site", "scored", "s3", "alerts"):
+    for fixtures in ("site", "scored", "s3", "clouds", "postgres", "alerts"):
         config.pluginmanager.import_plugin(f"tests.support.{fixtures}")
 
 

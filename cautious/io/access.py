@@ -9,6 +9,7 @@ from pathlib import Path
 Readers = frozenset[int]
 EVERYONE: Readers = frozenset()
 OWNER_ONLY: Readers = frozenset({-1})
+OWN_GROUP: Readers = frozenset({-2})  # whichever group the new file gets
 
 _READ, _ENTER = 0o4, 0o1
 
@@ -29,7 +30,7 @@ def widest_mode(readers: Readers, folder: str) -> int:
         return 0o777
     parent = os.stat(folder)
     group = parent.st_gid if parent.st_mode & 0o2000 else os.getegid()
-    return 0o770 if readers == {group} else 0o700
+    return 0o770 if readers <= OWN_GROUP | {group} else 0o700
 
 
 def _granted(path: Path, right: int) -> Readers:

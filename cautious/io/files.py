@@ -110,10 +110,10 @@ def output_location(address: Address, *inputs: Address | None) -> Location:
     out = Location.parse(address)
     for data in map(Location.parse, filter(None, inputs)):
         try:
-            files = [] if data.is_remote else find_files(data)
+            files = [data] if data.is_remote else [file.location for file in find_files(data)]
         except (InputError, OSError):  # the job says what is wrong when it comes to read them
             return replace(out, readers=OWNER_ONLY)
-        out = out.no_more_readable_than(file.location for file in files)
+        out = out.no_more_readable_than(files)
     return out
 
 

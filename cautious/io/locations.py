@@ -7,14 +7,15 @@ import os
 import posixpath
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
+from urllib.parse import unquote
 
 from ..errors import InputError
-from .access import EVERYONE, Readers, readers_of
-from .stores import Cloud, Disk, Store
+from .access import EVERYONE, OWN_GROUP, Readers, readers_of
+from .stores import Cloud, Database, Disk, Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _CLOUDS = {"s3": "s3", "gs": "gs", "gcs": "gs", "abfs": "abfs", "abfss": "abfs", "az": "abfs"}
 _AZURE_HOST = re.compile(r"^[\w$-]+(@(\w+\.(?:dfs|blob)\.[\w.]+))(?=/|$)")
+_PASSWORD = re.compile(r"(?is)postgres(ql)?(\+\w+)?://.*:.*@|(^|[\s?&;])(ssl)?password\s*=")
 # Ends the hidden name of a file that is still being written.
 PARTIAL_SUFFIX = ".partial"
 
@@ -46,16 +48,23 @@ class Location:
         text = os.fspath(address)
         if not text:
             raise InputError("A path is empty. Give a file, a folder or a cloud's address.")
+        if _PASSWORD.search(unquote(text)):
+            raise InputError(
+                "An address must hold no password, since it is logged and stored. Put a "
+                "database's in PGPASSWORD or ~/.pgpass, and write postgresql://USER@HOST/DB."
+            )
         scheme = _SCHEME.match(text)
         if scheme is None:
             return cls(os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/"))
         rest = text[scheme.end() :]
         if scheme[1].lower() == "file":
             return cls.parse(rest)
+        if scheme[1].lower() in ("postgresql", "postgres"):
+            return cls(rest, Database("postgresql"))
         if (cloud := _CLOUDS.get(scheme[1].lower())) is None:
             raise InputError(
-                f"Addresses that start with {scheme[0]} are not supported here. "
-                "Give a local path, or an s3://, gs:// or abfs:// address."
+                f"Addresses that start with {scheme[0]} are not supported. "
+                "Give a local path, or an s3://, gs://, abfs:// or postgresql:// address."
             )
         host = ""
         if cloud == "abfs" and (account := _AZURE_HOST.match(rest)):
@@ -87,6 +96,10 @@ class Location:
         return self.store.is_remote
 
     @property
+    def is_database(self) -> bool:
+        return isinstance(self.store, Database)
+
+    @property
     def parent(self) -> Location:
         return self.at(posixpath.dirname(self.path) or self.path)
 
@@ -94,11 +107,13 @@ class Location:
         """Another path on the same file system, as in the `FileInfo` of a listing."""
         return Location(path, self.store, self.readers)
 
-    def no_more_readable_than(self, files: Iterable[Location]) -> Location:
+    def no_more_readable_than(self, files: Sequence[Location]) -> Location:
         """This address, as a place for what is made from `files`."""
         if self.is_remote:  # a bucket has its own rules
             return self
         readers = readers_of((file.path for file in files if not file.is_remote), self.path)
+        if any(file.is_database for file in files):  # it asks for a login, so it is not public
+            readers |= OWN_GROUP
         return replace(self, readers=self.readers | readers)
 
     def contains(self, other: Location) -> bool:

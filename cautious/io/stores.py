@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO, ClassVar
 
+from ..errors import InputError
 from .access import Readers, widest_mode
 
 if TYPE_CHECKING:
@@ -154,6 +155,16 @@ class Cloud:
         from .clouds import connect
 
         return connect(self.scheme, self.host, path.partition("/")[0])
+
+
+@dataclass(frozen=True)
+class Database(Cloud):
+    """A path is `HOST/DB`. It holds no files: a job first copies the rows of a query."""
+
+    def _connection(self, path: str) -> Connection:
+        raise InputError(
+            f"{self.address(path)} is a database. It can be DATA or --labels, with --query."
+        )
 
 
 Store = Disk | Cloud

@@ -13,6 +13,7 @@ from ..progress import progress, say, show, step
 from ..report.backtest import backtest_overviews, backtest_page
 from ..storage.results import REPORT, ResultFolder, make_run_id
 from ..storage.workspace import Workspace
+from .databases import reading_query
 from .options.backtest import BacktestOptions
 from .options.base import job
 from .replay import Replay
@@ -22,6 +23,7 @@ _PERIODS = TypeAdapter(list[Period])
 
 
 @job
+@reading_query("out")
 def backtest(options: BacktestOptions) -> pa.Table:
     """Replay a dated table through the real jobs. A rerun goes on where it stopped.
 

@@ -11,6 +11,7 @@ from ..labels.labelled_input import LabelledInput, join_to_input
 from ..model.fitted import Model
 from ..progress import Table, say, show, step, warn
 from ..storage.models import current_model_id, list_model_ids, load_model, read_version, use_model
+from .databases import reading_query
 from .options.base import job
 from .options.compare import NEWEST, CompareOptions
 
@@ -18,6 +19,7 @@ _MAX_CLASSES_SHOWN = 40
 
 
 @job
+@reading_query("model")
 def compare(options: CompareOptions) -> Comparison:
     """Score the current model and a candidate on the same labelled rows.
 

@@ -10,6 +10,7 @@ from ..report.overviews import labelling_overview
 from ..storage.finished import FinishedResult
 from ..storage.results import ResultFolder
 from .alerts import alerting
+from .databases import query_copied, update_tables
 from .judging import enforce, judge_again
 from .options.base import job
 from .options.report import ReportOptions
@@ -21,18 +22,21 @@ def report(options: ReportOptions) -> Summary:
 
     The options are those of `cautious report`. Returns the summary row that the page shows.
     """
-    out = step("open result", FinishedResult, options.out).out
-    labels = None
-    if options.labels and options.on:
-        data = Location.parse(options.labels)
-        labels = NewLabels(data, options.on, options.files.text, options.replace)
-    classes = step("read classes", ClassTable.read, options.classes)
+    result = step("open result", FinishedResult, options.out)
+    out, classes = result.out, step("read classes", ClassTable.read, options.classes)
     asked = Limits(options.gates.given, options.gates.no_gate)
-    with ResultFolder(out) as folder:
+    day = result.manifest.options.day
+    with ResultFolder(out) as folder, query_copied(options, out, day) as given:
         step("claim", folder.claim)
+        labels = None
+        if given.labels and given.on:
+            data = Location.parse(given.labels)
+            labels = NewLabels(data, given.on, given.files.text, given.replace)
         judged = step(
             "join and judge", judge_again, folder, asked, labels, by_report=True, classes=classes
         )
+        with alerting(f"Updating the published rows of {out}"):
+            update_tables(out, judged.verdict.passed)
     tables, failed = judged.tables, judged.verdict.failed
     show(labelling_overview(out, judged))
     if (labels or options.classes) and tables.late:

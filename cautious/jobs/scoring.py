@@ -12,6 +12,7 @@ from ..report.overviews import scoring_overview
 from ..storage.gaps import leaving_trace
 from ..storage.results import ResultFolder
 from .alerts import alerting
+from .databases import check_query, night_input, update_tables
 from .judging import enforce, judge_again
 from .options.base import job
 from .options.score import ScoreOptions
@@ -34,6 +35,7 @@ def score(options: ScoreOptions) -> dict[str, Any]:
 
 def _score(options: ScoreOptions) -> dict[str, Any]:
     data, _, out = options.locations()
+    check_query(options.files.query, options.data)
     with Cluster(**dict(options.cluster)) as cluster:
         marker: Location | None = None
         if options.wait_for:
@@ -41,9 +43,11 @@ def _score(options: ScoreOptions) -> dict[str, Any]:
             marker = step("wait", await_marker, data, name, options.wait_minutes)
         out = output_location(out, data, options.costs and options.location(options.costs))
         with ResultFolder(out, options.overwrite) as folder:
-            run = ScoringRun(options, cluster, folder, marker)
-            manifest = run.result()
+            with night_input(options, folder) as with_files:
+                run = ScoringRun(with_files, cluster, folder, marker)
+                manifest = run.result()
             judged = step("apply gates", judge_again, folder, run.asked_limits)
+            update_tables(out, judged.verdict.passed, options.publishing)
     verdict, summary = judged.verdict, manifest.summary
     show(scoring_overview(out, manifest, judged))
     if findings := judged.night.drift.findings[:_MAX_FINDINGS]:
@@ -63,4 +67,5 @@ def check_options(**keywords: Any) -> None:
     """Refuse what `score` would refuse before it reads anything."""
     options = ScoreOptions.parse(keywords)
     options.locations()
+    check_query(options.files.query, options.data)
     Cluster(**dict(options.cluster))

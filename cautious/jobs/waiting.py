@@ -31,6 +31,8 @@ def await_delivery(options: ScoreOptions) -> None:
     A marker that several days share says nothing of tonight's input.
     """
     data, today = options.location(options.data), options.day or datetime.date.today()
+    if data.is_database:  # it shows no sign of a delivery
+        return
 
     def has_own_marker(day: datetime.date) -> bool:
         that_days = options.model_copy(update={"day": day}).location(options.data)
@@ -80,6 +82,8 @@ def _marker_of(data: Location, marker: str) -> Location:
     """A bare name lies in the input's folder: for a glob, the last one before any wildcard."""
     if "://" in marker or posixpath.isabs(marker):
         return Location.parse(marker)
+    if data.is_database:
+        raise InputError("With a query, --wait-for needs the full path or address of its marker.")
     if glob.has_magic(data.path) and not data.exists():
         fixed = takewhile(lambda part: not glob.has_magic(part), data.path.split("/"))
         data = data.at("/".join(fixed) or "/")

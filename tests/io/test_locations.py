@@ -19,6 +19,11 @@ def test_paths_become_full(tmp_path, monkeypatch):
         "https://host/a?sig=hush",
         "abfs://box:hush@firm.dfs.core.windows.net/a",
         "abfs://box/a?sig=hush",
+        "postgresql://me:hush@host/db",
+        "postgres://me:hu/hush@host/db",
+        "postgresql://host/db?sslmode=require&pass%77ord=hush",
+        "jdbc:postgresql://host/db?password=hush",
+        "host=db password=hush",
     ],
 )
 def test_an_address_with_a_secret_is_refused_and_not_repeated(address):

@@ -10,8 +10,6 @@ from cautious.io.locations import Location
 from tests.support.job_nights import write_night
 from tests.support.processes import Processes, find_tool, free_ports, wait_until
 
-pytest_plugins = ["tests.support.clouds"]
-
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
 PORT_OPTIONS = [
     f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")

@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...io.locations import Location
 from .base import Flag, Options
 from .gates import PANEL, ScoreGates
+from .publishing import PublishOptions
 from .report import Classes
 from .shared import (
     SHARE,
@@ -136,6 +137,7 @@ class ScoreOptions(Options):
     gates: ScoreGates
     ignore_drift: Annotated[Names, names_flag("Let this column drift.", PANEL)] = None  # type: ignore[assignment]
     cluster: ClusterOptions
+    publishing: PublishOptions
 
     @model_validator(mode="after")
     def _can_follow(self) -> Self:

@@ -47,13 +47,18 @@ def names_flag(help: str, panel: str | None = None) -> Flag:
 
 Data = Annotated[
     Address,
-    path_flag("DATA", "A table: a file, a folder, a glob or an s3:// address.", is_argument=True),
+    path_flag(
+        "DATA",
+        "A table: a file, a folder, a glob, a cloud's address or a database.",
+        is_argument=True,
+    ),
 ]
 Label = Annotated[str, Flag("COL", "The column that holds the class.")]
 ModelFolder = Annotated[Address, path_flag("DIR", "The model folder.")]
 Out = Annotated[Address, path_flag("DIR", "The result folder.")]
 Overwrite = Annotated[Switch, Flag(None, "Replace another result there.")]
 
+DATABASE = "Database"
 _FILES = "Files whose form cannot be told"
 
 
@@ -75,9 +80,18 @@ class FileOptions(Options):
         ),
     ] = None
 
+    query: Annotated[
+        OptionalText,
+        Flag(
+            "SQL",
+            "The rows to read from postgresql://HOST/DB. {day} is the night's date.",
+            DATABASE,
+        ),
+    ] = None
+
     @property
     def text(self) -> TextOptions:
-        return TextOptions(**self.model_dump())
+        return TextOptions(**self.model_dump(exclude={"query"}))
 
     @model_validator(mode="after")
     def _readable(self) -> Self:
