@@ -1,6 +1,7 @@
 """The `report` job: score a finished night against labels that came later, and redraw its page."""
 
 from ..columns.class_table import ClassTable
+from ..io.files import output_location
 from ..io.locations import Location
 from ..labels.late_scores import NewLabels
 from ..nights.summaries import Summary
@@ -23,7 +24,8 @@ def report(options: ReportOptions) -> Summary:
     The options are those of `cautious report`. Returns the summary row that the page shows.
     """
     result = step("open result", FinishedResult, options.out)
-    out, classes = result.out, step("read classes", ClassTable.read, options.classes)
+    out = output_location(result.out, result.out, options.labels)
+    classes = step("read classes", ClassTable.read, options.classes)
     asked = Limits(options.gates.given, options.gates.no_gate)
     day = result.manifest.options.day
     with ResultFolder(out) as folder, query_copied(options, out, day) as given:

@@ -13,6 +13,7 @@ from ..progress import say, step
 from ..storage.models import check_model_folder, current_model_id, list_model_ids
 from ..storage.results import make_run_id
 from .comparing import compare
+from .databases import reading_query
 from .inheriting import inherited
 from .options.base import Keywords, Options, job
 from .options.compare import CompareOptions
@@ -29,6 +30,7 @@ class Retraining(TypedDict):
 
 
 @job
+@reading_query("model")
 def retrain(options: RetrainOptions) -> Retraining:
     """Train on all but the newest days, and promote the candidate if it is better on those.
 

@@ -23,6 +23,7 @@ from ..report.training_overviews import model_overviews, suspects_overview, trai
 from ..sources.text.encoder import check_encoder
 from ..storage.models import check_model_folder, has_current_model, load_model, save_model
 from ..training.reading import TrainingData, read_training
+from .databases import reading_query
 from .inheriting import NOTHING, Inherited, inherited
 from .options.base import job
 from .options.evaluate import EvaluateOptions
@@ -38,6 +39,7 @@ class TrainingOutcome(TypedDict):
 
 
 @job
+@reading_query("model")
 def train(options: TrainOptions) -> TrainingOutcome:
     """Train on labelled rows, and add the model to a model folder as its current version.
 

@@ -73,7 +73,8 @@ def test_a_refused_night_asks_again(night, tickets):
 
 
 def test_a_night_that_late_labels_fail_is_taken_back(night, tickets, tmp_path):
-    night(), night(NEXT_DAY)
+    night()
+    night(NEXT_DAY)
     late = {"labels": tickets, "on": "tag"}
     late["query"] = "SELECT tag, label FROM tickets WHERE day = {day}"
     with pytest.raises(GateError):
