@@ -1,73 +1,36 @@
 """Scoring the pieces of the input. A worker reads and writes each by itself."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from ..decisions.audit import default_share, draws
-from ..decisions.costs import CostTable
+from ..decisions.audit import draws
 from ..decisions.past_nights import sample_rows, sample_share
-from ..drift.faults import ColumnFault, concerned_rows
 from ..drift.tally import Tally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
-from ..model.attribution import attribute
-from ..model.fitted import Model
 from ..nights.input.pieces import PieceData, read_piece
 from ..nights.input.plan import Piece, Plan
-from ..nights.input.request import Request
 from ..nights.repeats import RepeatCheck
-from ..nights.summaries import Stamp
 from ..nights.totals import Totals
 from ..nights.verdict import Limits
 from ..progress import progress, say
-from ..storage.manifest import ScoringChoices
 from ..storage.row_tables import (
-    action_columns,
-    because_column,
-    predictions_table,
-    probability_columns,
     write_predictions,
     write_relations,
 )
 from ..storage.workspace import Workspace
+from .answers import Assignment
 
 if TYPE_CHECKING:
     from ..cluster.connection import Cluster
 
 CSV_NAME = "predictions.csv"
 OUTCOMES = "outcomes"
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """What all pieces of a run share."""
-
-    model: Model
-    request: Request
-    work: Workspace
-    stamp: Stamp
-    choices: ScoringChoices
-    costs: CostTable | None
-    n_rows: int = 0  # of the whole input, once it is planned
-    faults: Sequence[ColumnFault] = ()  # the rows that they concern are not accepted
-
-    @property
-    def audit_share(self) -> float | None:
-        """None for no column `audit`."""
-        if self.choices.audit is None and self.model.promise:
-            return default_share(self.n_rows)
-        return self.choices.audit
-
-    @property
-    def outcomes(self) -> Location:
-        """The folder of the pieces' notes."""
-        return self.work.note(f"{OUTCOMES}/withheld" if self.faults else OUTCOMES)
 
 
 class Outcome(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -103,7 +66,7 @@ def score_pieces(
     """The outcome of all pieces, and how many of their rows no earlier attempt had scored."""
     digits = max(6, len(str(len(plan.pieces))))
     pieces = [(f"{index:0{digits}}", piece) for index, piece in enumerate(plan.pieces)]
-    noted = {file.name for file in assignment.outcomes.files()}
+    noted = {file.name for file in _notes(assignment).files()}
     to_do = [piece for number, piece in pieces if f"{number}.json" not in noted]
     if len(to_do) < len(pieces):
         say(f"Reusing {len(pieces) - len(to_do):,} of {len(pieces):,} pieces")
@@ -125,7 +88,7 @@ def score_pieces(
 def score_piece(assignment: Assignment, numbered: tuple[str, Piece]) -> Outcome:
     """Score a piece, unless an earlier attempt did. Its note, written last, marks it as done."""
     number, piece = numbered
-    note = assignment.outcomes / f"{number}.json"
+    note = _notes(assignment) / f"{number}.json"
     outcome = _earlier_outcome(note, assignment.work)
     if outcome is None:
         outcome = _score(assignment, number, piece)
@@ -136,6 +99,11 @@ def score_piece(assignment: Assignment, numbered: tuple[str, Piece]) -> Outcome:
 def write_predictions_csv(work: Workspace, names: list[str]) -> None:
     with work.staged(CSV_NAME).writing() as sink:
         write_csv((work.staged(name).read_table() for name in names), sink)
+
+
+def _notes(assignment: Assignment) -> Location:
+    """A night that is scored again, for its faulty columns, must not find the first pass's."""
+    return assignment.work.note(f"{OUTCOMES}/withheld" if assignment.faults else OUTCOMES)
 
 
 def _in_order(outcomes: Iterable[tuple[int, Outcome]]) -> Iterator[Outcome]:
@@ -161,35 +129,12 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     model, choices, stamp = assignment.model, assignment.choices, assignment.stamp
     classes, costs = assignment.request.classes, assignment.costs
     read = read_piece(piece, assignment.request)
-    decisions = model.decide(read.rows, choices.detail, choices.prove_optimal or None)
-    if assignment.faults and decisions.accept is not None:
-        concerned = concerned_rows(model, assignment.faults, read.rows)
-        decisions = replace(decisions, accept=decisions.accept & ~concerned)
-        if decisions.accept_group is not None:
-            decisions = replace(decisions, accept_group=decisions.accept_group & ~concerned)
-    optional: dict[str, pa.Array] = {}
-    if costs:
-        optional |= action_columns(costs, decisions.probabilities, read.cost_scales)
-    if choices.because:
-        effects = attribute(model, read.rows, decisions.prediction)
-        names = [column.name for column in assignment.request.schema.columns]
-        optional["because"] = because_column(effects, names, choices.because)
-    if choices.probabilities:
-        optional |= probability_columns(decisions.probabilities, model.classes)
-    predictions = predictions_table(
-        read.passthrough, read.codes, decisions, classes, optional, stamp
+    row_ids, decisions = read.passthrough["row_id"].to_numpy(), assignment.decide(read.rows)
+    answers = assignment.columns(read.rows, decisions, row_ids, read.codes, read.cost_scales)
+    predictions = pa.table(
+        [*read.passthrough.columns, *answers.values()], [*read.passthrough.column_names, *answers]
     )
-    row_ids = predictions["row_id"].to_numpy()
-    drawn = draws(row_ids, assignment.n_rows, stamp.day)
-    audit = drawn < (assignment.audit_share or 0)
-    if assignment.audit_share is not None:
-        predictions = predictions.append_column("audit", pa.array(audit))
-    for name, column in (
-        decisions.group_columns(model.groups.names) if model.groups else {}
-    ).items():
-        predictions = predictions.append_column(name, column)
-    if read.cost_scales is not None:
-        predictions = predictions.append_column("cost_scale", pa.array(read.cost_scales))
+    drawn, audit = draws(row_ids, assignment.n_rows, stamp.day), assignment.audit(row_ids)
     sampled = np.flatnonzero(drawn < sample_share(assignment.n_rows, len(classes)))
     label = assignment.request.label
     labels = predictions[assignment.request.output_name(label)] if label else None

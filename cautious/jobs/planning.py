@@ -14,7 +14,8 @@ from ..nights.input.request import Request
 from ..nights.input.survey import PieceSize, survey_files
 from ..progress import progress
 from ..storage.manifest import ScoringChoices
-from .piece_scoring import OUTCOMES, Assignment
+from .answers import Assignment
+from .piece_scoring import OUTCOMES
 
 # Enough pieces to keep the workers busy to the end, where the limits below allow.
 _PIECES = 64

@@ -1,11 +1,13 @@
 """The `score` job: wait for the input, make the result, and judge it by the gates."""
 
+import datetime
 from typing import Any
 
 from ..cluster.connection import Cluster
 from ..errors import quote_all
 from ..io.files import output_location
 from ..io.locations import Location
+from ..nights.summaries import Summary
 from ..nights.verdict import Limits
 from ..progress import Table, say, show, step, warn
 from ..report.overviews import scoring_overview
@@ -22,8 +24,16 @@ from .waiting import await_marker
 _MAX_FINDINGS = 5  # the report has them all
 
 
+class Scored(Summary):
+    """The row of `summary.parquet`."""
+
+    model_id: str
+    run_id: str
+    day: datetime.date | None
+
+
 @job
-def score(options: ScoreOptions) -> dict[str, Any]:
+def score(options: ScoreOptions) -> Scored:
     """Score every row of the input into a result folder. A rerun goes on where it stopped.
 
     The options are those of `cautious score`. Returns the row of `summary.parquet`.
@@ -33,7 +43,7 @@ def score(options: ScoreOptions) -> dict[str, Any]:
         return _score(options)
 
 
-def _score(options: ScoreOptions) -> dict[str, Any]:
+def _score(options: ScoreOptions) -> Scored:
     data, _, out = options.locations()
     check_query(options.files.query, options.data)
     with Cluster(**dict(options.cluster)) as cluster:
@@ -60,7 +70,7 @@ def _score(options: ScoreOptions) -> dict[str, Any]:
         )
     Limits().after(verdict).refuse_small(str(data), summary["n_rows"] + summary["n_rejected"])
     enforce(out, verdict.failed)
-    return {**summary, **vars(manifest.stamp)}
+    return Scored(**summary, model_id=manifest.model_id, run_id=manifest.run_id, day=options.day)
 
 
 def check_options(**keywords: Any) -> None:

@@ -45,12 +45,13 @@ from ..storage.night_file import STORED_NIGHT, write_night
 from ..storage.night_tables import TABLE_FILES, NightTables
 from ..storage.past_nights import SAMPLE_FILE, write_sample
 from ..storage.results import GATES_FILE, REPORT, ResultFolder, make_run_id
-from ..storage.row_tables import relations_warning, reserved_columns
+from ..storage.row_tables import relations_warning
 from ..storage.verdicts import read_verdict
+from .answers import Assignment
 from .following import follow, tell
 from .judging import judge, stage_verdict
 from .options.score import ScoreOptions
-from .piece_scoring import CSV_NAME, Assignment, Outcome, score_pieces, write_predictions_csv
+from .piece_scoring import CSV_NAME, Outcome, score_pieces, write_predictions_csv
 from .planning import make_plan
 from .segmenting import segments_table
 from .timing import TimedSteps
@@ -223,14 +224,16 @@ class ScoringRun:
     def _begin(self, stamp: Stamp, job_key: str, files: list[SourceFile]) -> Assignment:
         self._cluster.warm_up(is_large=sum(file.size for file in files) > _LARGE_BYTES)
         model, choices = self._model, self._choices(self._costs)
-        reserved = reserved_columns(model, choices)
-        request = Request.for_model(model, choices.kept, self._options.files.text, reserved)
-        request = replace(request, cost_scale=choices.cost_scale)
+        request = Request.for_model(model, choices.kept, self._options.files.text)
         remember = {"job": job_key, "model_id": stamp.model_id, "day": str(stamp.day or "")}
         names = [*_TABLE_FOLDERS, *self._single_files(), PASSED]
         work = self._folder.begin(stamp.run_id, names, remember)
         self._cluster.require_visible(files[0].location, files[-1].location, self._folder.probe)
-        return Assignment(model, request, work, stamp, choices, self._costs)
+        assignment = Assignment(model, request, work, stamp, choices, self._costs)
+        request = replace(
+            request, reserved=assignment.column_names(), cost_scale=choices.cost_scale
+        )
+        return replace(assignment, request=request)
 
     def _plan(self, assignment: Assignment, files: list[SourceFile]) -> Plan:
         plan = make_plan(self._cluster, assignment, files)

@@ -9,7 +9,7 @@ from ..columns.names import require
 from ..metrics import UNKNOWN, UNLABELLED
 from ..nights.segments import Segments, shortfalls
 from ..progress import warn
-from .piece_scoring import Assignment
+from .answers import Assignment
 
 
 def segments_table(assignment: Assignment, parts: list[str]) -> pa.Table | None:

@@ -6,110 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..decisions.costs import CostTable
 from ..decisions.decisions import Decisions
 from ..io.locations import Location
-from ..metrics import UNLABELLED, row_utility
-from ..model.fitted import Model
-from ..nights.summaries import Stamp
 from ..preorder.relations import Relation, relations_of
-from .manifest import ScoringChoices
 
-_ALWAYS_RESERVED = (
-    "row_id",
-    "source_file",
-    "source_row",
-    "prediction",
-    "probability",
-    "prediction_set",
-    "set_size",
-    "reason",
-    "epistemic",
-    "aleatoric",
-    "optimality_gap",
-    "conformal_set",
-    "u65",
-    "u80",
-    "model_id",
-    "run_id",
-    "day",
-    "error",
-)
 _RELATIONS = [relation.name.lower() for relation in Relation]
 DEGREES = ("first_preferred", "second_preferred", "epistemic", "aleatoric")
 _PAIRS_PER_ROW_GROUP = 1 << 18
 _HUGE_RELATIONS = 10**8
 _BYTES_PER_RELATION = {"preorder": 0.5, "pairs": 25}  # on disk
-
-
-def reserved_columns(model: Model, choices: ScoringChoices) -> list[str]:
-    """An input column with one of these names comes out as input_<name>.
-
-    An optional column takes its name only where it is asked for, so other results keep theirs.
-    """
-    names = list(_ALWAYS_RESERVED)
-    if model.promise:
-        names += ["accept", "audit"]
-    elif choices.audit is not None:
-        names.append("audit")
-    if model.groups:
-        names += ["group", "group_probability", "accept_group"]
-    if choices.costs:
-        names += ["action", "expected_cost"]
-    if choices.cost_scale:
-        names.append("cost_scale")
-    if choices.because:
-        names.append("because")
-    if choices.probabilities:
-        names += _probability_names(model.classes)
-    return names
-
-
-def action_columns(
-    costs: CostTable, probabilities: np.ndarray, scales: np.ndarray | None
-) -> dict[str, pa.Array]:
-    chosen, expected = costs.choose(probabilities, scales)
-    actions = pa.array(costs.actions, pa.string())
-    return {"action": actions.take(chosen), "expected_cost": pa.array(expected)}
-
-
-def because_column(effects: np.ndarray, columns: list[str], n_named: int) -> pa.Array:
-    """For effects (n, columns), the names of each row's largest, in falling order."""
-    largest = np.argsort(-effects, axis=1, kind="stable")[:, :n_named]
-    offsets = np.arange(len(effects) + 1, dtype=np.int32) * largest.shape[1]
-    return pa.ListArray.from_arrays(offsets, pa.array(columns, pa.string()).take(largest.ravel()))
-
-
-def probability_columns(probabilities: np.ndarray, classes: np.ndarray) -> dict[str, pa.Array]:
-    columns = map(pa.array, np.ascontiguousarray(probabilities.T))
-    return dict(zip(_probability_names(classes), columns, strict=True))
-
-
-def _probability_names(classes: np.ndarray) -> list[str]:
-    return [f"probability_{name}" for name in classes.tolist()]
-
-
-def predictions_table(
-    passthrough: pa.Table,
-    truth: np.ndarray,
-    decisions: Decisions,
-    classes: pa.Array,
-    optional: dict[str, pa.Array],
-    stamp: Stamp,
-) -> pa.Table:
-    scores = {
-        name: pa.array(row_utility(truth, decisions.sets, name), mask=truth == UNLABELLED)
-        for name in ("u65", "u80")
-    }
-    return pa.table(
-        {
-            **dict(zip(passthrough.column_names, passthrough.columns, strict=True)),
-            **decisions.columns(classes),
-            **optional,
-            **scores,
-            **stamp.columns(len(truth)),
-        }
-    )
 
 
 def write_predictions(file: Location, predictions: pa.Table) -> None:
