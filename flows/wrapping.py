@@ -26,8 +26,6 @@ from .launch import PARAMETER_NAMES
 from .server import server_if_none
 from .supervising import FlowSupervisor, in_sight_of_prefect
 
-# Live objects cannot be the parameters of a deployment.
-_PYTHON_ONLY = ("client",)
 _OPTION_NAMES = {parameter: option for option, parameter in PARAMETER_NAMES.items()}
 _outcome: ContextVar[Future[Any] | None] = ContextVar("outcome", default=None)
 
@@ -86,15 +84,14 @@ def flow_of(
         options = {_OPTION_NAMES.get(key, key): value for key, value in given.items()}
         return in_sight_of_prefect(lambda: start(options), _callers_outcome())
 
-    hints = {**typing.get_type_hints(job, localns={"Client": Any}), **types}
     signature = inspect.Signature(
         [
             parameter.replace(
                 name=PARAMETER_NAMES.get(parameter.name, parameter.name),
-                annotation=_in_json(hints[parameter.name]),
+                annotation=_in_json(types.get(parameter.name, parameter.annotation)),
             )
             for parameter in inspect.signature(job).parameters.values()
-            if parameter.name not in _PYTHON_ONLY
+            if parameter.name != "client"  # a live object cannot be a deployment's parameter
         ]
     )
     set_signature(run, signature)

@@ -21,6 +21,7 @@ from .vector_type import (
     holds,
     intrinsic,
     larger,
+    loader,
     smaller,
     splatter,
     store,
@@ -36,7 +37,7 @@ _VECTOR, _INTEGERS = _floats.llvm, Vector(types.int64, LANES).llvm
 
 _KINDS = {types.float64: _floats, types.float32: Vector(types.float32, 2 * LANES)}
 
-splat = splatter(_floats)
+load, splat = loader(*_KINDS.values()), splatter(_floats)
 for _kind in _KINDS.values():
     define_operator(_kind, "add", "fadd")
     define_operator(_kind, "sub", "fsub")
@@ -49,18 +50,6 @@ def _call(builder: Any, name: str, *args: Any) -> Any:
     name = f"llvm.{name}.v{vector.count}f{8 * REGISTER_BYTES // vector.count}"
     kind = ir.FunctionType(vector, [vector] * len(args))
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-
-@intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    """The register's worth of numbers that starts at a flat offset of a C-ordered array."""
-    kind = _KINDS[array.dtype]
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = builder.bitcast(address(context, builder, signature, args), kind.llvm.as_pointer())
-        return builder.load(start, align=4, typ=kind.llvm)
-
-    return (kind(array, types.intp), generate) if kind.fits(array) else None
 
 
 @intrinsic

@@ -58,15 +58,17 @@ def broadcast(builder: Any, kind: Vector, value: Any) -> Any:
     return shuffle(builder, first, first, (0,) * kind.llvm.count)
 
 
-def loader(kind: Vector) -> Any:
+def loader(*kinds: Vector) -> Any:
     """`load(array, offset)`: the vector that starts at a flat offset of a C-ordered array."""
 
     @intrinsic
     def load(typing: Any, array: Any, offset: Any) -> Any:
+        kind = next((kind for kind in kinds if kind.fits(array)), kinds[0])
+
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             start = address(context, builder, signature, args)
             pointer = builder.bitcast(start, kind.llvm.as_pointer())
-            return builder.load(pointer, align=8, typ=kind.llvm)
+            return builder.load(pointer, align=4, typ=kind.llvm)
 
         return (kind(array, types.intp), generate) if kind.fits(array) else None
 

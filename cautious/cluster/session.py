@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
-from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
 from distributed import Client
 
+from .._native.executor import Item, Result
 from ..io.locations import Location
 from ..progress import say
 from ..storage.formats import package_version
 from .capacity import Capacity, read_capacity
 from .faults import ClusterError, ClusterSetupError, is_transient
 from .local import close_local_cluster, start_local_cluster
-from .tasks import first_unseen, version_error
+from .tasks import first_unseen, require_version
 
 # Python may be slow to start on a busy machine; a local worker that fails is noticed at once.
 _SECONDS_FOR_LOCAL_WORKERS = 300
@@ -127,7 +127,8 @@ class Session:
         return self._address or (scheduler.address if scheduler else "the given client")
 
     def _check_workers(self, client: Client, must_see: list[Location]) -> None:
-        def on_workers(function: Callable[..., Any], argument: Any) -> dict[str, Any]:
+        def on_workers(function: Callable[[Item], Result], argument: Item) -> dict[str, Result]:
+            """By address. A worker that fails, as when it is just leaving, gives its error."""
             limit = 4 * self._timeout
             call = client._run  # unlike `run`, it can be given a time limit
             try:
@@ -137,22 +138,16 @@ class Session:
             except OSError as error:
                 raise ClusterError(f"The workers at {self._where} do not answer: {error}") from None
 
-        ours = package_version()
         for worker, theirs in on_workers(metadata.version, "cautious").items():
-            if isinstance(theirs, metadata.PackageNotFoundError):
-                raise version_error(f"The worker at {worker}", None, ours)
-            if isinstance(theirs, str) and theirs != ours:
-                raise version_error(f"The worker at {worker}", theirs, ours)
-        try:
-            theirs = client.run_on_scheduler(metadata.version, "cautious")
-        except metadata.PackageNotFoundError:
-            theirs = None
-        if theirs != ours:
-            raise version_error(f"The scheduler at {self._where}", theirs, ours)
-        if must_see:
-            for worker, unseen in on_workers(first_unseen, must_see).items():
-                if isinstance(unseen, tuple):  # else it sees all, or is just leaving
-                    _refuse_blind_worker(worker, *unseen)
+            if isinstance(theirs, str | metadata.PackageNotFoundError):
+                require_version(f"The worker at {worker}", theirs, package_version())
+        schedulers = None
+        with suppress(metadata.PackageNotFoundError):
+            schedulers = client.run_on_scheduler(metadata.version, "cautious")
+        require_version(f"The scheduler at {self._where}", schedulers, package_version())
+        for worker, unseen in on_workers(first_unseen, must_see).items():
+            if isinstance(unseen, tuple):
+                _refuse_blind_worker(worker, *unseen)
 
 
 def _refuse_blind_worker(worker: str, location: Location, error: OSError | None) -> None:

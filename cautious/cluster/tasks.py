@@ -20,18 +20,18 @@ def run_task(shared: Box, call: Box, driver_version: str) -> Box:
     """Run a pickled `(function, item)`, which the scheduler thus never has to import."""
     from .._native.threads import one_thread
 
-    if package_version() != driver_version:  # a worker that joined after the first check
-        raise version_error("A worker", package_version(), driver_version)
+    require_version("A worker", package_version(), driver_version)  # it may have joined late
     function, item = pickle.loads(call.value)
     with one_thread():
         return Box(function(shared.value, item))
 
 
-def version_error(who: str, theirs: str | None, ours: str) -> ClusterSetupError:
-    has = f"has cautious {theirs}" if theirs else "does not have cautious installed"
-    return ClusterSetupError(
-        f"{who} {has}, but this job runs cautious {ours}. Install that on the whole cluster."
-    )
+def require_version(who: str, theirs: object, ours: str) -> None:
+    if theirs != ours:
+        has = f"has cautious {theirs}" if isinstance(theirs, str) else "lacks cautious"
+        raise ClusterSetupError(
+            f"{who} {has}, but this job runs cautious {ours}. Install that on the whole cluster."
+        )
 
 
 def first_unseen(locations: list[Location]) -> tuple[Location, OSError | None] | None:

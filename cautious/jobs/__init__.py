@@ -4,27 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .backtesting import backtest
-    from .charting import history
-    from .comparing import compare
-    from .evaluation import evaluate
-    from .explaining import explain
-    from .labelling import report
-    from .reviewing import review
-    from .scoring import score
-    from .training import train
-
-__all__ = [
-    "backtest",
-    "compare",
-    "evaluate",
-    "explain",
-    "history",
-    "report",
-    "review",
-    "score",
-    "train",
-]
+    from .backtesting import backtest as backtest
+    from .charting import history as history
+    from .comparing import compare as compare
+    from .evaluation import evaluate as evaluate
+    from .explaining import explain as explain
+    from .labelling import report as report
+    from .reviewing import review as review
+    from .scoring import score as score
+    from .training import train as train
 
 # Imported on first use, so that a scheduler or a worker loads only what its tasks need.
 # No module has its job's name, since importing it would then hide the job.
@@ -39,6 +27,7 @@ _MODULES = {
     "score": "scoring",
     "train": "training",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,8 @@
 import time
 from typing import cast
 
-from ..cluster import tokenize
 from ..cluster.connection import Cluster
+from ..cluster.hashing import tokenize
 from ..columns.class_table import ClassTable
 from ..errors import InputError
 from ..evaluation import tables

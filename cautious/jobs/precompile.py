@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..cluster.connection import Cluster
 from ..errors import CautiousWarning
 from ..preorder import most_probable_preorder
 from .scoring import score
@@ -26,16 +25,16 @@ def precompile() -> None:
     hard_row = np.random.default_rng(0).dirichlet(np.ones(4), (1, 45))
     most_probable_preorder(hard_row)
     most_probable_preorder(hard_row[:, :3], solver="ilp")
-    with TemporaryDirectory() as temporary, Cluster(workers=1) as cluster:
-        folder, client = Path(temporary), cluster.client()
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
         data, costs = str(folder / "rows.parquet"), str(folder / "costs.parquet")
         pq.write_table(pa.table({"class": range(_CLASSES), "review": [1.0] * _CLASSES}), costs)
         for preset, n_rows in _FITS:
             model = str(folder / f"{preset}-{n_rows}")
             pq.write_table(_table(n_rows), data)
-            train(data, "label", model, preset=preset, client=client)
-            score(data, model, f"{model}-preorder", client=client)
-            score(data, model, f"{model}-sets", detail="sets", costs=costs, client=client)
+            train(data, "label", model, preset=preset)
+            score(data, model, f"{model}-preorder")
+            score(data, model, f"{model}-sets", detail="sets", costs=costs)
 
 
 def _table(n_rows: int) -> pa.Table:
