@@ -13,8 +13,8 @@ from statistics import geometric_mean
 import numpy as np
 
 from cautious import PreorderClassifier, most_probable_preorder
-from cautious.preorder import Preorders
 from cautious.preorder.costs import FLOOR
+from cautious.preorder.solving import Preorders
 
 from .common import (
     Figure,

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .estimators.baselines import NondetClassifier, VoteClassifier
     from .estimators.preorder import PreorderClassifier
     from .metrics import u65, u65_scorer, u80, u80_scorer
-    from .preorder import most_probable_preorder
+    from .preorder.solving import most_probable_preorder
 
 __all__ = [
     "NondetClassifier",
@@ -25,7 +25,7 @@ _MODULES = {
     "NondetClassifier": "estimators.baselines",
     "PreorderClassifier": "estimators.preorder",
     "VoteClassifier": "estimators.baselines",
-    "most_probable_preorder": "preorder",
+    "most_probable_preorder": "preorder.solving",
     "u65": "metrics",
     "u65_scorer": "metrics",
     "u80": "metrics",

@@ -37,6 +37,12 @@ class Measures(TypedDict):
     mixed_share: float | None
 
 
+class HeldOut(Measures):
+    """The measures on held-out rows, at one caution."""
+
+    caution: float
+
+
 MEASURES = tuple(Measures.__annotations__)
 
 

@@ -19,8 +19,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.cpython.hashing  # defines symbols that loaded code may link to
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -45,7 +47,8 @@ class CodeCache(NullCache):
         return self._format.locator.get_cache_path()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # numba loads its whole compiler here. Finished code needs only the memory runtime.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in self._folders:
             with suppress(OSError):

@@ -17,8 +17,8 @@ from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import betainc
 
 from .._native.named_arrays import NamedArrays, stored
 from ..errors import InputError
@@ -160,7 +160,7 @@ class Acceptance(NamedArrays):
 def chance_of_so_few(error: ArrayLike, n_rows: ArrayLike, rate: float) -> np.ndarray:
     """P(Binomial(n, rate) ≤ error · n), also for numbers of rows that are not whole."""
     n_errors = np.multiply(error, n_rows)
-    return betainc(np.maximum(n_rows - n_errors, 1e-12), n_errors + 1, 1 - rate)
+    return scipy.special.betainc(np.maximum(n_rows - n_errors, 1e-12), n_errors + 1, 1 - rate)
 
 
 def check_level(level: object, name: str) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from ..columns.rows import split_mix
 
@@ -109,8 +109,8 @@ class Strata:
             return (fewest + most) / 2, fewest, most
         scale, tail = (n_rows - 1) / (n_rows - n_labels), (1 - CONFIDENCE) / 2
         right, wrong = scale * n_right, scale * (n_labels - n_right)
-        low = betaincinv(right, wrong + 1, tail) if right else 0.0
-        high = betaincinv(right + 1, wrong, 1 - tail) if wrong else 1.0
+        low = scipy.special.betaincinv(right, wrong + 1, tail) if right else 0.0
+        high = scipy.special.betaincinv(right + 1, wrong, 1 - tail) if wrong else 1.0
         counts = n_rows * n_right / n_labels, math.floor(n_rows * low), math.ceil(n_rows * high)
         value, low, high = np.clip(counts, fewest, most).tolist()
         return value, low, high

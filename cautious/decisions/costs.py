@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._native.jit import jit
 from ..columns import cells
 from ..columns.class_table import NO_TABLE, ClassTable
 from ..columns.labels import class_codes
@@ -20,7 +19,6 @@ from ..io.small_tables import read_small_table
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROUNDING = 1e-6
 _FORM = "It needs a row for each true class, and a column of numbers for each action."
 
 
@@ -73,9 +71,11 @@ class CostTable:
         """`best_actions`, as positions in `actions`. Of equally cheap ones, the first wins."""
         if probabilities.shape[1] != len(self.costs):
             raise ValueError("The probabilities and the costs are for different classes.")
+        from .least_cost import least_expected_cost
+
         scales = np.ones(len(probabilities)) if scales is None else np.array(scales, np.float64)
         probabilities = np.ascontiguousarray(probabilities, np.float64)
-        return _least_expected_cost(probabilities, self.costs, scales, self._is_scaled)
+        return least_expected_cost(probabilities, self.costs, scales, self._is_scaled)
 
     def realised(
         self, truth: np.ndarray, chosen: np.ndarray, scales: np.ndarray | float = 1.0
@@ -102,33 +102,6 @@ def read_scales(
         "scale the costs, which takes a number of 0 or more"
         for row, cell in zip(rows.tolist(), shown, strict=True)
     }
-
-
-@jit
-def _least_expected_cost(
-    probabilities: np.ndarray, costs: np.ndarray, scales: np.ndarray, is_scaled: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """No matrix product, whose rounding would depend on how many rows come together.
-
-    Probability that a row lacks is that of unknown classes, for which each action costs its most.
-    """
-    chosen, least = np.empty(len(probabilities), np.int64), np.empty(len(probabilities))
-    expected = np.empty(costs.shape[1])
-    for row in range(len(probabilities)):
-        expected[:] = 0.0
-        for code in range(len(costs)):
-            for action in range(len(expected)):
-                expected[action] += probabilities[row, code] * costs[code, action]
-        unknown = 1.0 - probabilities[row].sum()
-        if unknown > _ROUNDING:
-            for action in range(len(expected)):
-                expected[action] += unknown * costs[:, action].max()
-        for action in range(len(expected)):
-            if is_scaled[action]:
-                expected[action] *= scales[row]
-        chosen[row] = expected.argmin()
-        least[row] = expected[chosen[row]]
-    return chosen, least
 
 
 def _read_file(source: Location) -> pa.Table:

@@ -4,7 +4,7 @@ This is the design effect of survey sampling (Kish 1965). A unit is a period of 
 """
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 # A variance from few units is widened as Student's t widens a one-sided interval of this level.
 _LEVEL = 0.9
@@ -19,7 +19,7 @@ def unit_correlation(is_error: np.ndarray, weights: np.ndarray, units: np.ndarra
         return 0.0
     excess = np.bincount(units, weights * (is_error - rate))
     variance = excess @ excess * n_units / (n_units - 1)
-    widening = (stdtrit(n_units - 1, _LEVEL) / ndtri(_LEVEL)) ** 2
+    widening = (scipy.special.stdtrit(n_units - 1, _LEVEL) / scipy.special.ndtri(_LEVEL)) ** 2
     return float(np.clip(widening * (variance / (rate * (1 - rate)) - alone) / pairs, 0, 1))
 
 

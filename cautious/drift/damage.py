@@ -8,7 +8,6 @@ And it is not what the other columns lead one to expect.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +21,7 @@ from .calendar import CalendarBins
 from .categories import LevelBins
 from .reference import Reference, reference_of
 from .significance import Share, share_differs
-
-Concerned = Literal["all", "empty", "unseen", "zero", "outside"]
+from .verdict import Concerned
 
 _ALPHA = 0.001
 # Prices and sizes do move by less than this factor, and units seldom differ by less.

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel
 
-from ..columns.cells import quote
 from ..columns.rows import Rows
 from ..columns.schema import Schema
 from ..model.fitted import Model
-from .damage import Concerned, Damage, concerned_cells, find_damage
+from .damage import Damage, concerned_cells, find_damage
 from .reference import reference_of
+from .verdict import ColumnFault
 
 # A night fails if its faulty columns together are estimated to cost this much accuracy.
 MAX_HARM = 0.07
@@ -25,18 +24,6 @@ _MIN_SHARE_OF_WORST = 0.1
 _PROBED_ROWS = 500
 # Each of so many damaged columns costs one more scoring. Any others go by their importance.
 _MAX_PROBED_COLUMNS = 10
-
-
-class ColumnFault(BaseModel, frozen=True):
-    column: str
-    harm: float  # the accuracy that it is estimated to cost the whole night, from 0 to 1
-    clause: str  # follows the column's name, and holds no cell's value
-    concerns: Concerned = "all"
-
-    @property
-    def text(self) -> str:
-        cost = f"about {max(round(100 * self.harm), 1)} in 100 answers"
-        return f"column {quote(self.column)} {self.clause}, which may spoil {cost}"
 
 
 def find_faults(model: Model, rows: Rows, moved: Sequence[str]) -> list[ColumnFault]:

@@ -4,19 +4,22 @@ Results of every release must keep opening, so a stored name never changes, and 
 default.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, field_validator
 
 from ..columns.class_table import NO_TABLE, ClassTable
-from ..model.fitted import HeldOut, Model
+from ..metrics import HeldOut
 from .answers import MAX_PAIRED_SIZE
-from .detection import judge_drift
-from .faults import ColumnFault, failing, find_faults
 from .samples import Rejection, SampleRow
-from .tally import Tally
-from .verdict import Drift
+from .verdict import ColumnFault, Drift
+
+if TYPE_CHECKING:
+    from ..model.fitted import Model
+    from .tally import Tally
 
 _MAX_PAIRS = 8
 
@@ -73,6 +76,10 @@ class Night(BaseModel):
         warnings: list[str],
     ) -> Self:
         """`source` names the input, and `warnings` are those that the run gave about it."""
+        # These load the model's code, which a reader of stored nights does without.
+        from .detection import judge_drift
+        from .faults import failing, find_faults
+
         answers, n_classes = tally.answers, len(model.classes)
         facts = NightFacts(
             source=source,

@@ -1,6 +1,9 @@
 """The few rows that the report shows one by one."""
 
+from __future__ import annotations
+
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +14,11 @@ from ..columns.rows import Rows, split_mix
 from ..columns.wording import clip
 from ..decisions.decisions import Decisions
 from ..metrics import ALEATORIC, CONFIDENT, EPISTEMIC, MIXED, REASONS
-from ..model.fitted import Model
 from ..nights.input.request import ORIGIN
 from ..preorder.levels import best_classes
+
+if TYPE_CHECKING:
+    from ..model.fitted import Model
 
 # `scramble` stays below this, so that JSON holds it exactly.
 HASH_RANGE = 1 << 52

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 # The least size of a change in a share, as Cohen's h: from 0% to 2.2%, 5% to 13%, or 50% to 65%.
 MIN_SHARE_CHANGE = 0.3
@@ -73,15 +74,25 @@ def share_differs(
     """Whether the change is large, and Fisher's one-sided test puts its chance under `alpha`."""
     if not expected.rows or not seen.rows or cohens_h(expected.value, seen.value) < least:
         return False
-    from scipy.stats import hypergeom  # slow to import, and a quiet night never gets here
-
     rows = [round(min(n, _MAX_ROWS_TESTED)) for n in effect.rows(expected.rows, seen.rows)]
     (low, low_rows), (high, high_rows) = sorted(
         zip((expected.value, seen.value), rows, strict=True)
     )
     low_hits, high_hits = round(low * low_rows), round(high * high_rows)
-    chance = hypergeom.sf(high_hits - 1, low_rows + high_rows, low_hits + high_hits, high_rows)
+    chance = _fishers_chance(high_hits, high_rows, low_hits, low_rows)
     return bool(chance < alpha)
+
+
+def _fishers_chance(hits: int, rows: int, other_hits: int, other_rows: int) -> float:
+    """The hypergeometric tail, without the second that `scipy.stats` takes to import."""
+
+    def log_ways(n: int, k: np.ndarray | int) -> np.ndarray:
+        return -np.log1p(n) - scipy.special.betaln(n - k + 1, k + 1)
+
+    both = hits + other_hits
+    more = np.arange(hits, min(both, rows) + 1)
+    ways = log_ways(rows, more) + log_ways(other_rows, both - more)
+    return float(np.exp(ways - log_ways(rows + other_rows, both)).sum())
 
 
 def range_differs(moved: float, rows: tuple[float, float], alpha: float) -> bool:

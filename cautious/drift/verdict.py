@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from ..columns.wording import clip, listing, percent
+from ..errors import quote
 from .significance import cohens_h
 
 MISSING = "missing values"
@@ -26,6 +27,21 @@ _MAX_NAMED = 3
 
 def reliance_of(importance: float) -> Reliance:
     return "high" if importance >= 0.1 else "some" if importance >= 0.02 else "low"
+
+
+Concerned = Literal["all", "empty", "unseen", "zero", "outside"]
+
+
+class ColumnFault(BaseModel, frozen=True):
+    column: str
+    harm: float  # the accuracy that it is estimated to cost the whole night, from 0 to 1
+    clause: str  # follows the column's name, and holds no cell's value
+    concerns: Concerned = "all"
+
+    @property
+    def text(self) -> str:
+        cost = f"about {max(round(100 * self.harm), 1)} in 100 answers"
+        return f"column {quote(self.column)} {self.clause}, which may spoil {cost}"
 
 
 class Check(BaseModel, frozen=True):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import CautiousWarning
-from ..preorder import most_probable_preorder
+from ..preorder.solving import most_probable_preorder
 from .scoring import score
 from .training import train
 

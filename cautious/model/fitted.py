@@ -23,16 +23,10 @@ from ..engines.class_rules import ClassRules, RuledEvidence
 from ..engines.predictor import Choice, Evidence, Predictor, Weights
 from ..engines.settings import Settings
 from ..errors import CautiousWarning, InputError
-from ..metrics import Measures
+from ..metrics import HeldOut, Measures
 from ..novelty.importance import column_importances
 from ..pairs.design import class_pairs
 from .profile import TrainingProfile
-
-
-class HeldOut(Measures):
-    """The measures on held-out rows, at one caution."""
-
-    caution: float
 
 
 @dataclass(eq=False)

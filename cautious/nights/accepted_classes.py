@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import bdtr
+import scipy
 
 from .promise import RISK
 
@@ -53,6 +53,6 @@ def weak_classes(nights: Iterable[Sequence[CheckedClass]], promise: float) -> li
         CheckedClass(label, n, n_right[label])
         for label, n in n_checked.items()
         if n_right[label] <= (promise - _SHORTFALL) * n
-        if bdtr(n_right[label], n, promise) < RISK / len(n_checked)
+        if scipy.special.bdtr(n_right[label], n, promise) < RISK / len(n_checked)
     ]
     return sorted(weak, key=lambda own: own.n_right - promise * own.n_checked)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from scipy.special import bdtr
+import scipy
 
 from ..decisions.audit import Checked
 
@@ -38,4 +38,6 @@ def check_promise(level: float, own: Checked, earlier: Iterable[Checked]) -> Pro
 
 
 def _is_short(checked: Checked, level: float) -> bool:
-    return checked.n_labels > 0 and bool(bdtr(checked.n_right, checked.n_labels, level) < RISK)
+    return checked.n_labels > 0 and bool(
+        scipy.special.bdtr(checked.n_right, checked.n_labels, level) < RISK
+    )

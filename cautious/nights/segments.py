@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import bdtr, ndtr, ndtri
+import scipy
 
 from ..columns.cells import quote, tidy
 from ..columns.class_table import Groups
@@ -113,7 +113,7 @@ class Segments:
         strata = self._totals[key].strata
         if promise is not None:
             n_labels, n_right = strata.checked(THROUGH)
-            return float(bdtr(n_right, n_labels, promise)) if n_labels else None
+            return float(scipy.special.bdtr(n_right, n_labels, promise)) if n_labels else None
         alike = (totals for other, totals in self._totals.items() if other.column == key.column)
         rest = Strata(sum(totals.strata.counts for totals in alike) - strata.counts)
         own, others = strata.estimate(), rest.estimate()
@@ -123,9 +123,11 @@ class Segments:
         unknown = np.hypot(own.high - own.value, others.value - others.low)
         sizes = np.array([each.counts[..., 0].sum() for each in (strata, rest)])
         mean = np.average([own.value, others.value], weights=sizes)
-        variance = (unknown / ndtri((1 + CONFIDENCE) / 2)) ** 2 + mean * (1 - mean) * sum(1 / sizes)
+        variance = (unknown / scipy.special.ndtri((1 + CONFIDENCE) / 2)) ** 2 + mean * (
+            1 - mean
+        ) * sum(1 / sizes)
         gap = own.value - others.value + sum(0.5 / sizes)  # with Yates's correction
-        return float(ndtr(gap / np.sqrt(variance))) if variance else 1.0
+        return float(scipy.special.ndtr(gap / np.sqrt(variance))) if variance else 1.0
 
 
 def shortfalls(segments: pa.Table | None) -> list[str]:

@@ -1,10 +1,13 @@
 """A finished result of `score`, and the way back to the model and the input that made it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -22,14 +25,15 @@ from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
-from ..model.fitted import Model
-from ..model.following import taught
 from ..nights.input.request import ORIGIN, Request
 from ..nights.totals import own_columns
 from .archived_input import find_again
 from .manifest import read_scoring_manifest
 from .models import load_model
 from .night_file import STORED_NIGHT, read_night
+
+if TYPE_CHECKING:
+    from ..model.fitted import Model
 
 # What `reread` needs of the rows of `predictions`
 TO_REREAD = [*ORIGIN.names, "probability"]
@@ -68,6 +72,8 @@ class FinishedResult:
     @cached_property
     def model(self) -> Model:
         """As the night used it."""
+        from ..model.following import taught  # `report` does without the model's code
+
         try:
             model = load_model(self._models or self.manifest.model, self.manifest.model_id)
         except InputError as error:

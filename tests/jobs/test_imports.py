@@ -3,13 +3,32 @@ import sys
 
 import pytest
 
-# Every worker of every night would pay for these, and only fitting or drawing needs them.
-SLOW_TO_LOAD = {"lightgbm", "matplotlib", "prefect", "scipy.optimize", "scipy.stats", "sklearn"}
+# Every worker of every night would pay for these, and only fitting, joining or drawing needs them.
+SLOW_TO_LOAD = {
+    "duckdb",
+    "lightgbm",
+    "matplotlib",
+    "prefect",
+    "scipy.optimize",
+    "scipy.stats",
+    "sklearn",
+}
+
+
+def loaded_by(program):
+    command = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
+    return set(subprocess.check_output(command, text=True).split())
 
 
 @pytest.mark.slow
 def test_scoring_starts_without_the_libraries_for_fitting():
-    program = "import sys, cautious.jobs.scoring; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert "cautious.sources.blend" in loaded
-    assert not SLOW_TO_LOAD.intersection(loaded)
+    loaded = loaded_by("import cautious.jobs.scoring")
+    assert "cautious.model.fitted" in loaded
+    assert not SLOW_TO_LOAD & loaded
+
+
+@pytest.mark.slow
+def test_the_pages_start_without_the_models_code():
+    loaded = loaded_by("from cautious.jobs import history, report")
+    assert "cautious.report.page" in loaded
+    assert not (SLOW_TO_LOAD | {"numba", "scipy.special", "cautious.model.fitted"}) & loaded

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cautious import most_probable_preorder
-from cautious.preorder import solve, solving
+from cautious.preorder import solving
+from cautious.preorder.solving import solve
 
 from .reference import cost, is_preorder, noisy_rankings, random_quadruples, restricted
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cautious.preorder import most_probable_preorder
+from cautious.preorder.solving import most_probable_preorder
 from cautious.review.explanation import Explanation
 from cautious.review.explanation_tables import quadruple_table, verdict_table
 

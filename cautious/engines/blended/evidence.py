@@ -11,9 +11,8 @@ from ...pairs.score_grid import grid_supports
 from ...pairs.score_pairs import ScorePairs
 from ...pairs.score_supports import largest_doubts, supports_among
 from ...pairs.supports import quadruples_of
-from ...preorder import Preorders, solve
 from ...preorder.arguments import checked_weights
-from ...preorder.solving import solve_favourites
+from ...preorder.solving import Preorders, solve, solve_favourites
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from .sets import UNSETTLED, Rule, settle_favourites, settle_sets

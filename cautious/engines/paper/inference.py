@@ -5,8 +5,8 @@ import numpy as np
 from ..._native.jit import jit
 from ...pairs.design import class_pairs
 from ...pairs.supports import Supports, quadruples_of
-from ...preorder import Preorders, solve
 from ...preorder.costs import FLOOR, pair_index
+from ...preorder.solving import Preorders, solve
 from ..predictor import Weights
 
 

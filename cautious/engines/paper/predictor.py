@@ -15,7 +15,7 @@ from ...pairs.coupling import CLIP, couple
 from ...pairs.design import Design
 from ...pairs.models import PairModels, TrainingRows
 from ...pairs.supports import Supports, quadruples_of
-from ...preorder import solve
+from ...preorder.solving import solve
 from ..ceiling import Capped, Ceiling
 from ..predictor import Weights
 from ..settings import Settings
