@@ -72,7 +72,7 @@ class Site:
             AWS_SECRET_ACCESS_KEY="dummy",
             AWS_REGION="us-east-1",
             AWS_EC2_METADATA_DISABLED="true",
-            DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP="10s",  # a third of the usual, to save time
+            DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP="12s",  # less than half the usual, to save time
             OMP_NUM_THREADS="1",
         )
         return self

@@ -35,7 +35,7 @@ from .common import print_header, print_row
 from .hosts import BUCKET, SCHEDULER, Site, end, wait_until
 
 PIECE_ROWS, FILE_PIECES, COLUMNS, CLASSES = 100, 50, 20, 5
-SECONDS_CUT_OFF = 15  # longer than Dask waits here for a silent worker
+SECONDS_CUT_OFF = 16  # longer than Dask waits here for a silent worker
 MAX_TRIES = 4
 ROOT = f"s3://{BUCKET}"
 
