@@ -44,7 +44,8 @@ def learn_labels(
     The labels take the type that they have in the `leading` tables, if all fit it.
     """
     for deciding in (leading, tables):
-        kind = _common_label_type(deciding, name, where)
+        kind = passthrough.common_type(_label_type(table, name, where) for table in deciding)
+        kind = pa.string() if kind == pa.null() else kind
         parts = [passthrough.convert(t[name], kind, _text_mark(t, name, kind)) for t in tables]
         if not any(failed.any() for _, failed in parts):
             break
@@ -134,11 +135,6 @@ def _class_names(text: pa.Array, counts: np.ndarray, class_table: ClassTable) ->
 def _text_mark(table: pa.Table, name: str, kind: pa.DataType) -> str | None:
     """None for classes of text, whose stray spaces must last until they are reported."""
     return None if kind == pa.string() else numbers.decimal_mark(table.field(name))
-
-
-def _common_label_type(tables: Sequence[pa.Table], name: str, where: str) -> pa.DataType:
-    kind = passthrough.common_type(_label_type(table, name, where) for table in tables)
-    return pa.string() if kind == pa.null() else kind
 
 
 def _label_type(table: pa.Table, name: str, where: str) -> pa.DataType:

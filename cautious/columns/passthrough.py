@@ -64,10 +64,6 @@ def id_type(tables: Sequence[pa.Table], name: str) -> pa.DataType:
         kind = own_type(table, name, whole_as_integer=True)
         is_text = numbers.decimal_mark(table.field(name)) is not None
         kinds.append(pa.string() if is_text and kind == pa.float64() else kind)  # 1.10 is not 1.1
-    return common_id_type(kinds)
-
-
-def common_id_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
     kind = common_type(kinds)
     return pa.string() if kind == pa.null() else kind
 

@@ -26,28 +26,22 @@ _GUESSES = (
     text.guess,
     category.guess,
 )
-_FORCED = {
-    "number": number.learn,
-    "category": category.learn,
-    "text": text.learn,
-    "date": date.learn,
+_MODULES = {
+    "number": number,
+    "boolean": boolean,
+    "category": category,
+    "vector": vector,
+    "text": text,
+    "date": date,
 }
-_READERS = {
-    "number": number.read,
-    "boolean": boolean.read,
-    "category": category.read,
-    "vector": vector.read,
-    "text": text.read,
-    "date": date.read,
-}
-FORCED_KINDS = tuple(_FORCED)
+FORCED_KINDS = ("number", "category", "text", "date")  # Their modules also have `learn`.
 _MAX_DEPTH, _MAX_FIELDS = 5, 200  # of nested objects
 
 
 def read_column(column: Column, chunk: Chunk) -> Parsed:
     if column.aspect:
         chunk = aspects.view(column, chunk)
-    return _READERS[column.kind](column, chunk)
+    return _MODULES[column.kind].read(column, chunk)
 
 
 def judge(sample: Sample, kind: str | None = None) -> Verdict:
@@ -55,7 +49,7 @@ def judge(sample: Sample, kind: str | None = None) -> Verdict:
     if not sample.chunks:
         return NO_VALUES
     if kind is not None:
-        return _FORCED[kind](sample)
+        return _MODULES[kind].learn(sample)
     return next(verdict for guess in _GUESSES if (verdict := guess(sample)) is not None)
 
 

@@ -23,15 +23,15 @@ NO_VALUES = "has no values"
 Verdict = Column | str
 
 
-class Tally(NamedTuple):
+class CellCounts(NamedTuple):
     """Different cells in sorted order, their numbers of rows, and which of them are no numbers."""
 
     keys: pa.Array
     counts: np.ndarray
     is_word: np.ndarray
 
-    def only(self, chosen: np.ndarray) -> "Tally":
-        return Tally(self.keys.filter(chosen), self.counts[chosen], self.is_word[chosen])
+    def only(self, chosen: np.ndarray) -> "CellCounts":
+        return CellCounts(self.keys.filter(chosen), self.counts[chosen], self.is_word[chosen])
 
     def share(self, chosen: np.ndarray) -> float:
         return self.counts[chosen].sum() / max(self.counts.sum(), 1)
@@ -55,11 +55,11 @@ class Sample:
 
     @cached_property
     def is_plain_numbers(self) -> bool:
-        """Whether all cells are bare numbers, which spares the sorting that `tally` does."""
+        """Whether all cells are bare numbers, which spares the sorting that `counted` does."""
         return not self.is_categorical and all(numbers.are_plain(*c[:2]) for c in self.chunks)
 
     @cached_property
-    def tally(self) -> Tally:
+    def counted(self) -> CellCounts:
         tables = []
         for chunk in self.chunks:
             values, index = cells.distinct(chunk.array)
@@ -72,18 +72,18 @@ class Sample:
         totals = pa.concat_tables(tables).group_by("key", use_threads=False)
         totals = totals.aggregate([("count", "sum"), ("word", "all")]).sort_by("key")
         counts, is_word = totals["count_sum"].to_numpy(), totals["word_all"].to_numpy()
-        return Tally(cells.flat(totals["key"]), counts, is_word)
+        return CellCounts(cells.flat(totals["key"]), counts, is_word)
 
     @cached_property
-    def filled(self) -> Tally:
+    def filled(self) -> CellCounts:
         """The cells that spell "no value" in no way."""
-        return self.tally.only(~cells.is_blank(self.tally.keys))
+        return self.counted.only(~cells.is_blank(self.counted.keys))
 
     @cached_property
-    def levels(self) -> Tally:
+    def levels(self) -> CellCounts:
         """The cells that are values if the column is a category."""
-        keys = self.tally.keys
-        return self.tally.only(~cells.is_blank(keys, cells.BLANKS) & ~cells.is_r_missing(keys))
+        keys = self.counted.keys
+        return self.counted.only(~cells.is_blank(keys, cells.BLANKS) & ~cells.is_r_missing(keys))
 
     def share(self, pattern: str) -> float:
         """The share of the filled cells that match a pattern which no bare number matches."""
