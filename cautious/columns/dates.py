@@ -101,13 +101,15 @@ def read_times(column: pa.Array, order: DateOrder, decimal: str | None) -> np.nd
 def order_signs(column: pa.Array | pa.ChunkedArray) -> OrderSigns:
     if cells.flat_type(column.type) != pa.string():
         return OrderSigns()
-    text = cells.trim(cells.flat(column))
-    days = pc.utf8_slice_codeunits(text.filter(cells.matches(text, _YEAR_LAST)), 0, 12)
-    days, index = cells.distinct(days)
+    values, rows = cells.distinct(column)
+    values = cells.trim(values)
+    is_year_last = cells.matches(values, _YEAR_LAST)
+    days, index = cells.distinct(pc.utf8_slice_codeunits(values.filter(is_year_last), 0, 12))
+    counts = np.bincount(index, np.bincount(rows, minlength=len(values))[is_year_last], len(days))
     found = pc.extract_regex(days, f"^{_YEAR_LAST}")
     first, second = (found.field(name).cast(pa.int64()).to_numpy() for name in ("first", "second"))
     day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
-    return OrderSigns(int(day_first[index].sum()), int(month_first[index].sum()))
+    return OrderSigns(int(counts[day_first].sum()), int(counts[month_first].sum()))
 
 
 def learn_order(column: pa.Array) -> DateOrder:

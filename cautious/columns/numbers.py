@@ -15,7 +15,8 @@ PADDED_CODE = r"0\d+"  # as in 007, which a number would not keep
 
 _INFINITY = "inf(?:inity)?"
 _DIGITS = rf"[.,]?\d(?:[\d.,'\x{{2019}} ]*\d)?(?:e[+-]?\d+)?|{_INFINITY}\b"
-_CELL = rf"(?i)^(?P<before>\D{{0,10}}?)(?P<digits>{_DIGITS})(?P<after>(?:\D{{1,20}}|\D*\pL[23])?)$"
+_BEFORE = r"\D{0,8}\pL\.|\D{0,10}?"  # The point in Rs.500 is no decimal mark.
+_CELL = rf"(?i)^(?P<before>{_BEFORE})(?P<digits>{_DIGITS})(?P<after>\D{{0,20}}|\D*\pL[23])$"
 # Thousands set off by spaces or apostrophes, and India's lakhs
 _SPACED = rf"{GROUPED}(?:[ '\x{{2019}}]\d\d\d)+(?:[.,]\d*)?"
 _LAKHS = r"\d\d?(?:,\d\d)+,\d\d\d(?:\.\d*)?"
@@ -107,12 +108,13 @@ def split(text: pa.Array) -> Split:
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[\u2212\u2013]", "-")
         text = pc.replace_substring(text, "∞", "inf")
-    found = pc.extract_regex(cells.trim(text), _CELL)
-    before, digits, after = (pc.struct_field(found, [at]) for at in range(3))
-    for pattern, marks in ((_SPACED, r"[ '\x{2019}]"), (_LAKHS, ",")):
-        if (is_grouped := cells.matches(digits, pattern)).any():
-            digits = pc.if_else(is_grouped, pc.replace_substring_regex(digits, marks, ""), digits)
-    shapes, index = cells.distinct(pc.binary_join_element_wise(before, after, "0"))
+    text = cells.trim(text)
+    digits, shapes = _split_like_the_first(text)
+    if (others := cells.flags(digits.is_null())).any():
+        own_digits, own_shapes = _split_each(text.filter(others))
+        digits = pc.replace_with_mask(digits, others, own_digits)
+        shapes = pc.replace_with_mask(shapes, others, own_shapes)
+    shapes, index = cells.distinct(shapes)
     affixes = [shape and units.affixes(*shape.split("0")) for shape in shapes.to_pylist()]
     return Split(digits, index, affixes)
 
@@ -132,6 +134,29 @@ def learn_decimal(text: pa.Array) -> str:
     if in_dollars or cells.matches(digits, r"[1-9]\d\d").sum() >= 3:
         return "," if marks == {"."} else "."
     return ""
+
+
+def _split_each(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The digits, and each cell with a 0 in their place."""
+    found = pc.extract_regex(text, _CELL)
+    before, digits, after = (pc.struct_field(found, [at]) for at in range(3))
+    for pattern, marks in ((_SPACED, r"[ '\x{2019}]"), (_LAKHS, ",")):
+        if (is_grouped := cells.matches(digits, pattern)).any():
+            digits = pc.if_else(is_grouped, pc.replace_substring_regex(digits, marks, ""), digits)
+    return digits, pc.binary_join_element_wise(before, after, "0")
+
+
+def _split_like_the_first(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The quick way, since most cells of a column have one shape. The others are null."""
+    shapes = _split_each(text[:10])[1].drop_null()
+    if not len(shapes):
+        return (pa.nulls(len(text), pa.string()),) * 2
+    before, after = shapes[0].as_py().split("0")
+    start, end = ("".join(rf"\x{{{ord(c):x}}}" for c in side) for side in (before, after))
+    fits = pc.match_substring_regex(text, rf"^{start}(?:\d[\d.,]*)?\d{end}$")
+    digits = pc.utf8_slice_codeunits(text, len(before), -len(after) or None)
+    fits = cells.flags(fits) & ~cells.matches(digits, _LAKHS)
+    return pc.if_else(fits, digits, None), pc.if_else(fits, shapes[0], None)
 
 
 def _read(array: pa.Array, decimal: str | None, notation: Notation) -> Parsed:
@@ -168,14 +193,14 @@ def _floats(array: pa.Array) -> np.ndarray:
 
 def _parse(text: pa.Array, decimal: str | None, notation: Notation) -> Parsed:
     blank = cells.is_blank(text, cells.BLANKS + cells.MAYBE_BLANKS + _FAILED_FORMULAS)
-    digits, factors = text, np.ones(len(text))
+    digits, factors = cells.blank_out(text, blank), np.ones(len(text))
     if (formatted := ~blank & ~cells.matches(text, f"{WITH_POINT}|{WITH_COMMA}")).any():
         odd = text.filter(formatted)
-        for word, digit in (("true", "1"), ("false", "0")):
-            odd = pc.if_else(pc.equal(pc.ascii_lower(odd), word), digit, odd)
+        if (is_truth := cells.matches(odd, "true|false")).any():
+            odd = pc.if_else(is_truth, pc.if_else(cells.matches(odd, "true"), "1", "0"), odd)
         found = split(odd)
         factors[formatted] = np.array([_factor(a, notation) for a in found.affixes])[found.shapes]
-        digits = pc.replace_with_mask(text, formatted, found.digits)
+        digits = pc.replace_with_mask(digits, formatted, found.digits)
     values, ambiguous = _by_decimal_mark(digits, decimal, notation.decimal)
     values *= factors
     return Parsed(values, np.isnan(values) & ~blank, ambiguous & ~np.isnan(factors))
@@ -196,8 +221,10 @@ def _by_decimal_mark(
     """The values, and which cells could be read in two ways and so were not read."""
     if decimal in (".", ",") and usual in ("", decimal):
         return _with_mark(text, decimal), np.zeros(len(text), dtype=bool)
-    with_point, with_comma = _with_mark(text, "."), _with_mark(text, ",")
-    first, second = (with_comma, with_point) if usual == "," else (with_point, with_comma)
+    first = _with_mark(text, usual or ".")
+    if usual and decimal not in (".", ",") and np.isnan(first).sum() == text.null_count:
+        return first, np.zeros(len(text), dtype=bool)
+    second = _with_mark(text, "." if usual == "," else ",")
     if decimal in (".", ","):
         # The file's mark holds, unless the cells can only be read as training's were.
         as_trained = np.isnan(first).sum() < np.isnan(second).sum()

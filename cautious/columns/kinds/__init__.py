@@ -110,6 +110,8 @@ def _with_fields(sample: Sample, whole: Container[str], taken: Container[str]) -
         return
     objects = [Objects(chunk) for chunk in sample.all_chunks]
     counts = sum((some.key_counts() for some in objects), Counter[str]())
+    if not counts:
+        yield Sample(sample.name, [])  # and is told of as a column with no values
     for key in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:_MAX_FIELDS]:
         if (name := f"{sample.name}.{key}") not in taken:
             chunks = [some.field(key) for some in objects]

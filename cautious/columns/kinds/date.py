@@ -191,14 +191,20 @@ def covered_cycles(seconds: np.ndarray) -> tuple[str, ...]:
 def _moments(column: Column, chunk: Chunk) -> Moments:
     """On the clock of the column's zone, and without its sentinels."""
     moments = dates.read_moments(chunk.array, column.date_order, chunk.decimal)
-    seconds, bad = dates.on_clock_of(column.zone, moments), moments.bad
-    offsets = moments.offsets + seconds - moments.seconds
+    seconds, offsets, _, bad = moments
+    if getattr(chunk.array.type, "tz", None) != column.zone:
+        seconds = dates.on_clock_of(column.zone, moments)
+        offsets = offsets + seconds - moments.seconds
     days = np.array([s for s in column.sentinels if s in _SENTINEL_DAYS], "datetime64[D]")
-    is_sentinel = np.isin(moments.seconds // DAY, days.astype(float))
+    low, high = (end.reduce(moments.seconds, initial=np.nan) for end in (np.fmin, np.fmax))
+    for start in days.astype(np.int64) * DAY:
+        if low - DAY < start <= high:
+            is_sentinel = (moments.seconds >= start) & (moments.seconds < start + DAY)
+            seconds = np.where(is_sentinel, np.nan, seconds)
     if bad.any():
         words = cells.category_key(cells.flat(chunk.array).filter(bad))
         bad[bad] = ~np.isin(words.to_numpy(zero_copy_only=False), column.sentinels)
-    return Moments(np.where(is_sentinel, np.nan, seconds), offsets, moments.in_utc, bad)
+    return Moments(seconds, offsets, moments.in_utc, bad)
 
 
 def _all_moments(column: Column, sample: Sample) -> Moments:
@@ -211,6 +217,7 @@ def _parts(column: Column, seconds: np.ndarray) -> np.ndarray:
     missing = ~np.isfinite(seconds)
     days, within = np.divmod(np.where(missing, 0, seconds).astype(np.int64), DAY)
     months = days.astype("datetime64[D]").astype("datetime64[M]")
+    first, last = column.limits or (0, 0)
     every = {
         "month": months.astype(np.int64) % 12 + 1,
         "day": days - months.astype("datetime64[D]").astype(np.int64) + 1,
@@ -218,7 +225,7 @@ def _parts(column: Column, seconds: np.ndarray) -> np.ndarray:
         # Where midnight does not happen, it is a date that has lost its time.
         "hour": np.where((within > 0) | (column.midnight_share > 0), within // 60 / 60, np.nan),
         # Later dates count as the latest that training had, so that time alone makes no row new.
-        "year": 1970 + seconds.clip(*column.limits or (0, 0)) / _YEAR,
+        "year": 1970 + seconds.clip(first, last) / _YEAR,
         "filled": 1.0,
     }
     return np.column_stack([np.where(missing, np.nan, every[part]) for part in column.parts])

@@ -90,7 +90,13 @@ def _items(array: pa.Array) -> pa.Array:
 
 
 def _without_html(text: pa.Array) -> pa.Array:
-    is_html = cells.flags(pc.match_substring_regex(text, _HTML))
+    # Few texts have a "<" at all, and the bytes show which far faster than a pattern can.
+    _, offsets, data = text.buffers()
+    ends = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1] if len(text) else [0]
+    signs = np.flatnonzero(np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]] == ord("<"))
+    rows = np.unique(np.searchsorted(ends, ends[0] + signs, side="right") - 1)
+    is_html = np.zeros(len(text), dtype=bool)
+    is_html[rows] = cells.flags(pc.match_substring_regex(text.take(rows), _HTML))
     if not is_html.any():
         return text
     shown = pa.array(map(_shown_text, text.filter(is_html).to_pylist()), pa.string())

@@ -20,6 +20,7 @@ every_form = pytest.mark.parametrize("form", FORMS)
         (lambda v: f"CHF {v:,.2f}".replace(",", "'"), VALUES),
         (lambda v: f"R$ {v:.2f}".replace(".", ","), VALUES),
         (lambda v: f"${v:,.0f}", VALUES),
+        (lambda v: f"Rs.{v:.0f}", VALUES),
         (lambda v: f"{v:,.0f}", VALUES),
         (lambda v: f"{v:,.0f} €".replace(",", "."), VALUES),
         (lambda v: f"{v:.0f},-", VALUES),
