@@ -97,10 +97,11 @@ def truth_key(keys: pa.Array) -> pa.Array:
 
 
 def label_key(text: pa.Array) -> pa.Array:
-    """Ignore letter case, spaces, and the order in a list such as `fee,delay`."""
+    """Ignore letter case, spaces, a final full stop, and the order of a list, as in `a,b`."""
     bare = pc.replace_substring_regex(
         pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), r"[\s\pZ]", ""
     )
+    bare = pc.replace_substring_regex(bare, r"(\pL)\.$", r"\1")
     keys = (cell and ",".join(sorted(re.split("[,;|]", cell))) for cell in bare.to_pylist())
     return pc.if_else(matches(bare, r"-?[\d,]+"), bare, pa.array(keys, pa.string()))
 

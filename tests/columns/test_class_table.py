@@ -26,7 +26,7 @@ def settled(labels, table=NO_TABLE):
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
-        (["Bug", "bug ", "BUG", "bug", "idea"], ["bug"] * 4 + ["idea"]),
+        (["Bug.", "bug ", "BUG", "bug", "idea"], ["bug"] * 4 + ["idea"]),
         (["on hold", "On  hold", "on\xa0hold", "on hold"], ["on hold"] * 4),
         (["fee,delay", "delay, fee", "fee,delay", "fee"], ["fee,delay"] * 3 + ["fee"]),
         (["a", "NULL", "nan", "N/A", "?", "NA", "None"], ["a", *[None] * 4, "NA", "None"]),
