@@ -18,7 +18,7 @@ _CENTRES = 400
 # A ball holds one of these shares of the night's rows, if it holds no training row.
 _BALL_SHARES = (0.035, 0.05, 0.07, 0.1, 0.14, 0.2)
 _MIN_RATIO = 3
-_PERMUTATIONS = 400
+_PERMUTATIONS, _AT_ONCE = 400, 50
 
 
 def check_new_cluster(
@@ -36,24 +36,35 @@ def check_new_cluster(
         return None
 
     sizes = np.unique(np.ceil(np.array(_BALL_SHARES) * n_night).astype(np.intp))
-    neighbours = np.argsort(squared_distances(points[:_CENTRES], points), axis=1)[:, : sizes[-1]]
+    # Only which neighbours lie in each ball matters, and not their order.
+    distances = squared_distances(points[:_CENTRES], points)
+    neighbours = np.argpartition(distances, sizes - 1, axis=1)[:, : sizes[-1]]
 
-    def scan(marked: NDArray[np.bool_]) -> tuple[float, float, float]:
-        """The evidence of the best ball, and its shares of the training rows and of the night."""
-        inside = np.cumsum(marked[neighbours], axis=1, dtype=np.int16)[:, sizes - 1].max(axis=0)
+    def scan(marked: NDArray[np.bool_]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For k ways (points, k) to mark the night's rows, the fullest ball of each size: its
+        evidence, and its shares of the training rows and of the night, each (k, sizes)."""
+        rings = [
+            ring.sum(axis=1, dtype=np.int16) for ring in np.hsplit(marked[neighbours], sizes[:-1])
+        ]
+        inside = np.cumsum(rings, axis=0).max(axis=1).T
         expected, seen = (sizes - inside) / n_training, inside / n_night
         large = (seen - expected >= MIN_RISE) & (seen >= _MIN_RATIO * expected)
         pooled = sizes / len(points)
         evidence = n_night * _divergence(seen, pooled) + n_training * _divergence(expected, pooled)
-        best = int(np.argmax(evidence * large))
-        return float(evidence[best] * large[best]), float(expected[best]), float(seen[best])
+        return evidence * large, expected, seen
 
-    evidence, expected, seen = scan(is_night)
-    as_strong = 1  # the night itself
-    for _ in range(_PERMUTATIONS):
-        as_strong += scan(rng.permutation(is_night))[0] >= evidence
-        if as_strong > alpha * (_PERMUTATIONS + 1):
-            return None
+    found = np.vstack(scan(is_night[:, None]))
+    evidence, expected, seen = found[:, found[0].argmax()].tolist()
+    if not evidence:
+        return None
+    # One ball has this evidence with a chance of about exp(-evidence), so much needs no test.
+    if evidence < np.log(_CENTRES * len(sizes) / alpha):
+        as_strong = 1  # the night itself
+        for _ in range(_PERMUTATIONS // _AT_ONCE):
+            shuffled = rng.permuted(np.repeat(is_night[:, None], _AT_ONCE, axis=1), axis=0)
+            as_strong += np.count_nonzero(scan(shuffled)[0].max(axis=1) >= evidence)
+            if as_strong > alpha * (_PERMUTATIONS + 1):
+                return None
     return Check(trait=TRAIT, expected=expected, seen=seen, changed=True)
 
 

@@ -163,7 +163,8 @@ def _check_distances(
         # Where training has copies of only some rows, those would claim too many near copies.
         rest = points, anchors.near_copy, _ROWS_ALPHA
         cluster = check_new_cluster(anchors.points, *rest)
-        if cluster and check_new_cluster(anchors.points[reference.distinct_anchors], *rest):
+        originals = anchors.points[reference.distinct_anchors]
+        if cluster and (reference.copies == 1 or check_new_cluster(originals, *rest)):
             checks.append(cluster)
     hints = _check_tail(_FAR, anchors.distance, night, effect, _HINT)
     return checks, any(check.changed for check in (*checks, *hints)), effect

@@ -45,8 +45,9 @@ def without_near_copies(points: np.ndarray, radius: float) -> np.ndarray:
     kept = np.ones(len(points), dtype=bool)
     for start in range(0, len(points), _BLOCK_ROWS):
         stop = start + _BLOCK_ROWS
-        for row, near in enumerate(squared_distances(points[start:stop], points[:stop]), start):
-            kept[row] = not ((near[:row] <= radius) & kept[:row]).any()
+        earlier = np.tril(squared_distances(points[start:stop], points[:stop]) <= radius, start - 1)
+        for row in np.flatnonzero(earlier.any(axis=1)).tolist():
+            kept[start + row] = not (earlier[row] & kept[:stop]).any()
     return kept
 
 

@@ -50,8 +50,9 @@ def pick_errors(result: FinishedResult, budget: int) -> np.ndarray:
 
 def pick_for_audit(result: FinishedResult, columns: list[str]) -> Iterator[pa.Table]:
     """These columns of the rows that do not go through, and of the audit rows, in input order."""
-    deciding = [name for name in ("accept", "audit") if name in result.answer_columns]
-    deciding = ["prediction", "set_size", *deciding]
+    deciding = [
+        n for n in result.answer_columns if n in ("prediction", "set_size", "accept", "audit")
+    ]
     for table in _unlabelled(result, [*columns, *deciding]):
         through, audit = strata_of(table.select(deciding))
         yield table.filter(~through | audit)
