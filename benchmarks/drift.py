@@ -20,7 +20,7 @@ from cautious.columns.rows import Rows
 from cautious.columns.schema import UNSEEN, Schema
 from cautious.decisions.decisions import Decisions
 from cautious.drift.detection import judge_drift
-from cautious.drift.tally import Tally, tally_piece
+from cautious.drift.tally import NightTally, tally_piece
 from cautious.drift.verdict import Drift
 from cautious.engines.settings import Settings
 from cautious.model.fitted import Model
@@ -66,7 +66,7 @@ class Scored:
         decisions = Decisions.concatenate([self.decisions, other.decisions])
         return Scored(Rows.concatenate([self.rows, other.rows]), decisions)
 
-    def tally(self, model: Model, first_row: int = 0) -> Tally:
+    def tally(self, model: Model, first_row: int = 0) -> NightTally:
         row_ids = first_row + np.arange(len(self.rows))
         files = pa.repeat("night", len(row_ids))
         origin = pa.table({"row_id": row_ids, "source_file": files, "source_row": row_ids})

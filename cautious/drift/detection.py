@@ -16,7 +16,7 @@ from .night_sample import NightSample
 from .reference import distinct_rows, reference_of
 from .significance import MIN_RISE, DesignEffect, Share, share_differs
 from .tails import UpperTail
-from .tally import Tally
+from .tally import NightTally
 from .verdict import UNKNOWN_LABELS, Check, Drift, reliance_of
 
 # The chance of a false alarm: from all columns together, and from each test of whole rows.
@@ -54,7 +54,7 @@ _DOUBT_ALONE = _Rise(points=0.2)
 _DOUBT_ALONE_WITH_TEXT = _Rise(points=0.05, ratio=2.0)
 
 
-def judge_drift(model: Model, tally: Tally, n_labelled: int = 0, n_unknown: int = 0) -> Drift:
+def judge_drift(model: Model, tally: NightTally, n_labelled: int = 0, n_unknown: int = 0) -> Drift:
     """`n_unknown` of the night's `n_labelled` labels are no class of the model."""
     rows = tally.sample.rows(model.schema)
     distinct = distinct_rows(model.schema, rows)
@@ -170,7 +170,9 @@ def _check_distances(
     return checks, any(check.changed for check in (*checks, *hints)), effect
 
 
-def _check_doubt(model: Model, tally: Tally, effect: DesignEffect, has_sign: bool) -> list[Check]:
+def _check_doubt(
+    model: Model, tally: NightTally, effect: DesignEffect, has_sign: bool
+) -> list[Check]:
     """The held-out figures come from other fits, whose tuning may have made them surer than this
     one. So a moderate rise in doubt needs some sign in the features as well."""
     n_rows, figures = tally.answers.n_rows, model.held_out_figures

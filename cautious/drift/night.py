@@ -19,7 +19,7 @@ from .verdict import ColumnFault, Drift
 
 if TYPE_CHECKING:
     from ..model.fitted import Model
-    from .tally import Tally
+    from .tally import NightTally
 
 _MAX_PAIRS = 8
 
@@ -68,7 +68,7 @@ class Night(BaseModel):
     def of(
         cls,
         model: Model,
-        tally: Tally,
+        tally: NightTally,
         *,
         n_labelled: int,
         n_unknown_labels: int,

@@ -27,7 +27,7 @@ from .samples import (
 )
 
 
-class Tally(BaseModel):
+class NightTally(BaseModel):
     answers: AnswerCounts
     pairs: ListedPairs
     actions: dict[str, int]
@@ -43,14 +43,14 @@ def tally_piece(
     predictions: pa.Table,
     rejected: pa.Table,
     new_levels: Mapping[str, pa.Array] | None = None,
-) -> Tally:
+) -> NightTally:
     """`rows`, `decisions` and `predictions` hold the same scored rows, in the same order.
 
     `new_levels` has, for a category column, the cells of these rows that training never saw.
     """
     row_ids = predictions["row_id"].to_numpy()
     hashes = scramble(row_ids)
-    return Tally(
+    return NightTally(
         answers=AnswerCounts.of(decisions),
         pairs=ListedPairs.of(decisions),
         actions=_count_actions(predictions),
@@ -62,8 +62,8 @@ def tally_piece(
     )
 
 
-def merge_tallies(first: Tally, second: Tally) -> Tally:
-    return Tally(
+def merge_tallies(first: NightTally, second: NightTally) -> NightTally:
+    return NightTally(
         answers=first.answers + second.answers,
         pairs=first.pairs + second.pairs,
         actions=Counter(first.actions) + Counter(second.actions),

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..decisions.audit import draws
 from ..decisions.past_nights import sample_rows, sample_share
-from ..drift.tally import Tally, merge_tallies, tally_piece
+from ..drift.tally import NightTally, merge_tallies, tally_piece
 from ..io.locations import Location
 from ..io.spreadsheet import write_csv
 from ..nights.input.pieces import PieceData, read_piece
@@ -45,7 +45,7 @@ class Outcome(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     unreadable: set[str]  # optional features in which nonsense was taken for null
     id_keys: list[int]  # those of `RepeatCheck`
     sample: bytes  # records of `sample_type`
-    tally: Tally
+    tally: NightTally
 
     def add(self, later: Self) -> None:
         self.files.update(later.files)

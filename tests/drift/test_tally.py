@@ -11,7 +11,7 @@ from cautious.decisions.decisions import Decisions
 from cautious.drift.night import Night
 from cautious.drift.reference import MAX_POINTS, reference_of
 from cautious.drift.samples import keep_rejections, pick_rejections
-from cautious.drift.tally import Tally, merge_tallies
+from cautious.drift.tally import NightTally, merge_tallies
 from cautious.metrics import EPISTEMIC, MIXED, UNLABELLED
 from cautious.nights.measures import NightMeasures
 from cautious.nights.summaries import Stamp, summary_row
@@ -40,7 +40,7 @@ def night():
 def test_a_tally_is_the_same_however_the_night_is_cut_and_merged(model, night, start):
     cuts = [0, 0, 1, 700, 701, 5000, 9000]
     pieces = [tally(model, night[a:b], start + a) for a, b in zip(cuts, cuts[1:], strict=False)]
-    stored = [Tally.model_validate_json(piece.model_dump_json()) for piece in pieces]
+    stored = [NightTally.model_validate_json(piece.model_dump_json()) for piece in pieces]
     whole = tally(model, night, start)
     assert len(whole.sample.new_levels["site"]) > 50
     for order in (range(6), (4, 0, 5, 2, 1, 3)):
