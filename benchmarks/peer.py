@@ -186,7 +186,9 @@ def _by_class(scores: np.ndarray) -> np.ndarray:
 def _fit_folds(model: Any, features: Any, codes: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """The held-out scores from four folds, and the folds' models."""
     scores, folds = np.zeros((len(codes), codes.max() + 1)), []
-    for fitted_on, tested in StratifiedKFold(4).split(features, codes):
+    lone = np.flatnonzero(np.bincount(codes)[codes] == 1)  # Every fold needs every class.
+    for others, tested in StratifiedKFold(4).split(features, codes):
+        fitted_on = np.union1d(others, lone)
         folds.append(clone(model).fit(features[fitted_on], codes[fitted_on]))
         scores[tested] = _by_class(folds[-1].decision_function(features[tested]))
     return scores, folds

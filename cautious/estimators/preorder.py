@@ -234,11 +234,11 @@ class PreorderClassifier(PairwiseEstimator):
         check_level(accuracy, "accuracy")
         check_level(confidence, "confidence")
         model = self._current()
-        if model.acceptance is None:
+        if (acceptance := model.acceptance) is None:
             raise NotFittedError(_NOT_CALIBRATED)
         if threshold := self._shown.threshold(model, accuracy):
             model = replace(model, threshold=threshold)
-        elif shortfall := model.acceptance.shortfall(accuracy, confidence):
+        elif shortfall := acceptance.shortfall(accuracy, confidence):
             warnings.warn(shortfall, CautiousWarning, stacklevel=2)
         return model.accepts(self._values(X), accuracy, confidence)
 
