@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cautious.errors import InputError
 from cautious.jobs.options.backtest import BacktestOptions
 from cautious.jobs.options.base import Keywords, Option, Options, set_signature
 from cautious.jobs.options.compare import CompareOptions
@@ -56,13 +58,36 @@ def _flag(option: Option) -> inspect.Parameter:
 
 def demo(
     out: Annotated[
-        str, typer.Option(metavar="DIR", help="Where to put the data, the model and the result.")
-    ] = "cautious-demo",
+        str | None,
+        typer.Option(metavar="DIR", help="Its folder: cautious-demo, or with --until this one."),
+    ] = None,
+    month: Annotated[
+        bool, typer.Option("--month", help="Instead, write the tutorial's support tickets.")
+    ] = False,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="DAY", help="Score, review and label those tickets up to this day."),
+    ] = None,
+    fill: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Label a review file of those tickets, as people would."),
+    ] = None,
 ) -> None:
     """Train and score on handwritten digits, and show a few doubtful rows."""
-    from cautious.jobs.demo import run_demo
+    if month + (until is not None) + (fill is not None) > 1:
+        raise InputError("Give only one of --month, --until and --fill.")
+    if not (month or until is not None or fill):
+        from cautious.jobs.demo import run_demo
 
-    run_demo(out)
+        return run_demo(out or "cautious-demo")
+    from cautious.jobs import demo_month
+
+    if fill:
+        demo_month.fill_labels(fill)
+    elif until is not None:
+        demo_month.play_until(Path(out or "."), until)
+    else:
+        demo_month.start_month(Path(out or "cautious-demo"))
 
 
 def models(

@@ -1,18 +1,14 @@
 """What a night learns from the late labels of earlier days, and how it tells of that."""
 
-from collections import Counter
 from collections.abc import Collection
 
-import pyarrow as pa
-
-from ..columns.labels import class_codes
 from ..columns.wording import counted
 from ..decisions.following import NO_LESSON
 from ..labels.earlier_nights import EarlierNight, EarlierNights
 from ..metrics import UNKNOWN
 from ..model.fitted import Model
 from ..model.following import learn
-from ..nights.new_classes import NewClass, advice
+from ..nights.new_classes import NewClass, advice, still_unknown
 from ..progress import say, warn
 from ..storage.formats import DamagedError
 from ..storage.manifest import Followed, FollowedNight
@@ -54,21 +50,13 @@ def tell(followed: Followed) -> None:
 
 
 def _new_classes(nights: list[EarlierNight], model: Model) -> list[NewClass]:
-    n_rows: Counter[str] = Counter()
-    shares: dict[str, float] = {}
-    same_as: dict[str, str | None] = {}
-    for night in nights:
+    def of(night: EarlierNight) -> list[NewClass]:
         if (night.sample.rows["label"] == UNKNOWN).any():
             try:
-                found = NightTables.read(night.folder).new_classes
+                return NightTables.read(night.folder).new_classes
             except DamagedError as error:
                 warn(str(error))
-                continue
-            for new in found:
-                n_rows[new.label] += new.n_rows
-                shares[new.label] = shares.get(new.label, 0) + new.share / len(nights)
-                same_as[new.label] = same_as.get(new.label) or new.same_as
-    # A newer table of classes may have explained some of them since.
-    codes = class_codes(pa.array(n_rows, "string"), model.typed_classes, None, model.class_table)
-    names = (name for name, code in zip(n_rows, codes, strict=True) if code < 0)
-    return NewClass.largest(NewClass(n, n_rows[n], shares[n], same_as[n]) for n in names)
+        return []
+
+    found = NewClass.pooled([of(night) for night in nights])
+    return still_unknown(found, model.typed_classes, model.class_table)

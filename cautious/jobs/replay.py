@@ -1,8 +1,6 @@
 """The nights of a backtest, through the real `train`, `score` and `report`."""
 
 import datetime
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,21 +10,19 @@ import pyarrow.compute as pc
 from ..cluster.connection import Cluster
 from ..columns.labels import class_codes, has_label
 from ..columns.numbers import decimal_mark
-from ..errors import GateError
 from ..evaluation.policies import FROZEN, RETRAINED, ReplayedNight
 from ..evaluation.timeline import KEY, PAST, Period, Timeline
 from ..io.locations import Location
 from ..nights.measures import NightMeasures
 from ..nights.summaries import summary_row
 from ..nights.totals import Totals, strata_of
-from ..progress import Supervisor, supervised_by, warn
 from ..storage.finished import FinishedResult
 from ..storage.labelled import has_late_labels
 from ..storage.workspace import Workspace
-from .alerts import muted
 from .labelling import report
 from .options.backtest import BacktestOptions
 from .options.base import Keywords
+from .quiet import quietly
 from .scoring import score
 from .training import train
 
@@ -71,13 +67,13 @@ class Replay:
                 return self.model(1)
             data = self.timeline.all_rows
             keywords |= {"labels": str(self.work.note(RETRAINED)), "on": KEY}
-        with _quietly(tell_warnings=night == 1):
+        with quietly(tell_warnings=night == 1):
             arguments = str(data), self.options.label, str(self.work.note("model"))
             return train(*arguments, no_promote=True, **keywords, **self._workers())["model_id"]
 
     def _score(self, night: int, policy: str, model_id: str, n_labels: int) -> ReplayedNight:
         out = self._out(night, policy)
-        with _quietly():
+        with quietly():
             score(
                 str(self.timeline.rows(night)),
                 str(self.work.note("model")),
@@ -127,7 +123,7 @@ class Replay:
             knows_any |= bool((_codes(given, result) >= 0).any())
         # `report` takes labels that are all unknown for misspelt ones.
         if knows_any and not has_late_labels(out):
-            with _quietly():
+            with quietly():
                 report(str(out), labels=str(folder), on=KEY)
         return n_labels
 
@@ -150,24 +146,3 @@ class Replay:
 def _codes(labels: pa.Table, result: FinishedResult) -> np.ndarray:
     mark, class_table = decimal_mark(labels.field(1)), result.night.facts.class_table
     return class_codes(labels[1], result.classes, mark, class_table)
-
-
-class _Quiet(Supervisor):
-    def __init__(self, hear_warning: Callable[[str], None]) -> None:
-        self._hear_warning = hear_warning
-
-    def say(self, message: str) -> None:
-        pass
-
-    def warn(self, message: str) -> None:
-        self._hear_warning(message)
-
-
-@contextmanager
-def _quietly(tell_warnings: bool = False) -> Iterator[None]:
-    """A replayed job tells nobody of itself, and a gate that it fails is a finding and no error."""
-    heard: list[str] = []
-    with supervised_by(_Quiet(heard.append)), muted(), suppress(GateError):
-        yield
-    for message in heard * tell_warnings:
-        warn(message)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..decisions.audit import THROUGH, Estimate, Strata
+from .measures import NightMeasures
 from .record import NightRecord
 
 # A promise counts as kept only once the interval rules out a shortfall of more than this.
@@ -52,7 +53,7 @@ def run_standing(estimate: Estimate, promise: float) -> Standing:
     return "kept" if _keeps(estimate, promise) else "unsettled"
 
 
-def estimate_of(night: NightRecord, rows: Rows) -> Estimate | None:
+def estimate_of(night: NightMeasures, rows: Rows) -> Estimate | None:
     name = "estimated_accuracy" if rows == "all" else "estimated_accepted_accuracy"
     value, low, high = (getattr(night, name + end) for end in ("", "_low", "_high"))
     return None if value is None else Estimate(value, low, high)

@@ -1,14 +1,16 @@
 """Whether a run of nights is getting worse, and the signs that training again would pay."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import pyarrow as pa
+
+from ..columns.class_table import NO_TABLE, ClassTable
 from ..decisions.audit import Estimate
 from .accepted_classes import CheckedClass, weak_classes
-from .new_classes import NewClass
+from .new_classes import NewClass, still_unknown
 from .record import NightRecord
 from .standing import Pooled, measured, pooled
 
@@ -35,6 +37,8 @@ class Training(NamedTuple):
 
     n_rows: int
     held_out_accuracy: float | None
+    classes: Sequence[str] = ()
+    class_table: ClassTable = NO_TABLE
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,6 @@ class Trend:
     recent_accepted_accuracy: Pooled | None
     new_classes: list[NewClass]
     weak_classes: list[CheckedClass]
-    n_class_nights: int
     n_labels: int
     signs: "Signs"
 
@@ -66,7 +69,11 @@ class Trend:
         labelled = [night for night in own if night.n_labelled][-_N_CLASS_NIGHTS:]
         checked = measured(own_alike, "accepted")[-_N_CLASS_NIGHTS:]
         recent = pooled(measured(own, "all")[-_N_RECENT:], "all")
-        new_classes, n_labels = _new_classes(labelled), sum(night.n_labelled for night in own)
+        new_classes = NewClass.pooled([night.new_classes for night in labelled])
+        if new_classes and training and training.class_table.has_renames:
+            classes = pa.array(training.classes, pa.string())
+            new_classes = still_unknown(new_classes, classes, training.class_table)
+        n_labels = sum(night.n_labelled for night in own)
         own_accuracy, own_share = _accuracy_change(own), _share_change(own_alike)
         signs = Signs(
             has_new_classes=sum(new.share for new in new_classes) >= _NEW_CLASS_SHARE,
@@ -88,7 +95,6 @@ class Trend:
             weak_classes=weak_classes(
                 (night.checked_classes for night in checked), latest.promised_accuracy or 0
             ),
-            n_class_nights=len(labelled),
             n_labels=n_labels,
             signs=signs,
         )
@@ -152,14 +158,3 @@ def _standard_error(found: Pooled) -> float:
 
 def _sign(change: float, least: float) -> int:
     return (change >= least) - (change <= -least)
-
-
-def _new_classes(nights: Sequence[NightRecord]) -> list[NewClass]:
-    n_all = sum(night.n_rows for night in nights)
-    n_rows: Counter[str] = Counter()
-    shares: dict[str, float] = {}
-    for night in nights:
-        for new in night.new_classes:
-            n_rows[new.label] += new.n_rows
-            shares[new.label] = shares.get(new.label, 0) + new.share * night.n_rows / n_all
-    return NewClass.largest(NewClass(name, n_rows[name], shares[name]) for name in n_rows)

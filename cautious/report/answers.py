@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ..columns.wording import clip, count, counted, listing, percent
 from ..decisions.audit import Estimate
 from ..nights.accepted_classes import CheckedClass
-from ..nights.new_classes import NewClass
+from ..nights.new_classes import NewClass, rename_hints
 from ..nights.record import NightRecord
 from ..nights.trend import Change, Trend
 
@@ -57,9 +57,10 @@ def class_findings(
         headline = f"{'New classes' if each[1:] else 'New class'}{when}: {listing(each, 4)}."
         share = percent(sum(new.share for new in new_classes))
         detail = (
-            f"That is {share} of the rows. The model gets them all wrong until it is retrained."
+            f"That makes about {share} of all rows, labelled or not. The model gets them wrong "
+            "until it is retrained."
         )
-        findings.append(Answer("caution", headline, [detail]))
+        findings.append(Answer("caution", headline, [detail, *rename_hints(new_classes)]))
     if weak_classes:
         each = [
             f"{named(own.label)} was right {counted(own.n_right, 'time')} in {own.n_checked:,}"

@@ -13,6 +13,7 @@ from ..decisions.audit import FULLY_LABELLED
 from ..drift.night import Night
 from ..nights.accepted_classes import weak_classes
 from ..nights.record import NightRecord, in_order
+from ..nights.segments import shortfalls
 from ..nights.standing import MARGIN, estimate_of, labels_to_settle, run_standing, standing
 from ..nights.trend import Training, Trend
 from ..nights.verdict import Verdict
@@ -20,7 +21,9 @@ from ..storage.history import record_of
 from ..storage.manifest import Followed
 from ..storage.night_tables import NightTables
 from .answers import (
+    NOT_MEASURED,
     Answer,
+    Tone,
     class_findings,
     interval_text,
     level_text,
@@ -97,12 +100,28 @@ class Morning:
 
     @property
     def findings(self) -> list[Answer]:
-        """New and weak classes: this night's own, or else those of the recent nights."""
+        """New and weak classes, of this night or else of recent ones; and short segments."""
         record, trend = self.record, self.trend
         weak = weak_classes([record.checked_classes], record.promised_accuracy or 0)
         recent = [] if record.new_classes else trend.new_classes, [] if weak else trend.weak_classes
         own = class_findings(record.new_classes, weak, "")
-        return own + class_findings(*recent, " on recent nights")
+        short = [
+            Answer("caution", sentence, ["Have people check the answers there."])
+            for sentence in shortfalls(self.tables.segments_table)
+        ]
+        return own + class_findings(*recent, " on recent nights") + short
+
+    @property
+    def group_text(self) -> str | None:
+        """Of the rows that are not accepted, those that `accept_group` takes."""
+        record = self.record
+        if not record.accepted_group_share:
+            return None
+        right = f"Whether those are right is {NOT_MEASURED}."
+        if record.accepted_group_accuracy is not None:
+            right = f"Of those with a label, {percent(record.accepted_group_accuracy)} were right."
+        rows = counted(round(record.accepted_group_share * record.n_rows), "row")
+        return f"{rows} of those not accepted can go straight to a group of classes. {right}"
 
     @property
     def lesson(self) -> str | None:
@@ -158,6 +177,8 @@ class Morning:
                 * bool(audited)
             )
             rows.append(("For people", self.duty + audit))
+        if self.group_text:
+            rows.append(("To a group", self.group_text))
         if self.earlier:
             rows.append(("Getting worse?", worsening(self.trend).text))
         if any(self.trend.signs):
@@ -227,7 +248,8 @@ class Morning:
             headline = f"Not settled. {right}, but too few were checked to confirm {level}."
         if (needed := labels_to_settle(n_accepted, promise)) > (record.n_checked or 0):
             details.append(f"It takes {needed:,} {_TO_SETTLE}.")
-        return Answer("caution", headline, [*details, *self._recently])
+        tone: Tone = "caution" if own.value < promise else "notice"
+        return Answer(tone, headline, [*details, *self._recently])
 
     def _unmeasured(self, promise: float) -> Answer:
         record, audited = self.record, self.workload.audited
@@ -309,5 +331,6 @@ class Morning:
 
 
 def training_of(night: Night) -> Training:
-    held_out = night.facts.held_out
-    return Training(sum(night.facts.training_rows), held_out["accuracy"] if held_out else None)
+    facts = night.facts
+    held_out = facts.held_out["accuracy"] if facts.held_out else None
+    return Training(sum(facts.training_rows), held_out, facts.classes, facts.class_table)

@@ -25,10 +25,12 @@ def scoring_overview(out: Location, manifest: ScoringManifest, morning: Morning)
     def part(share: float | None) -> str:
         return NO_VALUE if share is None else f"{count(share * n_rows)} ({percent(share)})"
 
+    n_tentative = morning.night.facts.n_tentative
+    tentative = f", {n_tentative:,} of them likelier wrong than right" if n_tentative else ""
     rows = [
         *morning.answers,
         ("Rows", f"{n_rows:,} scored, {summary['n_rejected']:,} rejected"),
-        ("One class", part(summary["single_share"])),
+        ("One class", part(summary["single_share"]) + tentative),
         ("Classes overlap", part(summary["aleatoric_share"]) + " aleatoric"),
         ("Too little data", part(summary["epistemic_share"]) + " epistemic"),
         ("Some of both", part(summary["mixed_share"]) + " mixed"),

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,12 +7,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from cautious.errors import InputError
+from cautious.jobs import demo_month
+
 ROOT = Path(__file__).parents[2]
-TICKETS = ROOT / "examples" / "tickets"
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.DOTALL)
 COMMANDS = "".join(BLOCKS).replace("\\\n", "").splitlines()
-MONDAY, TUESDAY, THURSDAY = "2026-03-02", "2026-03-03", "2026-03-05"
 
 
 def run_tutorial(checkout):
@@ -29,59 +29,60 @@ def run_tutorial(checkout):
         env=os.environ | {"PATH": path, "COLUMNS": "200"},
         capture_output=True,
         encoding="utf-8",
-        timeout=900,
+        timeout=1500,
     )
     assert done.returncode == 0, done.stderr
     return done
 
 
 def test_the_tutorial_needs_no_script_of_the_users_own():
-    assert {command.split()[0] for command in COMMANDS} <= {"cautious", "cd", "cp", "mkdir"}
+    assert {command.split()[0] for command in COMMANDS} == {"cautious", "cd"}
     used = {command.split()[1] for command in COMMANDS if command.startswith("cautious")}
-    assert used == {"train", "score", "explain", "review", "report", "compare", "history"}
+    assert used == {"demo", "train", "score", "explain", "review", "report", "compare", "history"}
 
 
-@pytest.mark.slow
-def test_the_tickets_are_what_their_script_makes(tmp_path):
-    subprocess.run([sys.executable, TICKETS / "make.py", tmp_path], check=True)
-    made, shipped = (
-        {file.relative_to(folder): file.read_text() for file in folder.glob("*/*.csv")}
-        for folder in (tmp_path, TICKETS)
-    )
-    assert made and made == shipped
+def test_the_demo_touches_nothing_that_is_not_its_own(tmp_path):
+    (mine := tmp_path / "mine.csv").write_text(text := "ticket,opened,queue\nX,2026-03-01,mine\n")
+    for message, step in {
+        "in use": lambda: demo_month.start_month(tmp_path),
+        "no CSV file": lambda: demo_month.fill_labels(mine),
+        "must hold": lambda: demo_month.play_until(tmp_path, "2026-03-02"),
+        "takes a day": lambda: demo_month.play_until(tmp_path, "2026-04-01"),
+    }.items():
+        with pytest.raises(InputError, match=message):
+            step()
+    assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == text
 
 
 @pytest.mark.slow
 def test_the_tutorials_commands_do_what_it_says(tmp_path):
-    shutil.copytree(TICKETS, tmp_path / "examples" / "tickets")
-    done = run_tutorial(tmp_path)
-    folder = tmp_path / "build" / "tickets"
-    results = folder / "results"
-    history = pd.read_parquet(folder / "history" / "history.parquet")
-    monday, tuesday, thursday = history.itertuples()
+    printed, folder = run_tutorial(tmp_path).stdout, tmp_path / "tickets"
+    nights = pd.read_parquet(folder / "history" / "history.parquet")
+    nights.index = [day.day for day in nights.day]
+    gaps = pd.read_parquet(folder / "history" / "gaps.parquet")
 
-    assert [file.parent.name for file in sorted(results.glob("*/_PASSED"))] == [MONDAY, THURSDAY]
-    assert not monday.drift and "region" in tuesday.drift_columns
-    assert set(tuesday.failed_gates) == {"min_single_share", "fail_on_drift"}
-    assert "islands" in (results / TUESDAY / "report.html").read_text(encoding="utf-8")
+    def page(day):
+        return (folder / f"results/2026-03-{day:02}/report.html").read_text(encoding="utf-8")
 
-    assert tuesday.epistemic_share > 0.25
-    assert max(monday.epistemic_share, thursday.epistemic_share) < 0.1
-    rows = pd.read_parquet(results / TUESDAY / "predictions")
-    assert not rows.accept[rows.reason == "epistemic"].any()
-    assert set(rows.action) == {"billing", "delivery", "repairs", "returns", "review"}
+    def right_of_accepted(part):
+        return (part.estimated_accepted_accuracy * part.n_accepted).sum() / part.n_accepted.sum()
 
-    assert "training never saw the words “lease”, “servicing” and “overdue”" in done.stdout
-    work = pd.read_csv(folder / "work.csv")
-    assert len(work) == 40 and work.queue.isna().all()
-    assert work.subject.str.contains(r"rental|\blease").mean() > 0.9
+    assert len(nights) == 30 and gaps[["folder", "state"]].values.tolist() == [
+        ["2026-03-07", "refused"]
+    ]
+    assert "Not measured. 90% is promised" in printed and nights.passed[1]
+    assert "islands" in page(5) and "never saw the words “lease”, “servicing”" in printed
 
-    assert (monday.accuracy, tuesday.accuracy) == pytest.approx((0.9, 0.75), abs=0.05)
-    assert min(monday.accepted_accuracy, tuesday.accepted_accuracy) > 0.9
-    assert tuesday.total_realised_cost > monday.total_realised_cost
+    assert nights.failed_gates[10].tolist() == ["promise"]
+    assert nights.estimated_accepted_accuracy[10] == pytest.approx(0.75, abs=0.08)
+    assert "The promise is broken" in page(10) and "New class: “exchanges”" in page(10)
 
-    before, after = map(float, re.findall(r"(?:Current|Candidate) .*u65 ([\d.]+)", done.stdout))
-    assert before < 0.8 and after == pytest.approx(0.9, abs=0.05)
-    assert history.model_changed.tolist() == [False, False, True]
-    assert min(monday.accepted_share, thursday.accepted_share) > tuesday.accepted_share
-    assert (folder / "history" / "report.html").exists()
+    followed = nights.loc[14:17]
+    assert followed.n_followed_labels.all() and right_of_accepted(followed) > 0.88
+    assert followed.accepted_share.mean() < 0.5 and "again would probably pay" in page(17)
+
+    before, after = map(float, re.findall(r"(?:Current|Candidate) .*u65 ([\d.]+)", printed))
+    assert before == pytest.approx(0.7, abs=0.06) and after > 0.8
+    assert nights.index[nights.model_changed].tolist() == [19]
+    assert nights.loc[25:].accepted_share.mean() > 0.7
+    assert right_of_accepted(nights) == pytest.approx(0.9, abs=0.03)

@@ -131,6 +131,8 @@ def test_a_night_that_accepts_nothing_says_so(scored):
     measures = NightMeasures(promised_accuracy=0.975, n_accepted=0, accepted_share=0)
     text = redrawn(scored.out, measures=measures)
     assert "No row is accepted" in text and "97.5%" in text and "Label 399 of the 399" in text
+    text = redrawn(scored.out, measures=measures.model_copy(update={"accepted_group_share": 1 / 3}))
+    assert "133 rows of those not accepted can go straight to a group" in text
 
 
 def test_a_lower_expectation_comes_only_from_calibrated_probabilities(out):

@@ -54,7 +54,7 @@ def test_the_words_on_the_first_screen_tell_each_state(site, open_page, width):
     n_yew = (site.rows(NEW_CLASS).label == "yew").sum()
     expected = {
         GOOD: [f"✓ Yes. {right_of_accepted(site, GOOD)} of the accepted rows were right"],
-        AUDITED: ["! Not settled.", "the true figure is likely from"],
+        AUDITED: ["Not settled.", "the true figure is likely from"],
         NEW_CLASS: [f"New class: “yew” ({n_yew} rows)", "until it is retrained"],
         FAILED: ["✕ No. This night failed a gate.", "--min-accepted-share 0.99", "What to do:"],
         BROKEN: [
@@ -91,6 +91,35 @@ def test_a_weak_class_is_named_that_night_and_the_next(site, open_page):
     assert "Weak class on recent nights: “ash”" in page.inner_text("#verdict")
     assert "It expects more of “birch”" in page.inner_text("#lesson")
     assert "Training again would probably pay" in page.inner_text("#retraining")
+
+
+@WIDTHS
+def test_grades_groups_renames_and_segments_show(site, open_page, tmp_path, width):
+    table = {"class": ["elm", "cedar", "birch", "ash"], "rank": range(4), "group": list("nnss")}
+    pd.DataFrame(table).to_csv(tmp_path / "classes.csv", index=False)
+    rows = pd.concat([make_rows(600, 20), make_rows(300, 21, changed=True)], ignore_index=True)
+    rows = rows.assign(site=["north"] * 600 + ["<i>south"] * 300)
+    rows.loc[600::3, "label"] = "elm"
+    own = Operation(tmp_path, site.model)
+    found = own.score(0, rows, by="site", classes=tmp_path / "classes.csv")
+    own.label(0, "row_id >= 0")
+    page = open_page(own.out(0) / "report.html", width)
+    assert page.locator("i").count() == 0
+    assert "under the promise: '<i>south'" in page.inner_text("#verdict")
+    south = found[600:].query("accept").eval("prediction == label").mean()
+    first = page.inner_text("#segments tbody tr").split()
+    assert first[:3] == ["<i>south", "short", "300"] and first[4] == f"{south:.0%}"
+    assert page.locator("#classes tbody th").all_inner_texts() == [*table["class"], "All"]
+    matrix = pd.crosstab(found.label, found.prediction).loc[table["class"], table["class"]]
+    cells = page.locator("#confusion td").all_inner_texts()
+    assert cells == [str(n or "·") for n in matrix.to_numpy().ravel()]
+    right_group = measures_of(own.out(0))["group_accuracy"]
+    assert f"{right_group:.1%}" in page.inner_text("#accuracy")
+
+    own.score(1, make_rows(300, 22).replace({"label": {"ash": "alder"}}), no_follow=True)
+    own.label(1, "row_id >= 0")
+    shown = open_page(own.out(1) / "report.html", width).inner_text("#verdict")
+    assert "'alder' looks like a new name for 'ash'" in shown
 
 
 def test_the_terminal_says_what_the_page_says(site, open_page, tmp_path):

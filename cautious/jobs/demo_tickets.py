@@ -1,10 +1,13 @@
-"""Write the tutorial's made-up support tickets: `python make.py [FOLDER]`."""
+"""A made-up month of a shop's support tickets, in which things change. It is seeded by the day."""
 
-import csv
 import random
-import sys
 from datetime import date, timedelta
-from pathlib import Path
+from typing import NamedTuple
+
+DAYS = [date(2026, 3, day) for day in range(1, 32)]
+NEW_REGION, EMPTY_DELIVERY, NEW_RULE = date(2026, 3, 5), date(2026, 3, 7), date(2026, 3, 10)
+_PAST_DAYS, _PAST_TICKETS_A_DAY, _TICKETS_A_DAY = 56, 40, 600
+_RENTAL_SHARE = 0.08
 
 SUBJECTS = {
     "billing": [
@@ -43,7 +46,15 @@ SHARED_SUBJECTS = {
     "the {item} broke in the first week": ["repairs", "returns"],
     "I paid for express shipping and it was late": ["billing", "delivery"],
 }
-# The shop starts to rent things out, and opens in a new region.
+# From `NEW_RULE` on, these go to a queue of their own.
+EXCHANGES = {
+    "the {item} is the wrong colour",
+    "can I exchange the {item} for a larger one",
+    "one box of two is missing",
+    "is the {item} still under warranty",
+    "the {item} will not switch on",
+}
+# From `NEW_REGION` on, the shop rents things out there.
 RENTAL_SUBJECTS = {
     "billing": ["rental deposit still held", "lease instalment went up"],
     "delivery": ["rental locker pin rejected", "lease drop-off slot never confirmed"],
@@ -53,17 +64,39 @@ RENTAL_SUBJECTS = {
 PRICES = {"kettle": 35, "lamp": 50, "blender": 80, "heater": 120, "printer": 190, "vacuum": 260}
 OPENINGS = ["", "", "Hello, ", "Hi, ", "Urgent: ", "Second request: ", "Good morning, "]
 ENDINGS = ["", "", ".", ", please help", ", thanks", ". What now?", ". Please call me."]
-COLUMNS = ["ticket", "opened", "subject", "channel", "region", "amount"]
-MONDAY = date(2026, 3, 2)
 
 
-def make_ticket(rng: random.Random, number: int, opened: date, rental_share: float) -> dict:
+class Ticket(NamedTuple):
+    ticket: str
+    opened: date
+    subject: str
+    channel: str
+    region: str
+    amount: str
+    queue: str
+
+
+def past_tickets() -> list[Ticket]:
+    days = (DAYS[0] - timedelta(back) for back in range(_PAST_DAYS, 0, -1))
+    return [ticket for day in days for ticket in _tickets(day, _PAST_TICKETS_A_DAY)]
+
+
+def tickets_of(day: date) -> list[Ticket]:
+    return _tickets(day, 0 if day == EMPTY_DELIVERY else _TICKETS_A_DAY)
+
+
+def _tickets(day: date, n_tickets: int) -> list[Ticket]:
+    rng = random.Random(day.toordinal())
+    return [_ticket(rng, f"T{day:%m%d}-{number:03}", day) for number in range(n_tickets)]
+
+
+def _ticket(rng: random.Random, name: str, opened: date) -> Ticket:
     item = rng.choice(list(PRICES))
     queue = rng.choices(list(SUBJECTS), [3, 3, 2, 2])[0]
     region = rng.choice(["north", "south", "east", "west"])
-    if rng.random() < rental_share:
+    if opened >= NEW_REGION and rng.random() < _RENTAL_SHARE:
         subject, region = rng.choice(RENTAL_SUBJECTS[queue]), "islands"
-    elif rng.random() < 0.2:
+    elif rng.random() < 0.3:
         subject, queues = rng.choice(list(SHARED_SUBJECTS.items()))
         queue = rng.choice(queues)
         if "repairs" in queues and rng.random() < 0.6:
@@ -72,38 +105,10 @@ def make_ticket(rng: random.Random, number: int, opened: date, rental_share: flo
         subject = rng.choice(SUBJECTS[queue])
     phone_weight = 4 if queue == "repairs" else 1
     channel = rng.choices(["email", "chat", "phone"], [3, 2, phone_weight])[0]
+    if opened >= NEW_RULE and subject in EXCHANGES:
+        queue = "exchanges"
     if rng.random() < 0.02:  # filed in any queue
         queue = rng.choice(list(SUBJECTS))
-    return {
-        "ticket": f"T{number:04}",
-        "opened": opened,
-        "subject": rng.choice(OPENINGS) + subject.format(item=item) + rng.choice(ENDINGS),
-        "channel": channel,
-        "region": region,
-        "amount": f"{PRICES[item] * rng.uniform(0.7, 1.3):.2f}" if rng.random() < 0.95 else "",
-        "queue": queue,
-    }
-
-
-def write(file: Path, tickets: list[dict], columns: list[str]) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("w", newline="") as stream:
-        writer = csv.DictWriter(stream, columns, extrasaction="ignore", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(tickets)
-
-
-def main(folder: Path) -> None:
-    rng = random.Random(0)
-    days = sorted(MONDAY - timedelta(rng.randint(1, 56)) for _ in range(1000))
-    past = [make_ticket(rng, number, day, 0) for number, day in enumerate(days)]
-    write(folder / "training" / "past.csv", past, [*COLUMNS, "queue"])
-    for night, rental_share in enumerate([0, 0.3, 0.3, 0.3]):
-        day, first = MONDAY + timedelta(night), 1000 * (night + 1)
-        tickets = [make_ticket(rng, first + n, day, rental_share) for n in range(300)]
-        write(folder / "nights" / f"{day}.csv", tickets, COLUMNS)
-        write(folder / "labels" / f"{day}.csv", tickets, ["ticket", "queue"])
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
+    text = rng.choice(OPENINGS) + subject.format(item=item) + rng.choice(ENDINGS)
+    amount = f"{PRICES[item] * rng.uniform(0.7, 1.3):.2f}" if rng.random() < 0.95 else ""
+    return Ticket(name, opened, text, channel, region, amount, queue)
