@@ -94,7 +94,8 @@ class DatedTable:
             )
         if not columns:
             raise InputError("The input has no rows.")
-        order = next(filter(None, (dates.learn_order(column) for column, _ in columns)), "")
+        signs = np.sum([dates.order_signs(column) for column, _ in columns], axis=0)
+        order = dates.OrderSigns(*signs.tolist()).order("")
         times = np.concatenate([dates.read_times(column, order, mark) for column, mark in columns])
         if (n_left_out := int(np.isinf(times).sum())) > 0.1 * len(times):
             raise InputError(
