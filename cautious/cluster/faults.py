@@ -3,12 +3,18 @@
 from ..errors import InputError
 
 _LASTING_OS_ERRORS = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
-# pyarrow reports all S3 failures as a plain OSError, with the code in the text.
-_LASTING_S3_CODES = (
+# pyarrow reports a cloud's failures as a plain OSError, with the code in the text.
+_LASTING_CLOUD_CODES = (
     "ACCESS_DENIED",
     "INVALID_ACCESS_KEY_ID",
     "NO_SUCH_BUCKET",
     "SIGNATURE_DOES_NOT_MATCH",
+    "PERMISSION_DENIED",
+    "UNAUTHENTICATED",
+    "AuthenticationFailed",
+    "AuthorizationFailure",
+    "AuthorizationPermissionMismatch",
+    "ContainerNotFound",
 )
 
 
@@ -23,7 +29,7 @@ class ClusterSetupError(InputError):
 def is_bad_input(error: BaseException) -> bool:
     if isinstance(error, (InputError, *_LASTING_OS_ERRORS)):
         return True
-    return isinstance(error, OSError) and any(code in str(error) for code in _LASTING_S3_CODES)
+    return isinstance(error, OSError) and any(code in str(error) for code in _LASTING_CLOUD_CODES)
 
 
 def is_transient(error: BaseException) -> bool:

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, filterfalse, islice
+from itertools import chain
 from typing import IO
 
 from ..errors import InputError
@@ -88,7 +88,7 @@ class Lines:
         import chardet
 
         first, *lines = content.splitlines()
-        sample = b"\t".join(islice(filterfalse(bytes.isascii, lines), _DETECTED_LINES))
+        sample = b"\t".join([line for line in lines if not line.isascii()][:_DETECTED_LINES])
         cells = {cell: None for cell in re.split(rb'[,;\t"\0]', sample) if not cell.isascii()}
         guesses = chardet.detect_all(
             b" ".join([first.strip(b"\0"), *cells]),

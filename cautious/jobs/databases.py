@@ -84,19 +84,18 @@ def reading_query(
 
 
 @contextmanager
-def night_input(options: ScoreOptions, folder: ResultFolder) -> Iterator[ScoreOptions]:
-    """The options, with a copy of the query's rows as their data. It stays with the result.
+def night_input(options: ScoreOptions, folder: ResultFolder) -> Iterator[Location]:
+    """Where the night's files are. A query's rows are copied once, and stay with the result.
 
     An unfinished run goes on with its copy. Only `--overwrite`, or a refusal, asks again.
     """
     data, query = options.location(options.data), options.files.query
     if not query:
-        yield options
+        yield data
         return
     step("claim", folder.claim)
     try:
-        copy = step("query", _copy_for_night, data, query, options, folder.out)
-        yield options.model_copy(update={"data": str(copy)})
+        yield step("query", _copy_for_night, data, query, options, folder.out)
     except InputError as error:
         if not isinstance(error, ClusterSetupError):
             _delete_unused_copies(folder.out)

@@ -53,8 +53,8 @@ def _score(options: ScoreOptions) -> Scored:
             marker = step("wait", await_marker, data, name, options.wait_minutes)
         out = output_location(out, data, options.costs and options.location(options.costs))
         with ResultFolder(out, options.overwrite) as folder:
-            with night_input(options, folder) as with_files:
-                run = ScoringRun(with_files, cluster, folder, marker)
+            with night_input(options, folder) as files_at:
+                run = ScoringRun(options, cluster, folder, marker, files_at)
                 manifest = run.result()
             judged = step("apply gates", judge_again, folder, run.asked_limits)
             update_tables(out, judged.verdict.passed, options.publishing)

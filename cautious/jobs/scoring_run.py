@@ -66,8 +66,14 @@ _LIBRARIES = ("numpy", "numba", "pyarrow", "highspy", "distributed")
 
 class ScoringRun:
     def __init__(
-        self, options: ScoreOptions, cluster: Cluster, folder: ResultFolder, marker: Location | None
+        self,
+        options: ScoreOptions,
+        cluster: Cluster,
+        folder: ResultFolder,
+        marker: Location | None,
+        files_at: Location,
     ) -> None:
+        self._files_at = files_at  # the input itself, or the copy of a query
         self._options, self._cluster, self._folder, self._marker = options, cluster, folder, marker
         self._data, self._models, self._out = options.locations()
         self._steps = TimedSteps()
@@ -189,7 +195,7 @@ class ScoringRun:
         return [*_SUMMARIES, *(name for name, is_asked in optional.items() if is_asked)]
 
     def _find_files(self) -> list[SourceFile]:
-        files = [file for file in find_files(self._data) if file.location != self._marker]
+        files = [file for file in find_files(self._files_at) if file.location != self._marker]
         names = [*_TABLE_FOLDERS, *_SUMMARIES, CSV_NAME]
         refuse_result_in_input(self._data, files, self._out, names)
         if not files:

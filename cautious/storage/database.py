@@ -68,8 +68,12 @@ def publish(out: Location, manifest: ScoringManifest, target: Target, replace: b
                 return False
         parts = [out / name for name in sorted(manifest.files) if name.startswith("predictions/")]
         for number, part in enumerate(parts):
-            mode = "append" if number else "create"
-            cursor.adbc_ingest(_ARRIVING, _storable(part.read_table()), mode, temporary=True)
+            cursor.adbc_ingest(
+                _ARRIVING,
+                _storable(part.read_table()),
+                "append" if number else "create",
+                temporary=True,
+            )
         source = f"pg_temp.{_ARRIVING}"
         arriving = _columns(cursor, source)
         if not existing:

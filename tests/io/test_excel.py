@@ -12,7 +12,14 @@ from cautious.errors import InputError
 from cautious.io.options import TextOptions
 from cautious.io.spreadsheet import write_csv
 from cautious.training.reading import read_training
-from tests.support.files import read_rows, sample, sample_values, write, write_workbook
+from tests.support.files import (
+    read_for_scoring,
+    read_rows,
+    sample,
+    sample_values,
+    write,
+    write_workbook,
+)
 from tests.support.workbooks import write_ods, write_xls, write_xlsb
 from tests.training.test_reading import review_table
 
@@ -135,3 +142,17 @@ def test_a_review_file_saved_from_excel_trains(tmp_path):
     both = pd.concat([old, new[:50]])
     assert_array_equal(data.rows.values, sample_values(both))
     assert data.classes[data.codes].tolist() == both["label"].tolist()
+
+
+def test_merged_cells_train_and_score_as_the_plain_table(tmp_path):
+    regions = ["north"] * 3 + ["export"] * 2 + ["south"] * 4
+    rows = [["region", "amount", "y"], *([r, n + 0.5, r[0]] for n, r in enumerate(regions))]
+    trained = read_training(write_workbook(tmp_path / "plain", S=rows), "y")
+
+    def merge(book, sheet):
+        for first, last in ((1, 3), (4, 5), (6, 9)):
+            sheet.merge_range(first, 0, last, 0, rows[first][0])
+
+    merged = edited(tmp_path / "merged", merge, rows=rows)
+    assert_array_equal(read_training(merged, "y").rows.values, trained.rows.values)
+    assert_array_equal(read_for_scoring(merged, trained).values, trained.rows.values)

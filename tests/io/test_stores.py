@@ -7,9 +7,11 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+from cautious.cluster.faults import is_bad_input
 from cautious.errors import InputError
 from cautious.io.files import find_files
 from cautious.io.locations import Location
+from tests.support.clouds import AZURE_KEY
 from tests.support.files import read_rows
 
 
@@ -80,3 +82,15 @@ def test_a_delta_table(anywhere, tmp_path):
     assert read_rows(anywhere) == [{"x": 2, "shop": "a b"}]
     with pytest.raises(InputError, match="is a Delta table"):
         find_files(anywhere / "shop=a%20b")
+
+
+@pytest.mark.slow
+def test_azure_with_the_account_in_the_address_or_a_wrong_key(azure, monkeypatch):
+    ((name, settings),) = azure.items()
+    monkeypatch.setenv(name, settings)
+    Location.parse("abfss://nights@tests.dfs.core.windows.net/named").write_bytes(b"x")
+    assert Location.parse("az://nights/named").read_bytes() == b"x"
+    monkeypatch.setenv(name, settings.replace(AZURE_KEY, "aHVzaA=="))
+    with pytest.raises(OSError) as caught:
+        Location.parse("az://nights/named").read_bytes()
+    assert is_bad_input(caught.value) and "aHVzaA" not in str(caught.value)

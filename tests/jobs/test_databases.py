@@ -51,6 +51,7 @@ def test_a_rerun_replaces_its_day_and_no_other(night, tickets, tmp_path):
     assert night()["run_id"] == first["run_id"] and published(tickets) == {DAY: 200, NEXT_DAY: 100}
     night(overwrite=True)
     assert published(tickets) == {DAY: 198, NEXT_DAY: 100}
+    jobs.review(tmp_path / DAY, budget=3, to=tmp_path / DAY / "review.csv")
     assert len(list((tmp_path / DAY / "_input").iterdir())) == 1
     for path in (tmp_path / DAY).rglob("*"):
         assert not path.stat().st_mode & 0o007
