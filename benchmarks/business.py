@@ -93,7 +93,7 @@ def measure(folder: Path, fitted: Fitted, encoder: str | None = None) -> Result:
         our_predict=1e6 * seconds[0] / len(test),
         peer_predict=1e6 * seconds[1] / len(test),
         agreement=reason_agreement(answers),
-        shifted_agreement=reason_agreement(ours.predict_frame(shifted(test))),
+        shifted_agreement=reason_agreement(ours.predict_frame(shifted(test, ours))),
         out_of_scope_auroc=out_of_scope_auroc(folder, fitted, answers),
     )
 
@@ -126,10 +126,11 @@ def reason_agreement(answers: pd.DataFrame) -> float:
     return float((lead.where(called["reason"] == "epistemic", -lead) >= 0).mean())
 
 
-def shifted(frame: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def shifted(frame: pd.DataFrame, model: PreorderClassifier, seed: int = 0) -> pd.DataFrame:
     """A later night, on which a third of the columns have moved. Numbers rise by two standard
     deviations, dates by half a year, and a third of the words and categories are new."""
     random, night = np.random.default_rng(seed), frame.copy()
+    kinds = {column.name: column.kind for column in model._model.schema.columns}
 
     def reword(cell: str) -> str:
         return " ".join(f"{w[::-1]}q" if random.random() < 1 / 3 else w for w in cell.split(" "))
@@ -140,7 +141,7 @@ def shifted(frame: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
             night[name] = (column + 2 * column.std()).astype(column.dtype)
         elif pd.api.types.is_datetime64_any_dtype(column):
             night[name] = column + pd.Timedelta(days=182)
-        else:
+        elif kinds.get(name) in ("category", "text"):
             night[name] = column.map(reword, na_action="ignore")
     return night
 
