@@ -83,11 +83,12 @@ def _column(sample: Sample, notation: Notation) -> tuple[Column, np.ndarray]:
     if written:
         some = [cells.flat(text[: _SAMPLE_ROWS // len(written) + 100]) for text in written]
         notation = notation._replace(decimal=numbers.learn_decimal(pa.concat_arrays(some).unique()))
-    read = [numbers.read_numbers(c.array, c.decimal, notation).values for c in sample.chunks]
-    values = np.concatenate(read)
+    read = [numbers.read_numbers(c.array, c.decimal, notation) for c in sample.chunks]
+    values = np.concatenate([parsed.values for parsed in read])
     values = values[np.abs(values) <= TOO_LARGE]
     limits = (float(values.min()), float(values.max())) if len(values) else ()
-    optional = sample.is_nearly_empty(len(values))
+    # Cells that only await --decimal are filled, or they would all become null in silence.
+    optional = sample.is_nearly_empty(len(values) + sum(p.ambiguous.sum() for p in read))
     return Column(sample.name, limits=limits, optional=optional, **notation._asdict()), values
 
 
