@@ -2,7 +2,7 @@
 
     python -m benchmarks.start_up [--command PATH] [--repeats N]
 
-The night has 1,000 of the example's tickets. The script reads them with pandas, loads a fitted
+The night has 1,000 of the tutorial's tickets. The script reads them with pandas, loads a fitted
 scikit-learn pipeline, predicts and writes Parquet. After a warm-up that fills every cache, the
 commands take turns, and each one's best time counts. `--command` times another installation.
 """
@@ -22,9 +22,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from cautious.jobs.demo_tickets import DAYS, past_tickets, tickets_of
+
 from .common import print_header, print_row
 
-TICKETS = Path(__file__).parents[1] / "examples/tickets"
 SCRIPT = """
 import pickle, pandas
 rows = pandas.read_csv("night.csv")
@@ -56,14 +57,15 @@ def seconds(folder: Path, *command: object) -> tuple[float, float]:
 
 
 def prepare(folder: Path, cautious: Path) -> None:
-    nights = pd.concat(map(pd.read_csv, sorted((TICKETS / "nights").glob("*.csv"))))
+    nights = pd.DataFrame(tickets_of(DAYS[0]) + tickets_of(DAYS[1])).drop(columns="queue")
     nights.head(1000).to_csv(folder / "night.csv", index=False)
-    past = pd.read_csv(TICKETS / "training/past.csv")
+    pd.DataFrame(past_tickets()).tail(1000).to_csv(folder / "past.csv", index=False)
+    past = pd.read_csv(folder / "past.csv")
     labels, texts = past.pop("queue"), past.map(str).agg(" ".join, axis=1)
     plain = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
     (folder / "plain.pickle").write_bytes(pickle.dumps(plain))
     options = ("--label", "queue", "--id", "ticket", "--model", "model")
-    seconds(folder, cautious, "train", TICKETS / "training", *options)
+    seconds(folder, cautious, "train", folder / "past.csv", *options)
 
 
 def main() -> None:

@@ -10,11 +10,12 @@ buildah build --file deploy/Dockerfile --ignorefile deploy/Dockerfile.dockerigno
 container=$(buildah from --pull-never cautious-trial)
 trap 'buildah rm "$container"; buildah rmi cautious-trial' EXIT
 
-buildah run --volume "$PWD/examples/tickets:/tickets:ro" "$container" -- \
+buildah run "$container" -- \
     tini -s -- /opt/prefect/entrypoint.sh sh -euxc '
         test "$(id -u)" != 0
-        cautious train /tickets/training --label queue --id ticket --model /data/model
-        cautious score /tickets/nights/2026-03-02.csv --model /data/model --out /data/result --workers 1
+        cautious demo --month --out /tmp/tickets
+        cautious train /tmp/tickets/data/past.csv --label queue --id ticket --model /data/model
+        cautious score /tmp/tickets/data/2026-03-01.csv --model /data/model --out /data/result --workers 1
         test -e /data/result/_PASSED
         compiled=$(find "$HOME" /tmp -name "*.nbc")
         test -z "$compiled"
