@@ -99,6 +99,7 @@ services:
       <<: [*prefect, *aws, *dask]
       DASK_SCHEDULER_ADDRESS: tls://dask-scheduler:8786
       CAUTIOUS_NOTIFY:
+      PGPASSWORD:
       # Each wait is twice the last, so the worker outlasts an hour without the server.
       PREFECT_CLIENT_MAX_RETRIES: "11"
     volumes: [*data, *aws-files, *dask-key]

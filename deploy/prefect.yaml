@@ -41,7 +41,7 @@ deployments:
       model: /data/model
       out: /data/results/{day}
       # The file that the job upstream writes last. If it writes none, put null: a scheduled run
-      # then waits until the input has stopped changing.
+      # then waits until the input has stopped changing. For a query, put null too.
       wait_for_file: _SUCCESS
       scheduler: null
       # Null is the run's planned date, in the schedule's zone.

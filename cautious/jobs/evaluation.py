@@ -25,6 +25,7 @@ from ..report.evaluation import evaluation_page
 from ..report.evaluation_overviews import overviews
 from ..storage.results import REPORT, Document, ResultFolder, make_run_id
 from ..training.reading import TrainingData
+from .databases import reading_query
 from .options.base import job
 from .options.evaluate import EvaluateOptions
 from .training import check_text_encoder, model_settings, promises_of, read_rows
@@ -33,6 +34,7 @@ _FILES = (*tables.FILES, REPORT)
 
 
 @job
+@reading_query("out")
 def evaluate(options: EvaluateOptions) -> list[ResultRow]:
     """Cross-validate on one or many data sets. A rerun goes on where it stopped.
 

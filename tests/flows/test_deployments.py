@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from cautious.flows.score import score
@@ -17,9 +18,12 @@ from prefect.client.orchestration import PrefectClient
 from prefect.types.entrypoint import EntrypointType
 
 from cautious import jobs
+from cautious.io.locations import Location
+from cautious.io.postgres import transaction
 from cautious.storage.models import current_model_id
 from tests.support.compose import HURRIED, LOGIN, Stack, assert_guarded
 from tests.support.job_nights import LATE_PIECE, assert_same_result, make_rows, read
+from tests.support.postgres import PASSWORD, sql
 from tests.support.processes import Processes, wait_until
 
 
@@ -27,7 +31,7 @@ from tests.support.processes import Processes, wait_until
 def stack(tmp_path_factory, injector, receiver):
     folder = tmp_path_factory.mktemp("stack")
     env = {**injector.env, **receiver.env, "PREFECT_HOME": str(folder / "home")}
-    with Processes(folder, env) as processes:
+    with Processes(folder, env | {"PGPASSWORD": PASSWORD}) as processes:
         stack = Stack(processes)
         stack.home = folder / "home"
         stack.nightly = stack.api.get("/deployments/name/score/nightly")
@@ -101,6 +105,30 @@ def test_train_and_score_through_their_deployments(stack, processes, site, tmp_p
     run = run_deployment(stack, processes, "report/late-labels", **late)
     assert {"claim"} < steps_of(stack, run, "join and judge").keys()
     assert read(late["out"], "labelled/summary.parquet")["n_labelled"].to_pylist() == [7999]
+
+
+def test_from_a_query_to_a_published_table_and_for_a_failed_night_to_an_alert(
+    stack, processes, site, database, alerts, tmp_path
+):
+    days = pa.array(["2026-12-01"] * 200 + ["2026-12-02"] * 100).cast(pa.date32())
+    with transaction(Location.parse(database)) as cursor:
+        cursor.adbc_ingest("tickets", make_rows(300, seed=4).append_column("day", days))
+    night = {"data": database, "query": "SELECT tag, x0, x1, x2 FROM tickets WHERE day = {day}"}
+    night |= {"model": site.model, "out": tmp_path / "{day}"}
+    night |= {"publish": database, "publish_table": "answers"}
+    published = "SELECT day::text, count(DISTINCT tag), count(*) FROM answers GROUP BY 1"
+
+    run_deployment(stack, processes, "score/nightly", **night, day="2026-12-01")
+    assert sql(database, published) == [("2026-12-01", 200, 200)] and alerts == []
+
+    failing = {"day": "2026-12-02", "min_single_share": 1}
+    run_deployment(stack, processes, "score/nightly", **night, **failing, status=1)
+    assert sql(database, published) == [("2026-12-01", 200, 200)]
+    (alert,) = alerts
+    assert "single class" in alert["message"]
+    assert str(tmp_path / "2026-12-02/report.html") in alert["message"]
+    stored = [file.read_bytes() for file in stack.home.rglob("*") if file.is_file()]
+    assert not any(PASSWORD.encode() in content for content in stored)
 
 
 def test_the_weekly_run_promotes_a_better_model_and_completes_without_one(stack, client, tmp_path):
