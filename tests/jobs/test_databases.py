@@ -109,5 +109,11 @@ def test_training_on_a_query(tickets, tmp_path):
     options = {"id": "tag", "preset": "paper", "no_held_out": True}
     jobs.train(tickets, "label", tmp_path / "model", query=query, **options)
     assert {path.name for path in (tmp_path / "model").iterdir()} == {"current.json", "versions"}
+    jobs.train(
+        tickets, "label", tmp_path / "model", query=f"{query} LIMIT 60", no_promote=True, **options
+    )
+    later = "SELECT tag, x0 + 0.01 AS x0, x1, x2, label FROM tickets"
+    with pytest.raises(GateError):  # the candidate saw far fewer rows
+        jobs.compare(tickets, tmp_path / "model", "newest", query=later, promote=True)
     with pytest.raises(InputError, match="--query and a database go together"):
         jobs.train(tickets, "label", tmp_path / "model")
