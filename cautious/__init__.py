@@ -4,21 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .estimators.baselines import NondetClassifier, VoteClassifier
-    from .estimators.preorder import PreorderClassifier
-    from .metrics import u65, u65_scorer, u80, u80_scorer
-    from .preorder.solving import most_probable_preorder
+    from .estimators.baselines import NondetClassifier as NondetClassifier
+    from .estimators.baselines import VoteClassifier as VoteClassifier
+    from .estimators.preorder import PreorderClassifier as PreorderClassifier
+    from .metrics import u65 as u65
+    from .metrics import u65_scorer as u65_scorer
+    from .metrics import u80 as u80
+    from .metrics import u80_scorer as u80_scorer
+    from .preorder.solving import most_probable_preorder as most_probable_preorder
 
-__all__ = [
-    "NondetClassifier",
-    "PreorderClassifier",
-    "VoteClassifier",
-    "most_probable_preorder",
-    "u65",
-    "u65_scorer",
-    "u80",
-    "u80_scorer",
-]
 
 # Imported on first use, so that `cautious --help` waits for neither scikit-learn nor numba.
 _MODULES = {
@@ -31,6 +25,7 @@ _MODULES = {
     "u80": "metrics",
     "u80_scorer": "metrics",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The commands, in the order of `--help`. A command's flags are made from its declared options."""
+"""The commands, in the order of `--help`. Their help and flags come from their declared options."""
 
 import inspect
 from collections.abc import Callable
@@ -26,10 +26,7 @@ Command = Callable[..., None]
 
 
 def command(
-    name: str,
-    declaration: type[Options],
-    help: str,
-    run: Callable[[str, Keywords], object] = launch,
+    name: str, declaration: type[Options], run: Callable[[str, Keywords], object] = launch
 ) -> Command:
     """`run` gets the name, and the keywords once they are checked and have full paths."""
 
@@ -39,7 +36,7 @@ def command(
 
     flags = [_flag(option) for option in declaration.declared() if option.flag]
     set_signature(with_flags, inspect.Signature(flags))
-    with_flags.__name__, with_flags.__doc__ = name, help
+    with_flags.__name__, with_flags.__doc__ = name, declaration.__doc__
     return with_flags
 
 
@@ -116,52 +113,15 @@ def _serve(_: str, keywords: Keywords) -> None:
 
 COMMANDS: list[Command] = [
     demo,
-    command(
-        "train",
-        TrainOptions,
-        "Train a model on labelled rows, and make it the current one in its folder.",
-    ),
-    command(
-        "score",
-        ScoreOptions,
-        "Give each row one class or a short list. A rerun goes on where the last one stopped.",
-    ),
-    command(
-        "evaluate",
-        EvaluateOptions,
-        "Cross-validate the method against its baselines and rivals, and write a report.",
-    ),
-    command(
-        "backtest",
-        BacktestOptions,
-        "Replay a dated table night by night: frozen, following the labels, and retrained.",
-    ),
+    command("train", TrainOptions),
+    command("score", ScoreOptions),
+    command("evaluate", EvaluateOptions),
+    command("backtest", BacktestOptions),
     models,
-    command(
-        "schedule",
-        ScheduleOptions,
-        "Score on a schedule until stopped. {day} in a path is each run's planned date.",
-        _serve,
-    ),
-    command(
-        "report",
-        ReportOptions,
-        "Score a finished night against labels that came later, and refresh its report.",
-    ),
-    command("explain", ExplainOptions, "Say why one row got its answer, by column and by class."),
-    command(
-        "review",
-        ReviewOptions,
-        "Write the rows that people should look at, with an empty label column.",
-    ),
-    command(
-        "history",
-        HistoryOptions,
-        "Draw many nights on one page: volume, accuracy, drift, failed gates and new models.",
-    ),
-    command(
-        "compare",
-        CompareOptions,
-        "Set a candidate against the current model. Exit with 3 unless it is better.",
-    ),
+    command("schedule", ScheduleOptions, _serve),
+    command("report", ReportOptions),
+    command("explain", ExplainOptions),
+    command("review", ReviewOptions),
+    command("history", HistoryOptions),
+    command("compare", CompareOptions),
 ]

@@ -112,9 +112,9 @@ def order_signs(column: pa.Array | pa.ChunkedArray) -> OrderSigns:
     return OrderSigns(int(counts[day_first].sum()), int(counts[month_first].sum()))
 
 
-def learn_order(column: pa.Array) -> DateOrder:
-    """Which comes first in dates such as 13/02/2026, if any of them shows it."""
-    return order_signs(column).order("")
+def learn_order(*parts: pa.Array | pa.ChunkedArray) -> DateOrder:
+    """Which comes first in a column of dates such as 13/02/2026, if any of them shows it."""
+    return OrderSigns(*np.sum([order_signs(part) for part in parts], axis=0).tolist()).order("")
 
 
 def on_clock_of(zone: str, moments: Moments) -> np.ndarray:

@@ -52,6 +52,12 @@ class Rows:
         return prints
 
 
+def find_sorted(known: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A position in the sorted `known` for each key, and whether the key is there."""
+    places = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    return places, known[places] == keys
+
+
 def split_mix(bits: np.ndarray) -> np.ndarray:
     """SplitMix64: a uint64 that looks random for each uint64."""
     bits = bits + np.uint64(0x9E3779B97F4A7C15)

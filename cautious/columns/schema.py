@@ -68,7 +68,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """The features in matrix order. `named` is false if they came from a plain array."""
+    """The features in matrix order, stored as a `Column` is. Those of an array are not `named`."""
 
     columns: tuple[Column, ...]
     named: bool = True

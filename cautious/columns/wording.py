@@ -21,6 +21,11 @@ def clip(value: object, length: int = 80) -> str:
     return _UNPRINTABLE.sub("\ufffd", re.sub(r"[\t\r\n]", " ", text))
 
 
+def named(value: object, length: int = 60) -> str:
+    """In quotes, by which it is blanked where no cell's value may go."""
+    return f"“{clip(value, length)}”"
+
+
 def clip_apart(names: Sequence[str], length: int) -> list[str]:
     """`clip` for names that must stay distinguishable: each keeps the part that is its own.
 

@@ -69,7 +69,7 @@ class Acceptance(NamedArrays):
         units: np.ndarray | None = None,
     ) -> Self:
         """From the answers on n rows, in blocks, their true classes, and any weights and units."""
-        probabilities = np.concatenate([_own_probabilities(block) for block in answers])
+        probabilities = np.concatenate([block.probability for block in answers])
         rows = np.flatnonzero(np.concatenate([block.reason for block in answers]) != EPISTEMIC)
         rows = rows[np.argsort(-probabilities[rows], kind="stable")]
         return cls(
@@ -171,10 +171,6 @@ def check_level(level: object, name: str) -> None:
 def rows_to_promise(accuracy: float, risk: float = 1 - CONFIDENCE) -> int:
     """The fewest accepted rows that can pass a test, and then only with no error."""
     return math.ceil(math.log(risk) / math.log(accuracy))
-
-
-def _own_probabilities(decisions: Decisions) -> np.ndarray:
-    return decisions.probabilities[np.arange(len(decisions.prediction)), decisions.prediction]
 
 
 def _start(runs: _Runs, accuracy: float) -> int:

@@ -42,12 +42,24 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def pooled(cls, right_rows: np.ndarray, n_rows: float) -> Self:
+        """From (k, [value, low, high]). The parts are independent, so squared margins add up."""
+        value, low, high = right_rows.T
+        total = value.sum()
+        ends = total - math.hypot(*(value - low)), total + math.hypot(*(high - value))
+        return cls(*(float(count / n_rows) for count in (total, *ends)))
+
 
 class Checked(NamedTuple):
     """The labels of a stratum that are a fair sample of it."""
 
     n_labels: int = 0
     n_right: int = 0
+
+    def chance(self, accuracy: float) -> float:
+        """Of so few right labels, if the rows have this accuracy. With no labels it is 1."""
+        return float(scipy.special.bdtr(self.n_right, self.n_labels, accuracy))
 
 
 @dataclass(frozen=True)
@@ -87,11 +99,7 @@ class Strata:
         unmeasured = sum(self.n_rows(s) for s in strata if not self.checked(s).n_labels)
         if not n_rows or unmeasured > (1 - FULLY_LABELLED) * n_rows:
             return None
-        value, low, high = np.array([self._right_rows(stratum) for stratum in strata]).T
-        # The strata are independent, so the squares of their margins add up.
-        total = value.sum()
-        ends = total - math.hypot(*(value - low)), total + math.hypot(*(high - value))
-        return Estimate(*(float(count / n_rows) for count in (total, *ends)))
+        return Estimate.pooled(np.array([self._right_rows(stratum) for stratum in strata]), n_rows)
 
     @property
     def is_fair(self) -> np.ndarray:

@@ -57,18 +57,14 @@ class CostTable:
         costs = _cost_matrix(table, classes, class_table, f"The cost file {source}")
         return cls(np.array([name.strip() for name in table.column_names[1:]], dtype=object), costs)
 
-    def best_actions(
-        self, probabilities: np.ndarray, scales: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For class probabilities (n, M), each row's action and its expected cost. `scales` (n,)
-        multiply a row's costs, but for those of an action with one price."""
-        chosen, expected = self.choose(probabilities, scales)
-        return self.actions[chosen], expected
-
     def choose(
         self, probabilities: np.ndarray, scales: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`best_actions`, as positions in `actions`. Of equally cheap ones, the first wins."""
+        """For class probabilities (n, M), each row's position in `actions` and its expected cost.
+
+        Of equally cheap actions, the first wins. `scales` (n,) multiply a row's costs, but for
+        those of an action with one price.
+        """
         if probabilities.shape[1] != len(self.costs):
             raise ValueError("The probabilities and the costs are for different classes.")
         from .least_cost import least_expected_cost

@@ -41,6 +41,11 @@ class Decisions:
         }
         return cls(**joined)
 
+    @property
+    def probability(self) -> np.ndarray:
+        """(n,): that of each row's prediction."""
+        return self.probabilities[np.arange(len(self.prediction)), self.prediction]
+
     def group_reaches(self, threshold: float) -> np.ndarray:
         """bool (n,): the rows that `accept` leaves, and whose group this threshold accepts."""
         assert self.accept is not None and self.group_probability is not None
@@ -58,21 +63,18 @@ class Decisions:
 
     def reaches(self, threshold: float) -> np.ndarray:
         """bool (n,): the rows that this threshold accepts. An epistemic row never is."""
-        own = self.probabilities[np.arange(len(self.prediction)), self.prediction]
-        return (own >= threshold) & (self.reason != EPISTEMIC)
+        return (self.probability >= threshold) & (self.reason != EPISTEMIC)
 
     @property
     def is_tentative(self) -> np.ndarray:
-        own = self.probabilities[np.arange(len(self.sets)), self.prediction]
-        return (own < MIN_CONFIDENT) & (self.reason == CONFIDENT)
+        return (self.probability < MIN_CONFIDENT) & (self.reason == CONFIDENT)
 
     def columns(self, classes: pa.Array) -> dict[str, pa.Array]:
         """The columns from `prediction` to `optimality_gap`, then any `conformal_set`, `accept`."""
-        rows = np.arange(len(self.sets))
         reason = np.where(self.is_tentative, len(REASONS), self.reason)
         columns = {
             "prediction": classes.take(self.prediction),
-            "probability": pa.array(self.probabilities[rows, self.prediction]),
+            "probability": pa.array(self.probability),
             "prediction_set": class_lists(self.sets, self.probabilities, classes),
             "set_size": pa.array(self.sets.sum(axis=1), pa.int32()),
             "reason": pa.array([*REASONS, TENTATIVE]).take(reason),

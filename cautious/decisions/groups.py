@@ -54,7 +54,7 @@ class GroupCalibration(NamedArrays):
         for block, known in answers:
             place = slice(start, start := start + len(block.prediction))
             probabilities[place, known] = block.probabilities
-            own[place] = block.probabilities[np.arange(len(block.prediction)), block.prediction]
+            own[place] = block.probability
             is_epistemic[place] = block.reason == EPISTEMIC
         rows = np.flatnonzero(~is_epistemic)[:: probabilities.size // _MAX_CELLS + 1]
         weights, units = (None if part is None else part[rows] for part in (weights, units))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..columns.schema import UNSEEN
-from ..columns.wording import clip, listing, percent
+from ..columns.wording import listing, named, percent
 from .histograms import ColumnCounts, Counts, Values
 from .significance import (
     MIN_MOVED,
@@ -93,13 +93,13 @@ class LevelBins:
         change = now[:-1] - was[:-1]
         top = int(np.argmax(change) if change.max() >= -change.min() / 2 else np.argmin(change))
         if abs(change[top]) >= _MIN_NAMED_CHANGE:
-            trait, expected, seen = f"the value {_quoted(self.names[top])}", was[top], now[top]
+            trait, expected, seen = f"the value {named(self.names[top], 40)}", was[top], now[top]
             remark = self._movers_text(was, now, but=top)
         else:  # many small changes
             risen = np.flatnonzero(now > was)
             trait, expected, seen = "the values that rose", was[risen].sum(), now[risen].sum()
             largest = np.argsort(-change, kind="stable")[:_MAX_NAMED]
-            remark = f"The most did {listing([_quoted(self.names[at]) for at in largest])}."
+            remark = f"The most did {listing([named(self.names[at], 40) for at in largest])}."
         expected, seen = min(expected, 1.0), min(seen, 1.0)
         return Check(trait=trait, expected=expected, seen=seen, changed=True, remark=remark)
 
@@ -135,7 +135,7 @@ class LevelBins:
     def _movers_text(self, was: Values, now: Values, but: int | None = None) -> str:
         change = np.abs(now - was)[:-1]
         movers = [
-            f"{_quoted(self.names[at])} went from {percent(was[at])} to {percent(now[at])}"
+            f"{named(self.names[at], 40)} went from {percent(was[at])} to {percent(now[at])}"
             for at in np.argsort(-change, kind="stable")[:_MAX_NAMED]
             if at != but and change[at] >= _MIN_NAMED_CHANGE
         ]
@@ -150,11 +150,7 @@ def common_levels(counts: Counts) -> NDArray[np.intp]:
 
 def _new_levels_text(cells: list[str]) -> str:
     counts = Counter(cells)
-    named = [_quoted(name) for name, _ in counts.most_common(_MAX_NAMED)]
+    names = [named(name, 40) for name, _ in counts.most_common(_MAX_NAMED)]
     if len(counts) > _MAX_NAMED:
-        named.append("others")
-    return f"New: {listing(named)}." if named else ""
-
-
-def _quoted(name: str) -> str:
-    return f"“{clip(name, 40)}”"
+        names.append("others")
+    return f"New: {listing(names)}." if names else ""

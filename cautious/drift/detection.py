@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..columns.rows import Rows
-from ..columns.wording import clip, listing
+from ..columns.wording import listing, named
 from ..metrics import EPISTEMIC
 from ..model.fitted import Model
 from ..novelty.search import nearest
@@ -135,7 +135,7 @@ def _changed_texts(
         ]
         if rich and len(rich) >= _MIN_WITH_NEW_WORDS * len(doubted):
             commonest = Counter(word for new in rich for word in new).most_common(_NAMED_WORDS)
-            words = listing([f"“{clip(word, 60)}”" for word, _ in commonest])
+            words = listing([named(word) for word, _ in commonest])
             remark = f"Many of them hold words that training never saw, such as {words}."
             at = model.schema.columns.index(column)
             changes.append(_of_column(model, at, rise.model_copy(update={"remark": remark})))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ..columns.wording import clip, listing, percent
+from ..columns.wording import listing, named, percent
 from ..errors import quote
 from .significance import cohens_h
 
@@ -132,8 +132,10 @@ class Drift(BaseModel, frozen=True):
         findings = []
         for column in self.columns[:_MAX_NAMED]:
             check = next(check for check in self.column_changes if check.column == column)
-            findings.append(f"In “{clip(column)}”, the {check.change_text} {check.comment}".strip())
-        if rest := [f"“{clip(column)}”" for column in self.columns[_MAX_NAMED:]]:
+            findings.append(
+                f"In {named(column, 80)}, the {check.change_text} {check.comment}".strip()
+            )
+        if rest := [named(column, 80) for column in self.columns[_MAX_NAMED:]]:
             findings.append(f"Also moved: {listing(rest)}.")
         if changed := [check for check in self.counted_row_checks if check.changed]:
             check = max(changed, key=lambda check: (check.trait == UNKNOWN_LABELS, check.size))

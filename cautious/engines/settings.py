@@ -48,7 +48,7 @@ SMALLEST_TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Settings:
-    """See `PreorderClassifier` for the meaning of each field."""
+    """See `PreorderClassifier` for the meaning of each field. Models store them by name."""
 
     preset: str = "auto"
     utility: str = "u65"

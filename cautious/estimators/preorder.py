@@ -173,7 +173,8 @@ class PreorderClassifier(PairwiseEstimator):
             scales, faults = read_scales(str(amounts.name), pa.array(amounts.astype("string")), ".")
             for row, cause in faults.items():
                 raise InputError(f"Row {amounts.index[row]} of X cannot be used: {cause}.")
-        actions, expected = table.best_actions(probabilities, scales)
+        chosen, expected = table.choose(probabilities, scales)
+        actions = table.actions[chosen]
         return _on_index_of(X, pd.DataFrame({"action": actions, "expected_cost": expected}))
 
     def segments(

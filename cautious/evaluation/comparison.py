@@ -14,11 +14,9 @@ from ..columns import cells
 from ..columns.encoding import encode, find_features
 from ..columns.labels import class_codes
 from ..columns.names import locate
-from ..columns.numbers import decimal_mark, read_numbers
 from ..columns.rows import Rows
 from ..decisions.acceptance import chance_of_so_few
 from ..decisions.costs import CostTable
-from ..errors import InputError
 from ..io.locations import Location
 from ..labels.labelled_input import LabelledBatch
 from ..metrics import UNLABELLED, row_utility
@@ -26,7 +24,7 @@ from ..model.fitted import Model
 from ..nights.input.request import Request
 from ..training.copies import equal_by_chance
 from ..training.signatures import Signature, signed_rows
-from ..training.weights import RULE, first_bad_weight
+from ..training.weights import read_weights
 from .promotion import lost_columns
 
 CONFIDENCE = 0.95
@@ -270,14 +268,9 @@ class PairedTally:
         at = locate(table.column_names, [self.weight], batch.file)[0] if self.weight else None
         if at is None:
             return weights
-        own = read_numbers(table.column(at), decimal_mark(table.field(at))).values
-        own = np.where(labelled, own, 0.0)
-        if bad := first_bad_weight(own):
-            raise InputError(
-                f"{batch.file}, source_row {batch.first_row + bad[0]}: the weight in column "
-                f"{cells.quote(self.weight)} is {bad[1]}. {RULE}"
-            )
-        return weights * own
+        return weights * read_weights(
+            table, at, labelled, batch.first_row, lambda row: f"{batch.file}, source_row {row}"
+        )
 
     def _answer(
         self, contender: Contender, batch: LabelledBatch, truth: np.ndarray, labelled: np.ndarray

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from glob import has_magic
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ from .rivals import standard_rivals
 OWN_METHODS = ("preorder", "vote", "nondet")
 
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|lz4|zip)$", re.IGNORECASE)
-_WILDCARD = re.compile(r"[*?\[]")
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,8 @@ def _possible_names(source: Location) -> list[str]:
     """From the shortest."""
     steps = source.path.strip("/").split("/")
     stem = os.path.splitext(_COMPRESSION.sub("", steps[-1]))[0]
-    if _WILDCARD.search(source.path) and not source.exists():
-        stem = next((step for step in reversed(steps) if not _WILDCARD.search(step)), stem)
+    if has_magic(source.path) and not source.exists():
+        stem = next((step for step in reversed(steps) if not has_magic(step)), stem)
     longer = ("/".join([*steps[-depth:-1], stem]) for depth in range(2, len(steps) + 1))
     return [stem, steps[-1], *longer]
 

@@ -1,10 +1,8 @@
 """What a backtest found under each policy, and which one to choose."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import pyarrow as pa
 from pydantic import BaseModel
 
 from ..nights.standing import TOLERANCE
@@ -13,7 +11,6 @@ BACKTEST_FILE = "backtest.parquet"
 FROZEN, FOLLOWED, RETRAINED = POLICIES = "frozen", "followed", "retrained"  # the simplest first
 # A policy that takes more work must gain one of these.
 _WORTH_U65, _WORTH_ACCEPTED = 0.005, 0.02
-_SHARES = ("u65", "accuracy", "predicted_accuracy")
 
 
 class ReplayedNight(BaseModel, frozen=True):
@@ -37,24 +34,6 @@ class ReplayedNight(BaseModel, frozen=True):
     @property
     def accepted_share(self) -> float | None:
         return None if self.n_accepted is None else self.n_accepted / max(self.n_rows, 1)
-
-
-_SCHEMA = pa.schema(
-    {
-        "night": pa.int64(),
-        "policy": pa.string(),
-        **dict.fromkeys(("n_rows", "n_labels_used"), pa.int64()),
-        **dict.fromkeys(_SHARES, pa.float64()),
-        "n_accepted": pa.int64(),
-        **dict.fromkeys(("accepted_accuracy", "conformal_coverage"), pa.float64()),
-        "n_for_people": pa.int64(),
-        **dict.fromkeys(("first_time", "last_time", "model_id"), pa.string()),
-    }
-)
-
-
-def backtest_table(nights: Sequence[ReplayedNight]) -> pa.Table:
-    return pa.Table.from_pylist([dict(night) for night in nights], _SCHEMA)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
+from ..io.records import schema_of
 from ..metrics import Measures, measures
-from ..nights.summaries import MEASURE_FIELDS
 from ..training.reading import TrainingData
 from .findings import SCORES, DatasetFacts, Findings, ResultRow, Score, ShownOptions
 from .tasks import Experiment, FoldKey, FoldNote
@@ -15,8 +15,8 @@ Notes = dict[FoldKey, FoldNote]
 
 FILES = ("results.parquet", "folds.parquet", "tests.parquet")
 _NAMES = [("dataset", pa.string()), ("method", pa.string())]
-RESULTS = pa.schema([*_NAMES, *MEASURE_FIELDS, *((f"{s}_se", pa.float64()) for s in SCORES)])
-FOLDS = pa.schema([*_NAMES, ("repeat", pa.int64()), ("fold", pa.int64()), *MEASURE_FIELDS])
+RESULTS = pa.schema([*_NAMES, *schema_of(Measures), *((f"{s}_se", pa.float64()) for s in SCORES)])
+FOLDS = pa.schema([*_NAMES, ("repeat", pa.int64()), ("fold", pa.int64()), *schema_of(Measures)])
 TESTS = pa.schema(
     [*((name, pa.string()) for name in ("score", "test", "first", "second")), ("p_value", "double")]
 )

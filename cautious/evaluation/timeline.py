@@ -94,8 +94,7 @@ class DatedTable:
             )
         if not columns:
             raise InputError("The input has no rows.")
-        signs = np.sum([dates.order_signs(column) for column, _ in columns], axis=0)
-        order = dates.OrderSigns(*signs.tolist()).order("")
+        order = dates.learn_order(*(column for column, _ in columns))
         times = np.concatenate([dates.read_times(column, order, mark) for column, mark in columns])
         if (n_left_out := int(np.isinf(times).sum())) > 0.1 * len(times):
             raise InputError(
@@ -126,7 +125,7 @@ class DatedTable:
                     unused = {name for name in table.no_features if name_key(name) not in named}
                     positions = [at for at, name in enumerate(table.names) if name not in unused]
                 for rows, _, errors in table.batches(positions):
-                    yield Batch(_with_categories(rows, table.categorical), first_row, errors)
+                    yield Batch(_with_categories(rows, table.stored.categorical), first_row, errors)
                     first_row += len(rows)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from glob import has_magic
 from urllib.parse import unquote
 
 from pyarrow import fs
@@ -18,7 +19,6 @@ from .transaction_logs import DELTA_LOG, LOG_NAMES, refuse_log, refuse_logs_abov
 
 FILE_LIST_SUFFIX = ".files.json"  # some of an input's files, as retraining lists them
 
-_WILDCARD = re.compile(r"[*?\[]")
 _SIDE_FILE = re.compile(
     r"~\$.*|thumbs\.db|desktop\.ini|success|.*_\$folder\$|(readme|license)(\.txt|\.rst)?"
     r"|.*\.(crc|md5|sha1|sha256|md)|(.*[._-])?(manifest|metadata|schema)(\.json)?",
@@ -184,10 +184,10 @@ def _files_under(folder: Location) -> Iterator[fs.FileInfo]:
 
 def _expand(pattern: Location) -> tuple[Location, list[fs.FileInfo]]:
     """The folder above the first wildcard, and the files that the pattern matches."""
-    if not _WILDCARD.search(pattern.path):
+    if not has_magic(pattern.path):
         raise InputError(f"{pattern} does not exist. Give a file, a folder or a glob.")
     root = pattern.parent
-    while _WILDCARD.search(root.path) and root != root.parent and not root.is_folder():
+    while has_magic(root.path) and root != root.parent and not root.is_folder():
         root = root.parent
     refuse_logs_above(root)
     steps = pattern.path[len(root.path) :].strip("/").split("/")

@@ -64,15 +64,6 @@ class InputTable:
         return [f"{self.file.path} {sign}" for sign in signs]
 
     @property
-    def categorical(self) -> set[str]:
-        return self.stored.categorical
-
-    @property
-    def group_rows(self) -> list[int] | None:
-        """The sizes of the row groups, or None if the file cannot be entered in the middle."""
-        return self.stored.group_rows
-
-    @property
     def no_features(self) -> set[str]:
         """The columns that place a row and do not describe it: an index, a folder in the path that
         the user gave, or a folder that says when the rows were written."""
@@ -94,7 +85,7 @@ class InputTable:
     def batches(
         self, positions: Sequence[int], rows: tuple[int, int] | None = None
     ) -> Iterator[Batch]:
-        """The columns at `positions`, which must ascend. A range of rows needs `group_rows`."""
+        """The columns at `positions`, which must ascend. A range of rows needs row groups."""
         n_stored = len(self.stored.names)
         # With no stored column there would be nothing to count the rows by.
         stored = [at for at in positions if at < n_stored] or [0]

@@ -1,15 +1,18 @@
 """Write CSV that a spreadsheet opens without running any cell as a formula."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 from . import arrays
+from .locations import Location
 
 REVIEW_COLUMN = "prediction_set"  # marks a file that `cautious review` wrote
 SET_SEPARATOR = " | "
@@ -20,8 +23,24 @@ _NEGATIVE_NUMBER = r"-\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 _SET_COLUMNS = ("prediction_set", "conformal_set")
 
 
-def write_csv(tables: Iterable[pa.Table], sink: IO[bytes]) -> None:
+def write_sheet(tables: Iterator[pa.Table], target: Location) -> int:
+    """Write CSV or else Parquet, as the name says, and give the number of rows. There is at least
+    one table, and only one is held at a time."""
+    first = next(tables)
+    with target.writing() as sink:
+        if target.name.lower().endswith(".csv"):
+            return write_csv(chain([first], tables), sink)
+        with pq.ParquetWriter(sink, first.schema) as writer:
+            n_rows = 0
+            for table in chain([first], tables):
+                writer.write_table(table)
+                n_rows += len(table)
+        return n_rows
+
+
+def write_csv(tables: Iterable[pa.Table], sink: IO[bytes]) -> int:
     """Write tables with the same columns as one file, which reads back with the same values."""
+    n_rows = 0
     for number, table in enumerate(tables):
         if number == 0:
             sink.write(codecs.BOM_UTF8)  # without it, Excel assumes a local encoding
@@ -31,6 +50,8 @@ def write_csv(tables: Iterable[pa.Table], sink: IO[bytes]) -> None:
         options = pa.csv.WriteOptions(include_header=number == 0)
         pa.csv.write_csv(pa.Table.from_arrays(list(columns), names=names), content, options)
         sink.write(content.getvalue())
+        n_rows += len(table)
+    return n_rows
 
 
 def guard(text: pa.Array) -> pa.Array:

@@ -22,7 +22,8 @@ class StoredTable:
 
     file: SourceFile
     schema: pa.Schema
-    group_rows: list[int] | None = None  # only where `batches` also takes a range of rows
+    # The sizes of the row groups, only where `batches` also takes a range of rows
+    group_rows: list[int] | None = None
     # These two are complete once the batches are read.
     warnings: Sequence[str] = ()
     incomplete: Collection[str] = ()  # signs that the file is not whole, as words after its name

@@ -76,11 +76,9 @@ class Assignment:
 
     def column_names(self) -> tuple[str, ...]:
         """An input column with one of these names comes out as input_<name>."""
-        schema, none = self.model.schema, np.empty(0, np.int64)
-        texts = tuple(pa.array([], pa.large_string()) for _ in schema.text_columns)
-        rows, scales = Rows(np.empty((0, schema.width)), texts), np.empty(0)
-        scaled = scales if self.choices.cost_scale else None
-        return tuple(self.columns(rows, self.decide(rows), none, none, scaled))
+        rows, none = self.model.schema.no_rows(), np.empty(0, np.int64)
+        scales = np.empty(0) if self.choices.cost_scale else None
+        return tuple(self.columns(rows, self.decide(rows), none, none, scales))
 
     def audit(self, row_ids: np.ndarray) -> np.ndarray:
         share = self.choices.audit

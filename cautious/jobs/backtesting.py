@@ -1,14 +1,16 @@
 """The `backtest` job: what would have happened on a dated table, under each policy."""
 
+from functools import partial
+
 import pyarrow as pa
-from pydantic import TypeAdapter
 
 from ..cluster.connection import Cluster
 from ..errors import InputError
-from ..evaluation.policies import BACKTEST_FILE, POLICIES, Backtest, ReplayedNight, backtest_table
+from ..evaluation.policies import BACKTEST_FILE, POLICIES, Backtest, ReplayedNight
 from ..evaluation.timeline import DatedTable, Period, Timeline
 from ..io.files import SourceFile, find_files, output_location, refuse_result_in_input
 from ..io.locations import Location
+from ..io.records import table_of
 from ..progress import progress, say, show, step
 from ..report.backtest import backtest_overviews, backtest_page
 from ..storage.results import REPORT, ResultFolder, make_run_id
@@ -19,7 +21,6 @@ from .options.base import job
 from .replay import Replay
 
 _FILES = [BACKTEST_FILE, REPORT]
-_PERIODS = TypeAdapter(list[Period])
 
 
 @job
@@ -62,7 +63,8 @@ def _replay(
     options: BacktestOptions, files: list[SourceFile], cluster: Cluster, work: Workspace
 ) -> None:
     timeline = Timeline(work.note("timeline"))
-    periods = step("cut into nights", _cut, options, files, timeline)
+    cut = partial(_cut, options, files, timeline)
+    periods = step("cut into nights", work.once, "periods.json", list[Period], cut)
     replay, nights = Replay(options, timeline, periods, work, cluster), []
     say("Training the first model")
     step("train", replay.model, 1)
@@ -70,19 +72,17 @@ def _replay(
         for night in range(1, options.nights + 1):
             nights += [step(f"night {night}, {p}", replay.night, night, p) for p in POLICIES]
             advance(1)
-    work.staged(BACKTEST_FILE).write_table(backtest_table(nights))
+    work.staged(BACKTEST_FILE).write_table(table_of(ReplayedNight, nights))
     work.staged(REPORT).write_bytes(backtest_page(_findings(options, nights)).encode())
 
 
 def _cut(options: BacktestOptions, files: list[SourceFile], timeline: Timeline) -> list[Period]:
-    note, training = timeline.folder / "periods.json", options.training
-    if not note.exists():
-        assert training.time
-        given = (value for value in dict(training).values() if isinstance(value, str))
-        named = [*given, *training.drop, *training.column_kinds]
-        table = DatedTable(files, options.files.text, options.label, training.time, named)
-        note.write_bytes(_PERIODS.dump_json(timeline.write(table, options.start, options.nights)))
-    return _PERIODS.validate_json(note.read_bytes())
+    training = options.training
+    assert training.time
+    given = (value for value in dict(training).values() if isinstance(value, str))
+    named = [*given, *training.drop, *training.column_kinds]
+    table = DatedTable(files, options.files.text, options.label, training.time, named)
+    return timeline.write(table, options.start, options.nights)
 
 
 def _findings(options: BacktestOptions, nights: list[ReplayedNight]) -> Backtest:

@@ -9,12 +9,13 @@ import pyarrow as pa
 from ..errors import InputError
 from ..io.files import output_location
 from ..io.locations import Location
+from ..io.records import table_of
 from ..nights.record import Gap, NightRecord, in_order, with_missing_days
 from ..nights.trend import Training
 from ..progress import progress, show, step, warn
 from ..report.history import History, history_overview, history_page
 from ..report.morning import training_of
-from ..storage.history import gaps_table, history_table, read_folder
+from ..storage.history import history_table, read_folder
 from ..storage.night_file import STORED_NIGHT, read_night
 from ..storage.result_folders import result_folders
 from ..storage.results import MANIFEST, REPORT, WORK
@@ -83,5 +84,5 @@ def _training(latest: Location) -> Training | None:
 def _publish(out: Location, table: pa.Table, found: History) -> None:
     # The table comes first, since it marks the page as ours to replace.
     (out / HISTORY).write_table(table)
-    (out / GAPS).write_table(gaps_table(found.gaps))
+    (out / GAPS).write_table(table_of(Gap, found.gaps))
     (out / REPORT).write_bytes(history_page(found).encode())

@@ -72,9 +72,10 @@ def judge_again(
         folder.amendment.finish()  # drops what was staged
         raise
     manifest = result.manifest
-    earlier = EarlierNights.before(result.out, manifest.options)
+    nights = EarlierNights.before(result.out, manifest.options)
     judged = judge(result.night, tables, manifest.incomplete, asked.after(recorded))
-    judged = judged.after(earlier.latest(manifest.model, manifest.model_id), manifest.followed)
+    earlier = nights.latest(manifest.model, manifest.model_id)
+    judged = replace(judged, earlier=earlier, followed=manifest.followed)
     if by_report and not recorded.gates and not asked.given:
         # Only `score` knows the gates of such an old result, and it may have failed one.
         judged = replace(judged, verdict=recorded)

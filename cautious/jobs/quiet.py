@@ -1,6 +1,6 @@
 """Jobs that another job runs on past or made-up nights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..errors import GateError
@@ -9,21 +9,20 @@ from .alerts import muted
 
 
 class _Quiet(Supervisor):
-    def __init__(self, hear_warning: Callable[[str], None]) -> None:
-        self._hear_warning = hear_warning
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
 
     def say(self, message: str) -> None:
         pass
 
     def warn(self, message: str) -> None:
-        self._hear_warning(message)
+        self.warnings.append(message)
 
 
 @contextmanager
 def quietly(tell_warnings: bool = False) -> Iterator[None]:
     """A replayed job tells nobody of itself, and a gate that it fails is a finding and no error."""
-    heard: list[str] = []
-    with supervised_by(_Quiet(heard.append)), muted(), suppress(GateError):
+    with supervised_by(quiet := _Quiet()), muted(), suppress(GateError):
         yield
-    for message in heard * tell_warnings:
+    for message in quiet.warnings * tell_warnings:
         warn(message)

@@ -42,21 +42,11 @@ class Replay:
 
     def model(self, night: int) -> str:
         """The id of the version that is trained before this night, on the labels come by then."""
-        note = self.work.note(f"model-{night}")
-        if not note.exists():
-            note.write_bytes(self._train(night).encode())
-        return note.read_bytes().decode()
+        return self.work.once(f"model-{night}", str, lambda: self._train(night))
 
     def night(self, night: int, policy: str) -> ReplayedNight:
-        note = self.work.note(f"figures/{policy}-{night}.json")
-        if not note.exists():
-            since = (night - 1) % self.options.retrain_every
-            arrived = night - 1 - self.options.label_delay
-            n_labels = self._join(arrived, policy) if arrived > PAST and policy != FROZEN else 0
-            model_id = self.model(night - since if policy == RETRAINED else 1)
-            figures = self._score(night, policy, model_id, n_labels)
-            note.write_bytes(figures.model_dump_json().encode())
-        return ReplayedNight.model_validate_json(note.read_bytes())
+        note = f"figures/{policy}-{night}.json"
+        return self.work.once(note, ReplayedNight, lambda: self._score(night, policy))
 
     def _train(self, night: int) -> str:
         training, data = self.options.training, self.timeline.rows(PAST)
@@ -71,7 +61,11 @@ class Replay:
             arguments = str(data), self.options.label, str(self.work.note("model"))
             return train(*arguments, no_promote=True, **keywords, **self._workers())["model_id"]
 
-    def _score(self, night: int, policy: str, model_id: str, n_labels: int) -> ReplayedNight:
+    def _score(self, night: int, policy: str) -> ReplayedNight:
+        since = (night - 1) % self.options.retrain_every
+        arrived = night - 1 - self.options.label_delay
+        n_labels = self._join(arrived, policy) if arrived > PAST and policy != FROZEN else 0
+        model_id = self.model(night - since if policy == RETRAINED else 1)
         out = self._out(night, policy)
         with quietly():
             score(
@@ -87,10 +81,8 @@ class Replay:
                 **self._workers(),
             )
         result = FinishedResult(out)
-        predictions, truth = (
-            pa.concat_tables(result.read("predictions")),
-            self.timeline.labels(night),
-        )
+        predictions = pa.concat_tables(result.read("predictions"))
+        truth = self.timeline.labels(night)
         codes = [_codes(table, result) for table in truth]
         keys = pa.chunked_array([chunk for table in truth for chunk in table[KEY].chunks])
         at = pc.index_in(predictions[KEY], keys).to_numpy()

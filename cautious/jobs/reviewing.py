@@ -1,18 +1,13 @@
 """The `review` command: write the rows that people should look at."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..columns.cells import quote
 from ..columns.wording import counted
 from ..errors import InputError
 from ..io.files import output_location
 from ..io.locations import Location
-from ..io.spreadsheet import write_csv
+from ..io.spreadsheet import write_sheet
 from ..labels.label_files import keeps_only_totals
 from ..progress import Table, show, warn
 from ..review.picking import COST, pick_errors, pick_to_learn
@@ -44,7 +39,7 @@ def review(options: ReviewOptions) -> None:
     else:
         picked, order = _pick(result, options.aim, options.budget)
         tables = iter([sheet.of_rows(picked)])
-    n_rows = _write(tables, target)
+    n_rows = write_sheet(tables, target)
     step = "give the file to `cautious report --labels FILE`"
     if options.aim == "learn":
         step = "put the file beside the training data, and train on that folder"
@@ -75,22 +70,3 @@ def _pick(result: FinishedResult, aim: str, budget: int) -> tuple[np.ndarray, st
             f"already{copies} are left out."
         )
     return picked, f"the {first} first"
-
-
-def _write(tables: Iterator[pa.Table], target: Location) -> int:
-    """Gives the number of rows. There is at least one table, and only one is held at a time."""
-    first, sizes = next(tables), []
-
-    def counting() -> Iterable[pa.Table]:
-        for table in chain([first], tables):
-            sizes.append(len(table))
-            yield table
-
-    with target.writing() as sink:
-        if target.name.lower().endswith(".csv"):
-            write_csv(counting(), sink)
-        else:
-            with pq.ParquetWriter(sink, first.schema) as writer:
-                for table in counting():
-                    writer.write_table(table)
-    return sum(sizes)

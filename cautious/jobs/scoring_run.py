@@ -60,7 +60,6 @@ _TABLE_FOLDERS = ("predictions/", "relations/", "rejected/")
 _SUMMARIES = (*TABLE_FILES, GATES_FILE, REPORT, STORED_NIGHT, SAMPLE_FILE)
 _LARGE_BYTES = 16 << 20  # so much input is sure to repay a local cluster
 _FAULTS = TypeAdapter(list[ColumnFault])
-_FOLLOWED: TypeAdapter[Followed | None] = TypeAdapter(Followed | None)
 _LIBRARIES = ("numpy", "numba", "pyarrow", "highspy", "distributed")
 
 
@@ -253,14 +252,12 @@ class ScoringRun:
 
     def _follow(self, assignment: Assignment) -> Followed | None:
         """It is noted, so that a resumed run gives the same answers though more labels came."""
-        noted = assignment.work.note("followed.json")
-        if not noted.exists():
-            followed = None
-            if self._options.day and not self._options.no_follow:
-                versions = list_model_ids(self._models)
-                followed = follow(self._earlier, assignment.model, self._model_id, versions)
-            noted.write_bytes(_FOLLOWED.dump_json(followed))
-        if followed := _FOLLOWED.validate_json(noted.read_bytes()):
+        if not self._options.day or self._options.no_follow:
+            return None
+        known = self._earlier, assignment.model, self._model_id, list_model_ids(self._models)
+        if followed := assignment.work.once(
+            "followed.json", Followed | None, lambda: follow(*known)
+        ):
             tell(followed)
         return followed
 
@@ -312,7 +309,7 @@ class ScoringRun:
         write_night(work.staged(STORED_NIGHT), night)
         judged = judge(night, tables, incomplete, self._limits)
         earlier = self._earlier.latest(str(self._models), stamp.model_id)
-        stage_verdict(work, judged.after(earlier, followed), stamp)
+        stage_verdict(work, replace(judged, earlier=earlier, followed=followed), stamp)
         if assignment.costs:
             write_costs(work.staged(COSTS_FILE), assignment.costs)
         if self._options.csv:

@@ -30,7 +30,7 @@ def segments_table(assignment: Assignment, parts: list[str]) -> pa.Table | None:
             codes = class_codes(labels, request.classes, None, model.class_table)
             truth = np.where(codes >= 0, codes, truth)
         segments.add(table, truth, request.classes, assignment.costs, model.groups)
-    found = segments.table(model.promise, assignment.stamp)
+    found = segments.table(model.promise)
     for sentence in shortfalls(found):
         warn(sentence)
     return found

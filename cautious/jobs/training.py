@@ -13,7 +13,7 @@ from ..errors import GateError, InputError
 from ..evaluation.promotion import objections
 from ..io.files import output_location
 from ..io.locations import Location
-from ..io.spreadsheet import write_csv
+from ..io.spreadsheet import write_sheet
 from ..labels.labelled_input import join_to_input
 from ..model.fitted import HeldOut, Model
 from ..model.fitting import Promises, fit_model
@@ -186,9 +186,4 @@ def _write_suspects(
         "score": found.scores,
     }
     table = pa.table({name: ids.take(found.positions) for name, ids in key.items()} | answers)
-    if file.name.lower().endswith(".csv"):
-        with file.writing() as sink:
-            write_csv([table], sink)
-    else:
-        file.write_table(table)
-    return len(table)
+    return write_sheet(iter([table]), file)

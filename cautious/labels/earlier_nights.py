@@ -27,10 +27,15 @@ from ..nights.record import NightRecord, in_order
 from ..nights.totals import Totals
 from ..progress import warn
 from ..storage.finished import FinishedResult
-from ..storage.formats import damaged, read_document
+from ..storage.formats import damaged
 from ..storage.history import read_record
 from ..storage.labelled import LABELLED, LABELLED_ROWS
-from ..storage.manifest import Followed, ScoringChoices, ScoringManifest, parse_scoring_manifest
+from ..storage.manifest import (
+    Followed,
+    ScoringChoices,
+    ScoringManifest,
+    peek_scoring_manifest,
+)
 from ..storage.past_nights import SAMPLE_FILE, read_sample
 from ..storage.result_folders import day_in, result_folders
 from ..storage.results import MANIFEST, SUCCESS
@@ -156,10 +161,8 @@ class EarlierNights:
         if folder == self.out or not (folder / MANIFEST).exists():
             return []
         try:
-            document = read_document(folder / MANIFEST, (), "")
-            if document.get("job") != "score":
+            if (manifest := peek_scoring_manifest(folder)) is None:
                 return []
-            manifest = parse_scoring_manifest(folder, document)
         except (InputError, PermissionError) as error:
             self._pass_over(folder, error)
             return []

@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..columns import cells
-from ..columns.class_table import NO_TABLE, ClassTable
+from ..columns.class_table import ClassTable
 from ..columns.labels import class_codes
 from ..columns.numbers import decimal_mark
+from ..columns.passthrough import convert
 from ..io.locations import Location
 from ..metrics import UNLABELLED
-from .label_files import RowCursor, conflict_error, join_keys
+from .label_files import RowCursor, conflict_error
 
 if TYPE_CHECKING:
-    import duckdb
+    from duckdb import DuckDBPyConnection as Database
 
 MEMORY_LIMIT = "512MB"
 _BATCH_ROWS = 1 << 16
@@ -44,12 +45,9 @@ class Join:
 
 
 def spell_labels(
-    tables: Iterable[pa.Table],
-    key_type: pa.DataType,
-    classes: pa.Array,
-    class_table: ClassTable = NO_TABLE,
+    tables: Iterable[pa.Table], classes: pa.Array, class_table: ClassTable
 ) -> Iterator[pa.Table]:
-    """The tables of `read_labels` as text, without the rows that have no label.
+    """The tables of `read_labels` with their labels as text, without the rows that have none.
 
     A known class has one spelling, so that 1 and 1.0 are no conflict.
     """
@@ -58,37 +56,32 @@ def spell_labels(
         codes = class_codes(table["label"], classes, label_mark, class_table)
         known = cells.as_text(classes).take(pa.array(codes, mask=codes < 0))
         names = pc.coalesce(known, cells.tidy(table["label"]))
-        yield keyed_labels(table, key_type, names).filter(codes != UNLABELLED)
-
-
-def keyed_labels(table: pa.Table, key_type: pa.DataType, names: pa.Array) -> pa.Table:
-    """A table of `read_labels` for `join_labels`, with its labels spelt as `names`."""
-    keys = join_keys(table["key"], key_type, decimal_mark(table.field("key")))
-    return pa.table({"key": keys, "label": names, "weight": table["weight"]})
+        yield table.set_column(1, "label", names).filter(codes != UNLABELLED)
 
 
 @contextmanager
 def join_labels(
-    rows: Iterable[pa.Table], labels: Iterable[pa.Table], data: Location, on: str
+    rows: Iterable[pa.Table], labels: Iterable[pa.Table], kind: pa.DataType, data: Location, on: str
 ) -> Iterator[Join]:
-    """`rows` have the columns `row_id` and `key`, and `labels` those of `keyed_labels`.
+    """`rows` have the columns `row_id` and `key`, and `labels` those of `spell_labels`.
 
-    A null key matches nothing. `data` and `on` name the labels and their key in an error.
+    Keys match where they are equal in the rows' type `kind`, and a null key matches nothing.
+    `data` and `on` name the labels and their key in an error.
     """
     with _database() as database:
-        _load(database, "given", "key VARCHAR, label VARCHAR, weight FLOAT", labels)
+        _load(database, "given", "key VARCHAR, label VARCHAR, weight FLOAT", labels, kind)
         database.execute(
             "CREATE TABLE labels AS SELECT key, label, max(weight) AS weight, "
             "min(rowid) AS position, count(*) AS n "
             "FROM given WHERE key IS NOT NULL GROUP BY key, label"
         )
         _refuse_conflicts(database, data, on)
-        _load(database, "input", "row_id BIGINT, key VARCHAR", rows)
+        _load(database, "input", "row_id BIGINT, key VARCHAR", rows, kind)
         yield _join(database)
 
 
 @contextmanager
-def _database() -> Iterator[duckdb.DuckDBPyConnection]:
+def _database() -> Iterator[Database]:
     """Trouble with its disk comes out as an `OSError`, as any other disk's does."""
     import duckdb  # Scoring does without it.
 
@@ -108,15 +101,18 @@ def _database() -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def _load(
-    database: duckdb.DuckDBPyConnection, name: str, columns: str, tables: Iterable[pa.Table]
+    database: Database, name: str, columns: str, tables: Iterable[pa.Table], kind: pa.DataType
 ) -> None:
     """Table by table. An error raised inside an Arrow stream would come back as DuckDB's own."""
     database.execute(f"CREATE TABLE {name} ({columns})")
     for table in tables:
-        database.from_arrow(table).insert_into(name)
+        keys = cells.tidy(convert(table["key"], kind, decimal_mark(table.field("key")))[0])
+        keys = cells.blank_out(keys, cells.is_blank(keys, [""]))
+        at = table.schema.get_field_index("key")
+        database.from_arrow(table.set_column(at, "key", keys)).insert_into(name)
 
 
-def _refuse_conflicts(database: duckdb.DuckDBPyConnection, data: Location, on: str) -> None:
+def _refuse_conflicts(database: Database, data: Location, on: str) -> None:
     clash = database.execute(
         "SELECT key, label FROM labels WHERE key = ("
         "  SELECT key FROM labels GROUP BY key HAVING count(*) > 1 ORDER BY min(position) LIMIT 1"
@@ -127,7 +123,7 @@ def _refuse_conflicts(database: duckdb.DuckDBPyConnection, data: Location, on: s
         raise conflict_error(data, on, key, first, second)
 
 
-def _join(database: duckdb.DuckDBPyConnection) -> Join:
+def _join(database: Database) -> Join:
     database.execute(
         "CREATE TABLE matches AS SELECT * EXCLUDE (key, n) FROM input JOIN labels USING (key)"
     )

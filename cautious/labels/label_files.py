@@ -9,14 +9,12 @@ import pyarrow.compute as pc
 
 from ..columns import cells
 from ..columns.names import require
-from ..columns.passthrough import convert, own_type
 from ..columns.wording import counted
 from ..errors import InputError
 from ..io.files import SourceFile, find_files
 from ..io.locations import Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
-from ..io.untyped import DECIMAL_KEY
 from ..nights.totals import strata_of
 from ..storage.finished import FinishedResult
 from ..storage.formats import reading_parquet
@@ -48,21 +46,6 @@ def read_labels(data: Location, on: str, label: str, text: TextOptions) -> Itera
             yield from _from_result(FinishedResult(file.location.parent.parent.parent), on)
         else:
             yield from _from_file(file, on, label, text)
-
-
-def key_type(keys: pa.Array | pa.ChunkedArray, decimal: str | None) -> pa.DataType:
-    """The type that a result would give these keys as its ids."""
-    field = pa.field("key", keys.type, metadata=decimal and {DECIMAL_KEY: decimal})
-    table = pa.Table.from_arrays([keys], schema=pa.schema([field]))
-    kind = own_type(table, "key", whole_as_integer=True)
-    is_text = kind == pa.null() or (decimal is not None and kind == pa.float64())  # 1.10 is not 1.1
-    return pa.string() if is_text else kind
-
-
-def join_keys(column: pa.Array | pa.ChunkedArray, kind: pa.DataType, mark: str | None) -> pa.Array:
-    """Keys as text that is equal where their values, in the rows' type `kind`, are equal."""
-    keys = cells.tidy(convert(column, kind, mark)[0])
-    return cells.blank_out(keys, cells.is_blank(keys, [""]))
 
 
 def conflict_error(data: Location, on: str, key: str, first: object, second: object) -> InputError:
@@ -130,9 +113,7 @@ def keeps_only_totals(result: FinishedResult) -> bool:
 def _from_result(result: FinishedResult, on: str) -> Iterator[pa.Table]:
     key, kept = result.key_column(on), kept_labels(result)
     weights = np.array((NightTables.read(result.out).late or LateJoin()).weights)
-    strata = {"prediction", "set_size", "accept", "audit"}.intersection(result.answer_columns)
-    columns = [name for name in result.schema.names if name in {"row_id", key, *strata}]
-    for table in result.read("predictions", columns):
+    for table in result.read("predictions", [*{"row_id", key}, *result.strata_columns]):
         labels = kept.beside(table["row_id"])["label"]
         through, audit = strata_of(table)
         found = {"key": table[key], "label": labels, "weight": weights[1 * through, 1 * audit]}

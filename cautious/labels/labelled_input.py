@@ -12,7 +12,7 @@ from ..columns import cells
 from ..columns.labels import has_label
 from ..columns.names import locate, name_key, require
 from ..columns.numbers import decimal_mark
-from ..columns.passthrough import common_type, convert, own_type
+from ..columns.passthrough import common_type, convert, id_type, own_type
 from ..columns.wording import counted
 from ..io.batches import Batch
 from ..io.files import SourceFile, find_files
@@ -20,8 +20,8 @@ from ..io.locations import Address, Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
 from ..training.late_labels import LateLabels
-from .joining import join_labels, keyed_labels
-from .label_files import join_keys, key_type, no_match_error, read_labels
+from .joining import join_labels
+from .label_files import no_match_error, read_labels
 
 
 class LabelledBatch(NamedTuple):
@@ -45,7 +45,7 @@ class LabelledInput:
 
     def join(self, data: Location, on: str) -> LateLabels:
         """Give the rows the labels in `data`: a table, or results that keep late labels."""
-        key_kind = common_type(key_type(*keys) for keys in self._keys(on))
+        key_kind = common_type(id_type([rows], "key") for rows in self._keys(on))
         kinds: list[pa.DataType] = []
 
         def given() -> Iterator[pa.Table]:
@@ -54,9 +54,9 @@ class LabelledInput:
                 table = table.filter(has_label(table["label"]))
                 kinds.append(own_type(table, "label", whole_as_integer=True))
                 typed = convert(table["label"], kinds[-1], decimal_mark(table.field("label")))[0]
-                yield keyed_labels(table, key_kind, cells.tidy(typed)).filter(typed.is_valid())
+                yield table.set_column(1, "label", cells.tidy(typed)).filter(typed.is_valid())
 
-        with join_labels(self._keyed_rows(on, key_kind), given(), data, on) as join:
+        with join_labels(self._keys(on), given(), key_kind, data, on) as join:
             if not join.n_matched:
                 raise no_match_error(data, on, self.label, join.n_unmatched, "in the input")
             parts = [
@@ -78,42 +78,28 @@ class LabelledInput:
 
     def batches(self, late: LateLabels | None) -> Iterator[LabelledBatch]:
         remedy = "Name the label column with --label, or join late labels with --labels and --on."
-        required, start = [] if late else [self.label], 0
-        for file, batch in self._batches([*self.columns, self.label], required, remedy):
-            table, weights = (
-                late.put_in(batch.table, start, self.label) if late else (batch.table, None)
-            )
-            start += len(table)
+        wanted, required = [*self.columns, self.label], [] if late else [self.label]
+        for file, start, (table, first_row, errors) in self._batches(wanted, required, remedy):
+            table, weights = late.put_in(table, start, self.label) if late else (table, None)
             [at] = require(table.column_names, [self.label], file.path, remedy)
             labels, mark = cells.flat(table.column(at)), decimal_mark(table.field(at))
-            yield LabelledBatch(
-                table, labels, mark, file.path, batch.first_row, batch.errors, weights
-            )
+            yield LabelledBatch(table, labels, mark, file.path, first_row, errors, weights)
 
-    def _keys(self, on: str) -> Iterator[tuple[pa.Array, str | None]]:
-        """With their decimal mark. Unless the input has such a column, `row_id` counts its rows."""
-        start = 0
-        for file, batch in self._batches([on]):
-            table = batch.table
+    def _keys(self, on: str) -> Iterator[pa.Table]:
+        """`row_id` and `key`. Unless the input has such a column, `row_id` counts its rows."""
+        for file, start, (table, _, _) in self._batches([on]):
+            rows = pa.table({"row_id": start + np.arange(len(table))})
             [at] = locate(table.column_names, [on], file.path)
             if at is None:  # The first training file may lie beside the nights, and have no key.
-                yield _row_ids(start, len(table)) if on == "row_id" else pa.nulls(len(table)), None
+                yield rows.append_column("key", rows[0] if on == "row_id" else pa.nulls(len(rows)))
             else:
-                yield cells.flat(table.column(at)), decimal_mark(table.field(at))
-            start += len(table)
-
-    def _keyed_rows(self, on: str, kind: pa.DataType) -> Iterator[pa.Table]:
-        start = 0
-        for keys, mark in self._keys(on):
-            yield pa.table(
-                {"row_id": _row_ids(start, len(keys)), "key": join_keys(keys, kind, mark)}
-            )
-            start += len(keys)
+                yield rows.append_column(table.field(at).with_name("key"), table.column(at))
 
     def _batches(
         self, wanted: Sequence[str], required: Sequence[str] = (), remedy: str = ""
-    ) -> Iterator[tuple[SourceFile, Batch]]:
-        keys = set(map(name_key, wanted))
+    ) -> Iterator[tuple[SourceFile, int, Batch]]:
+        """Each with its file, and the id of its first row in the whole input."""
+        keys, start = set(map(name_key, wanted)), 0
         for file in self.files:
             with open_table(file, self.text, self.columns) as table:
                 if table.is_blank:
@@ -122,7 +108,8 @@ class LabelledInput:
                 positions = [at for at, name in enumerate(table.names) if name_key(name) in keys]
                 # With no column there would be nothing to count the rows by.
                 for batch in table.batches(positions or [0]):
-                    yield file, batch
+                    yield file, start, batch
+                    start += len(batch.table)
 
 
 def join_to_input(
@@ -133,7 +120,3 @@ def join_to_input(
         return None
     rows = LabelledInput(find_files(Location.parse(data)), [on], label, text)
     return rows.join(Location.parse(labels), on)
-
-
-def _row_ids(start: int, n_rows: int) -> pa.Array:
-    return pa.array(np.arange(start, start + n_rows))

@@ -18,12 +18,12 @@ from ..decisions.decisions import class_lists
 from ..errors import InputError
 from ..io.locations import Location
 from ..io.options import TextOptions
-from ..metrics import set_utility
+from ..metrics import row_utility
 from ..nights.measures import NightMeasures
 from ..nights.new_classes import advice
 from ..nights.segments import Segments, shortfalls
 from ..nights.summaries import Summary, summary_row
-from ..nights.totals import OF_ANOTHER_TYPE, Totals
+from ..nights.totals import OF_ANOTHER_TYPE, Totals, membership
 from ..progress import progress
 from ..storage.costs import read_costs
 from ..storage.finished import FinishedResult
@@ -38,7 +38,6 @@ from .joining import Join, join_labels, spell_labels
 from .label_files import (
     KEPT_COLUMNS,
     RowCursor,
-    join_keys,
     keeps_only_totals,
     kept_labels,
     no_match_error,
@@ -74,15 +73,16 @@ def stage_new_labels(
             "them. Join all the labels so far, with --replace."
         )
     key, label = result.key_column(new.on), result.label or "label"
-    key_type = result.schema.field(key).type
+    keys = result.read("predictions", list({"row_id", key}))
+    rows = (pa.table({"row_id": table["row_id"], "key": table[key]}) for table in keys)
     given = read_labels(new.data, new.on, label, new.text)
-    labels = spell_labels(given, key_type, result.classes, class_table)
+    labels = spell_labels(given, result.classes, class_table)
     has_earlier = has_late_labels(result.out)
     displaced = has_earlier and ("The earlier labels were replaced" if new.replace else "")
     if has_earlier and not new.replace and not _is_readable(kept_labels(result)):
         displaced = f"{result.out / LABELLED_ROWS} was damaged, so the earlier labels do not count"
     earlier = None if displaced or not has_earlier else kept_labels(result)
-    with join_labels(_keyed_rows(result, key), labels, new.data, new.on) as join:
+    with join_labels(rows, labels, result.schema.field(key).type, new.data, new.on) as join:
         if not join.n_matched:
             raise no_match_error(new.data, new.on, label, join.n_unmatched, f"in {result.out}")
         totals, segments, n_changed = _stage_rows(result, join.labels, earlier, class_table, work)
@@ -122,7 +122,7 @@ def _stage_tables(
     earlier = EarlierNights.before(result.out, manifest.options, class_table)
     found = earlier.measure(totals, manifest.model_id, promise, manifest.followed)
     new_classes = [f"The night has {advice(totals.new_classes)}"] if totals.new_classes else []
-    by_segment = segments.table(promise, manifest.stamp) if segments else None
+    by_segment = segments.table(promise) if segments else None
     changes = {
         "n_missing": summary["n_rows"] - summary["n_labelled"],
         "notes": [*_bias_note(found, summary), *new_classes, *shortfalls(by_segment), *late.notes],
@@ -142,12 +142,6 @@ def _is_readable(kept: RowCursor) -> bool:
     except DamagedError:
         return False
     return True
-
-
-def _keyed_rows(result: FinishedResult, key: str) -> Iterator[pa.Table]:
-    for table in result.read("predictions", list({"row_id", key})):
-        keys = join_keys(table[key], table[key].type, None)
-        yield pa.table({"row_id": table["row_id"], "key": keys})
 
 
 def _stage_rows(
@@ -190,8 +184,10 @@ def _stage_rows(
             truth = class_codes(labels, classes, None, class_table)
             known = classes.take(pa.array(truth, mask=truth < 0))
             typed = pc.coalesce(known, convert(labels, classes.type)[0])
-            rows = pa.table([table["row_id"], typed, *_utilities(table, typed)], schema=schema)
             if late.null_count < len(late):
+                sets = membership(table["prediction_set"], classes)
+                scores = (row_utility(truth, sets, name) for name in ("u65", "u80"))
+                rows = pa.table([table["row_id"], typed, *scores], schema=schema)
                 writer.write_table(rows.filter(late.is_valid()))
             totals.add(Totals.of(table, truth, classes, costs, labels, groups))
             if segments:
@@ -223,10 +219,8 @@ def _with_merges(predictions: pa.Table, classes: pa.Array, heirs: np.ndarray) ->
         "prediction": classes.take(heirs).take(pc.index_in(predictions["prediction"], classes))
     }
     for name in {"prediction_set", "conformal_set"} & set(predictions.column_names):
-        lists, sets = (
-            cells.flat(predictions[name]),
-            np.zeros((len(predictions), len(classes)), bool),
-        )
+        lists = cells.flat(predictions[name])
+        sets = np.zeros((len(predictions), len(classes)), bool)
         members = heirs[pc.index_in(lists.flatten(), classes).to_numpy()]
         sets[lists.value_parent_indices().to_numpy(), members] = True
         changed[name] = class_lists(sets, sets.astype(float), classes)
@@ -234,16 +228,6 @@ def _with_merges(predictions: pa.Table, classes: pa.Array, heirs: np.ndarray) ->
     return pa.table(
         {name: changed.get(name, predictions[name]) for name in predictions.column_names}
     )
-
-
-def _utilities(predictions: pa.Table, labels: pa.Array) -> list[np.ndarray]:
-    sets = cells.flat(predictions["prediction_set"])
-    rows = sets.value_parent_indices().to_numpy()
-    holds = np.zeros(len(sets), dtype=bool)
-    holds[rows[cells.flags(pc.equal(sets.flatten(), labels.take(rows)))]] = True
-    return [
-        holds * set_utility(predictions["set_size"].to_numpy(), name) for name in ("u65", "u80")
-    ]
 
 
 def _bias_note(found: NightMeasures, summary: Summary) -> Iterator[str]:

@@ -42,7 +42,7 @@ def attribute(model: Model, rows: Rows, prediction: np.ndarray) -> np.ndarray:
     the other rows.
     """
     effects = np.empty((len(rows), len(model.schema.columns)))
-    if model.correction is not NO_CORRECTION:  # It moves all rows alike, and is no column's doing.
+    if model.correction != NO_CORRECTION:  # It moves all rows alike, and is no column's doing.
         model = model.corrected(NO_CORRECTION)
     widest = max(model.schema.width, len(model.classes))
     size = min(max(_BLOCK_CELLS // (N_PATHS * widest), 1), _BLOCK_ROWS)

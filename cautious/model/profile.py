@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
-from ..columns.rows import Rows
+from ..columns.rows import Rows, find_sorted
 from ..columns.schema import Schema
 
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000
@@ -73,6 +73,4 @@ class TrainingProfile(NamedArrays):
 
     def contains(self, rows: Rows) -> np.ndarray:
         """bool (n,): which rows are known to be training rows."""
-        prints = rows.fingerprints()
-        places = np.searchsorted(self.fingerprints, prints).clip(max=len(self.fingerprints) - 1)
-        return self.fingerprints[places] == prints
+        return find_sorted(self.fingerprints, rows.fingerprints())[1]

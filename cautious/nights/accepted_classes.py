@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy
 
+from ..decisions.audit import Checked
 from .promise import RISK
 
 _COLUMNS = ("n_accepted", "n_accepted_checked", "n_accepted_right")
@@ -53,6 +53,6 @@ def weak_classes(nights: Iterable[Sequence[CheckedClass]], promise: float) -> li
         CheckedClass(label, n, n_right[label])
         for label, n in n_checked.items()
         if n_right[label] <= (promise - _SHORTFALL) * n
-        if scipy.special.bdtr(n_right[label], n, promise) < RISK / len(n_checked)
+        if Checked(n, n_right[label]).chance(promise) < RISK / len(n_checked)
     ]
     return sorted(weak, key=lambda own: own.n_right - promise * own.n_checked)

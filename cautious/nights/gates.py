@@ -112,9 +112,8 @@ def _min_accuracy(night: Figures, limit: float) -> Finding:
         return _at_least(estimate, limit, "of the rows are right", "--min-accuracy")
     # Labels that are no fair sample can still prove that too many rows are wrong.
     summary = night.summary
-    at_most = 1 - (1 - (summary["accuracy"] or 0)) * summary["n_labelled"] / max(
-        summary["n_rows"], 1
-    )
+    n_wrong = (1 - (summary["accuracy"] or 0)) * summary["n_labelled"]
+    at_most = 1 - n_wrong / max(summary["n_rows"], 1)
     finding = _at_least(at_most, limit, "of the rows are right at most", "--min-accuracy")
     return finding if finding.failure else Finding(None)
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from ..decisions.audit import THROUGH, Checked, Estimate, Strata
 from .promise import check_promise
-from .summaries import Stamp
 from .totals import Totals
 
 MEASURES_FILE, CONFUSION_FILE = "measures.parquet", "confusion.parquet"
@@ -82,15 +81,10 @@ class NightMeasures(BaseModel, frozen=True):
     def from_table(cls, table: pa.Table) -> Self:
         return cls(**{row["measure"]: row["value"] for row in table.to_pylist()})
 
-    def table(self, stamp: Stamp) -> pa.Table:
+    def table(self) -> pa.Table:
         values = self.model_dump(exclude_none=True)
-        return pa.table(
-            {
-                "measure": pa.array(list(values), pa.string()),
-                "value": pa.array(list(values.values()), pa.float64()),
-                **stamp.columns(len(values)),
-            }
-        )
+        schema = pa.schema({"measure": pa.string(), "value": pa.float64()})
+        return pa.table([list(values), list(values.values())], schema=schema)
 
 
 def _named(name: str, estimate: Estimate | None) -> dict[str, float]:
@@ -112,7 +106,7 @@ class ConfusionCell(BaseModel, frozen=True):
     n_rows: int
 
 
-def confusion_table(confusion: dict[int, int], classes: pa.Array, stamp: Stamp) -> pa.Table:
+def confusion_table(confusion: dict[int, int], classes: pa.Array) -> pa.Table:
     """From the `confusion` of `Totals`. Empty cells have no row."""
     cells = sorted(confusion)
     labels, predictions = np.divmod(np.array(cells, dtype=np.int64), len(classes))
@@ -121,6 +115,5 @@ def confusion_table(confusion: dict[int, int], classes: pa.Array, stamp: Stamp) 
             "label": classes.take(pa.array(labels, mask=labels == len(classes))),
             "prediction": classes.take(predictions),
             "n_rows": pa.array([confusion[cell] for cell in cells], pa.int64()),
-            **stamp.columns(len(cells)),
         }
     )

@@ -14,13 +14,10 @@ from ..columns.class_table import ClassTable
 from ..columns.labels import class_codes
 from ..columns.wording import clip, listing, percent
 from ..errors import quote
-from .summaries import Stamp
+from ..io.records import schema_of
 
 NEW_CLASSES_FILE = "new_classes.parquet"
 MAX_NEW_CLASSES = 100
-_SCHEMA = pa.schema(
-    {"label": pa.string(), "n_rows": pa.int64(), "share": pa.float64(), "same_as": pa.string()}
-)
 _MIN_RENAMED_ROWS = 3
 
 
@@ -47,7 +44,7 @@ class NewClass:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> list[Self]:
-        return [cls(**row) for row in table.select(_SCHEMA.names).to_pylist()]
+        return [cls(**row) for row in table.select(schema_of(cls).names).to_pylist()]
 
 
 def still_unknown(
@@ -66,11 +63,6 @@ def former_name(predicted: Mapping[int, int], n_labelled: np.ndarray) -> int | N
     if code is None or predicted[code] < max(_MIN_RENAMED_ROWS, n_rows / 3):
         return None
     return code if n_labelled[code] <= n_rows / 4 else None
-
-
-def new_classes_table(found: Sequence[NewClass], stamp: Stamp) -> pa.Table:
-    table = pa.Table.from_pylist([vars(new) for new in found], _SCHEMA)
-    return pa.table({name: table[name] for name in _SCHEMA.names} | stamp.columns(len(found)))
 
 
 def advice(found: Sequence[NewClass]) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-import scipy
-
 from ..decisions.audit import Checked
 
 RISK = 0.01  # of calling a promise broken that is kept
@@ -26,18 +24,12 @@ def check_promise(level: float, own: Checked, earlier: Iterable[Checked]) -> Pro
     """
     pooled, n_nights = own, int(own.n_labels > 0)
     keeps_it = own.n_labels and own.n_right >= level * own.n_labels
-    if not keeps_it and not _is_short(own, level) and own.n_labels < ENOUGH_LABELS:
+    if not keeps_it and own.chance(level) >= RISK and own.n_labels < ENOUGH_LABELS:
         for night in islice(earlier, MAX_POOLED_NIGHTS):
             pooled = Checked(pooled.n_labels + night.n_labels, pooled.n_right + night.n_right)
             n_nights += night.n_labels > 0
             if pooled.n_labels >= ENOUGH_LABELS:
                 break
-    if _is_short(pooled, level):
+    if pooled.chance(level) < RISK:
         return PromiseCheck(True, pooled, n_nights)
     return PromiseCheck(False, own, 1) if own.n_labels else None
-
-
-def _is_short(checked: Checked, level: float) -> bool:
-    return checked.n_labels > 0 and bool(
-        scipy.special.bdtr(checked.n_right, checked.n_labels, level) < RISK
-    )

@@ -14,9 +14,9 @@ from ..columns.class_table import Groups
 from ..columns.wording import counted, listing
 from ..decisions.audit import CONFIDENCE, THROUGH, Strata
 from ..decisions.costs import CostTable
-from ..metrics import measures
+from ..io.records import schema_of
+from ..metrics import Measures, measures
 from .measures import NightMeasures
-from .summaries import MEASURE_FIELDS, Stamp
 from .totals import Totals
 
 SEGMENTS_FILE = "segments.parquet"
@@ -30,7 +30,7 @@ _SCHEMA = pa.schema(
     [
         ("column", pa.string()),
         ("value", pa.string()),
-        *MEASURE_FIELDS,
+        *schema_of(Measures),
         *((name, pa.float64()) for name in NightMeasures.model_fields if name not in _NIGHT_ONLY),
         ("falls_short", pa.bool_()),
     ]
@@ -75,17 +75,15 @@ class Segments:
             places = pc.index_in(_values(predictions[self._by[name]]), pa.array(kept, pa.string()))
             places = places.fill_null(len(kept)).to_numpy()
             for place in np.unique(places).tolist():
-                rows, key = (
-                    np.flatnonzero(places == place),
-                    SegmentKey(name, [*kept, POOLED][place]),
-                )
+                rows = np.flatnonzero(places == place)
+                key = SegmentKey(name, [*kept, POOLED][place])
                 totals = Totals.of(
                     predictions.take(rows), truth[rows], classes, costs, None, groups
                 )
                 if self._totals.setdefault(key, totals) is not totals:
                     self._totals[key].add(totals)
 
-    def table(self, promise: float | None, stamp: Stamp | None = None) -> pa.Table:
+    def table(self, promise: float | None) -> pa.Table:
         """For each column, its values by their number of rows."""
         every = (
             SegmentKey(n, value) for n, kept in self._kept.items() for value in (*kept, POOLED)
@@ -102,18 +100,15 @@ class Segments:
             }
             for key, chance in zip(keys, chances, strict=True)
         ]
-        table = pa.Table.from_pylist(rows, _SCHEMA)
-        for name, column in (stamp.columns(len(table)) if stamp else {}).items():
-            table = table.append_column(name, column)
-        return table
+        return pa.Table.from_pylist(rows, _SCHEMA)
 
     def _chance(self, key: SegmentKey, promise: float | None) -> float | None:
         """Of figures so low, if the segment keeps the promise or, with none, is as accurate as the
         column's other rows. None if its labels cannot tell."""
         strata = self._totals[key].strata
         if promise is not None:
-            n_labels, n_right = strata.checked(THROUGH)
-            return float(scipy.special.bdtr(n_right, n_labels, promise)) if n_labels else None
+            checked = strata.checked(THROUGH)
+            return checked.chance(promise) if checked.n_labels else None
         alike = (totals for other, totals in self._totals.items() if other.column == key.column)
         rest = Strata(sum(totals.strata.counts for totals in alike) - strata.counts)
         own, others = strata.estimate(), rest.estimate()
@@ -123,9 +118,8 @@ class Segments:
         unknown = np.hypot(own.high - own.value, others.value - others.low)
         sizes = np.array([each.counts[..., 0].sum() for each in (strata, rest)])
         mean = np.average([own.value, others.value], weights=sizes)
-        variance = (unknown / scipy.special.ndtri((1 + CONFIDENCE) / 2)) ** 2 + mean * (
-            1 - mean
-        ) * sum(1 / sizes)
+        error = unknown / scipy.special.ndtri((1 + CONFIDENCE) / 2)
+        variance = error**2 + mean * (1 - mean) * sum(1 / sizes)
         gap = own.value - others.value + sum(0.5 / sizes)  # with Yates's correction
         return float(scipy.special.ndtr(gap / np.sqrt(variance))) if variance else 1.0
 

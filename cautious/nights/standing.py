@@ -1,6 +1,5 @@
 """How a night, or a run of nights, stands against its gates and its promise."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -64,15 +63,12 @@ def measured(nights: Sequence[NightRecord], rows: Rows) -> list[NightRecord]:
 
 
 def pooled(nights: Sequence[NightRecord], rows: Rows) -> Pooled | None:
-    """Each night counts by its rows. Their audits are independent, so squared margins add up."""
+    """Each night counts by its rows."""
     if not (nights := measured(nights, rows)):
         return None
     sizes = np.array([night.n_rows if rows == "all" else night.n_accepted for night in nights])
-    value, low, high = np.array([estimate_of(night, rows) for night in nights]).T * sizes
-    total = value.sum()
-    ends = total - math.hypot(*(value - low)), total + math.hypot(*(high - value))
-    shares = (float(count / sizes.sum()) for count in (total, *ends))
-    return Pooled(Estimate(*shares), float(sizes.sum()), nights)
+    right_rows = np.array([estimate_of(night, rows) for night in nights]) * sizes[:, None]
+    return Pooled(Estimate.pooled(right_rows, sizes.sum()), float(sizes.sum()), nights)
 
 
 def labels_to_settle(n_rows: int, accuracy: float) -> int:

@@ -1,27 +1,13 @@
 """`summary.parquet` and `by_class.parquet`, from counts that add up over pieces."""
 
 import datetime
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..metrics import MEASURES, UNKNOWN, Measures, count_outcomes, measures
-
-MEASURE_FIELDS = [
-    (name, pa.int64() if name.startswith("n_") else pa.float64()) for name in MEASURES
-]
-_SUMMARY_SCHEMA = pa.schema(
-    [
-        *MEASURE_FIELDS,
-        ("n_rejected", pa.int64()),
-        ("n_unknown_labels", pa.int64()),
-        ("drift", pa.bool_()),
-        ("drift_columns", pa.list_(pa.string())),
-    ]
-)
+from ..io.records import table_of
+from ..metrics import UNKNOWN, Measures, count_outcomes, measures
 
 
 class Counts(Measures):
@@ -51,6 +37,11 @@ class Stamp:
             "day": pa.repeat(pa.scalar(self.day, pa.date32()), n_rows),
         }
 
+    def added_to(self, table: pa.Table) -> pa.Table:
+        for name, column in self.columns(len(table)).items():
+            table = table.append_column(name, column)
+        return table
+
 
 def count_by_class(
     truth: np.ndarray, prediction: np.ndarray, sets: np.ndarray, reason: np.ndarray
@@ -77,21 +68,8 @@ def summary_row(counts: np.ndarray, n_rejected: int) -> Counts:
     }
 
 
-def summary_table(row: Summary, stamp: Stamp) -> pa.Table:
-    return pa.table({**_columns([row], _SUMMARY_SCHEMA), **stamp.columns(1)})
-
-
-def by_class_table(counts: np.ndarray, classes: pa.Array, stamp: Stamp) -> pa.Table:
+def by_class_table(counts: np.ndarray, classes: pa.Array) -> pa.Table:
     known = counts[: len(classes)]
-    return pa.table(
-        {
-            "label": classes,
-            "n_predicted": pa.array(known[:, -1].astype(np.int64)),
-            **_columns([measures(row[:-1]) for row in known], pa.schema(MEASURE_FIELDS)),
-            **stamp.columns(len(classes)),
-        }
-    )
-
-
-def _columns(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> dict[str, pa.Array]:
-    return {field.name: pa.array([row[field.name] for row in rows], field.type) for field in schema}
+    table = table_of(Measures, (measures(row[:-1]) for row in known))
+    table = table.add_column(0, "n_predicted", pa.array(known[:, -1].astype(np.int64)))
+    return table.add_column(0, "label", classes)

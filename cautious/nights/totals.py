@@ -45,7 +45,7 @@ class Totals(BaseModel):
     ) -> Self:
         """From rows of `predictions`, and the codes of their labels, which may have come late."""
         prediction = _positions(predictions["prediction"], classes)
-        sets = _membership(predictions["prediction_set"], classes)
+        sets = membership(predictions["prediction_set"], classes)
         reason = _positions(predictions["reason"], pa.array([*REASONS, TENTATIVE]))
         reason = np.where(reason == len(REASONS), CONFIDENT, reason)  # both have one class
         labelled = truth != UNLABELLED
@@ -177,7 +177,7 @@ def _terms(
     if "conformal_set" in own:
         sets = predictions["conformal_set"]
         terms["conformal_mean_size"] = pc.list_value_length(sets).to_numpy()
-        terms["conformal_coverage"] = holds_truth(truth, _membership(sets, classes))[labelled]
+        terms["conformal_coverage"] = holds_truth(truth, membership(sets, classes))[labelled]
     if "accept" in own:
         accepted = predictions["accept"].to_numpy()
         terms["accepted_share"] = accepted
@@ -194,10 +194,8 @@ def _terms(
 def _group_terms(predictions: pa.Table, truth: np.ndarray, groups: Groups) -> dict[str, np.ndarray]:
     """Like `_terms`. A label that is no class is in no group."""
     given = _positions(predictions["group"], pa.array(groups.names, pa.string()))
-    is_right, labelled = (
-        (truth >= 0) & (groups.codes[truth.clip(min=0)] == given),
-        truth != UNLABELLED,
-    )
+    is_right = (truth >= 0) & (groups.codes[truth.clip(min=0)] == given)
+    labelled = truth != UNLABELLED
     terms = {"group_accuracy": is_right[labelled]}
     if "accept_group" in own_columns(predictions.column_names):
         accepted = predictions["accept_group"].to_numpy()
@@ -210,7 +208,7 @@ def _positions(cells: pa.ChunkedArray, among: pa.Array) -> np.ndarray:
     return pc.index_in(cells, among).to_numpy()
 
 
-def _membership(lists: pa.ChunkedArray, classes: pa.Array) -> np.ndarray:
+def membership(lists: pa.ChunkedArray, classes: pa.Array) -> np.ndarray:
     """bool (n, M)."""
     rows = np.repeat(np.arange(len(lists)), pc.list_value_length(lists).to_numpy())
     sets = np.zeros((len(lists), len(classes)), dtype=bool)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._native.named_arrays import NamedArrays, stored
+from ..columns.rows import find_sorted
 from ..sources.levels import MIN_LEVELS, keys_of
 from ..training.training_set import TrainingSet
 
@@ -63,8 +64,7 @@ class Surprises(NamedArrays):
         share[rows] = np.maximum((is_null[rows] * self.null_weights).sum(axis=1), excess)
         for at, seen, weight in zip(self.positions, self.levels, self.level_weights, strict=True):
             cells = np.ascontiguousarray(values[:, at])
-            found = seen[np.searchsorted(seen, cells).clip(max=len(seen) - 1)]
-            is_new = (found != cells) & ~is_null[:, at]
+            is_new = ~find_sorted(seen, cells)[1] & ~is_null[:, at]
             if is_new.any() and (seen == np.floor(seen)).all():
                 # A fraction among whole numbers is a measurement.
                 is_new &= cells == np.floor(cells)

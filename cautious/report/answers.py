@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..columns.wording import clip, count, counted, listing, percent
+from ..columns.wording import clip, count, counted, listing, named, percent
 from ..decisions.audit import Estimate
 from ..nights.accepted_classes import CheckedClass
 from ..nights.new_classes import NewClass, rename_hints
@@ -35,11 +35,6 @@ def interval_text(estimate: Estimate | None) -> str:
         return NOT_MEASURED
     value, low, high = map(percent, estimate)
     return value if low == high else f"{value} ({low} to {high})"
-
-
-def named(label: str) -> str:
-    """In quotes, by which it is blanked where no cell's value may go."""
-    return f"“{clip(label, 60)}”"
 
 
 def period_text(nights: Sequence[NightRecord], kind: str = "night") -> str:

@@ -1,8 +1,6 @@
 """The page of an evaluation."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 from markupsafe import Markup
 
@@ -77,7 +75,7 @@ def _rank_verdict(findings: Findings) -> tuple[str, str]:
 def _diagrams(findings: Findings) -> dict[str, Markup]:
     size = (3.0, 0.7 + 0.2 * len(findings.methods))
     return {
-        score: _image(
+        score: inline_figure(
             f"Critical-difference diagram for {score}",
             plots.draw_critical_difference,
             size,
@@ -93,7 +91,9 @@ def _contrasts(findings: Findings) -> list[tuple[plots.Contrast, Markup | None]]
     return [
         (
             contrast,
-            _image(contrast.title, plots.draw_contrast, (3.6, 3.6), contrast, findings.datasets)
+            inline_figure(
+                contrast.title, plots.draw_contrast, (3.6, 3.6), contrast, findings.datasets
+            )
             if plots.contrast_points(contrast, findings.datasets)
             else None,
         )
@@ -104,7 +104,7 @@ def _contrasts(findings: Findings) -> list[tuple[plots.Contrast, Markup | None]]
 def _trade_offs(findings: Findings) -> list[Markup]:
     size = (3.4, 2.4) if findings.rankings else (4.2, 3.0)
     return [
-        _image(
+        inline_figure(
             f"Single accuracy against single share on {clip(facts['name'])}",
             plots.draw_trade_off,
             size,
@@ -114,9 +114,3 @@ def _trade_offs(findings: Findings) -> list[Markup]:
         )
         for facts in findings.datasets
     ]
-
-
-def _image(
-    description: str, draw: Callable[..., None], size: tuple[float, float], *arguments: Any
-) -> Markup:
-    return inline_figure(plots.figure_of(draw, size, *arguments), description)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..columns.wording import clip
@@ -187,13 +186,6 @@ def alike_groups(ranks: np.ndarray, critical: float) -> list[tuple[int, int]]:
         if last > first and (not groups or last > groups[-1][1]):
             groups.append((first, last))
     return groups
-
-
-def figure_of(draw: Callable[..., None], size: tuple[float, float], *arguments: Any) -> Figure:
-    """A figure of this many inches with one plot."""
-    figure = Figure(figsize=size)
-    draw(figure.subplots(), *arguments)
-    return figure
 
 
 def _in_percent(axes: Axes) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -27,9 +28,12 @@ def figure_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_STYLE)
 
 
-def inline_figure(figure: Figure, description: str) -> Markup:
-    """The figure as an image element that holds its own data and shrinks to the screen."""
-    drawn = io.BytesIO()
+def inline_figure(
+    description: str, draw: Callable[..., None], inches: tuple[float, float], *arguments: Any
+) -> Markup:
+    """One plot, as an image element that holds its own data and shrinks to the screen."""
+    figure, drawn = Figure(figsize=inches), io.BytesIO()
+    draw(figure.subplots(), *arguments)
     figure.savefig(drawn, format="svg", bbox_inches="tight", metadata={"Date": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()
     return Markup('<img src="{}" alt="{}">').format(source, description)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from ..columns.wording import count, counted, listing, percent
+from ..columns.wording import count, counted, listing, named, percent
 from ..decisions.audit import FULLY_LABELLED
 from ..drift.night import Night
 from ..nights.accepted_classes import weak_classes
@@ -27,7 +27,6 @@ from .answers import (
     class_findings,
     interval_text,
     level_text,
-    named,
     period_text,
     retraining,
     worsening,
@@ -56,9 +55,6 @@ class Morning:
     verdict: Verdict
     followed: Followed | None = None
     earlier: Sequence[NightRecord] = ()
-
-    def after(self, earlier: Sequence[NightRecord], followed: Followed | None) -> Self:
-        return replace(self, earlier=earlier, followed=followed)
 
     @cached_property
     def record(self) -> NightRecord:
@@ -307,10 +303,8 @@ class Morning:
             return Answer("notice", headline, details)
         details = []
         if recent := self.trend.recent_accuracy:
-            period, right = (
-                period_text(recent.nights, "measured night"),
-                interval_text(recent.estimate),
-            )
+            period = period_text(recent.nights, "measured night")
+            right = interval_text(recent.estimate)
             details.append(f"On {period}, the likeliest class was right for {right} of the rows.")
         guesses = [
             facts.held_out["single_accuracy"] if facts.held_out else None,

@@ -13,13 +13,7 @@ from ..nights.record import Gap, NightRecord
 from ..nights.standing import estimate_of
 from .charts import Chart, Line, Slot, chart
 
-_GAP_WORDS = {
-    "refused": "refused",
-    "crashed": "crashed",
-    "unfinished": "killed, or still running",
-    "damaged": "damaged",
-    "missing": "missing",
-}
+_GAP_WORDS = {"unfinished": "killed, or still running"}  # The other states speak for themselves.
 
 
 class Absence(NamedTuple):
@@ -43,6 +37,9 @@ class Timeline:
                 datetime.date.min if isinstance(entry, Gap) else entry.began.date()
             )
 
+        def absence(gap: Gap) -> Absence:
+            return Absence(gap.name, _GAP_WORDS.get(gap.state, gap.state), gap.cause)
+
         def is_missing(entry: NightRecord | Gap) -> bool:
             return isinstance(entry, Gap) and entry.state == "missing"
 
@@ -52,12 +49,9 @@ class Timeline:
             run = list(group)
             if are_missing:
                 name = " to ".join(dict.fromkeys([run[0].name, run[-1].name]))
-                entries.append(Absence(name, _GAP_WORDS["missing"], None))
+                entries.append(Absence(name, "missing", None))
             else:
-                entries += [
-                    Absence(e.name, _GAP_WORDS[e.state], e.cause) if isinstance(e, Gap) else e
-                    for e in run
-                ]
+                entries += [absence(entry) if isinstance(entry, Gap) else entry for entry in run]
         return cls(entries)
 
     @property

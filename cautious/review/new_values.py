@@ -7,7 +7,7 @@ import numpy as np
 
 from ..columns.rows import Rows
 from ..columns.schema import UNSEEN, Column
-from ..columns.wording import clip, counted, listing, number
+from ..columns.wording import counted, listing, named, number
 from ..drift.reference import evenly, reference_of
 from ..model.fitted import Model
 from ..novelty.search import nearest
@@ -45,7 +45,7 @@ def find_new_values(model: Model, row: Rows) -> list[NewValue]:
         else:
             notes = list(_of_numbers(column, values[place], sample[:, place], training))
         if words := unknown_words.get(column.name):
-            shown = listing([f"“{clip(word, 30)}”" for word in words])
+            shown = listing([named(word, 30) for word in words])
             notes.append(f"training never saw the word{'s' * (len(words) > 1)} {shown}")
         found += [NewValue((at,), note) for note in notes]
     is_new = np.isin(schema.owners, [new.columns[0] for new in found])

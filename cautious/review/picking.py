@@ -33,10 +33,8 @@ def pick_to_learn(result: FinishedResult, budget: int, new_only: bool) -> np.nda
 
 def pick_errors(result: FinishedResult, budget: int) -> np.ndarray:
     """The row ids most likely to be wrong or, if the night has costs, the dearest; worst first."""
-    columns, order = (
-        ["row_id", "probability"],
-        [("probability", "ascending"), ("row_id", "ascending")],
-    )
+    columns = ["row_id", "probability"]
+    order = [("probability", "ascending"), ("row_id", "ascending")]
     if has_costs := COST in result.answer_columns:
         columns, order = [*columns, COST], [(COST, "descending"), *order]
     worst: list[pa.Table] = []
@@ -50,11 +48,8 @@ def pick_errors(result: FinishedResult, budget: int) -> np.ndarray:
 
 def pick_for_audit(result: FinishedResult, columns: list[str]) -> Iterator[pa.Table]:
     """These columns of the rows that do not go through, and of the audit rows, in input order."""
-    deciding = [
-        n for n in result.answer_columns if n in ("prediction", "set_size", "accept", "audit")
-    ]
-    for table in _unlabelled(result, [*columns, *deciding]):
-        through, audit = strata_of(table.select(deciding))
+    for table in _unlabelled(result, [*columns, *result.strata_columns]):
+        through, audit = strata_of(table.select(result.strata_columns))
         yield table.filter(~through | audit)
 
 

@@ -31,7 +31,7 @@ class Sheet:
         self.label = self._request.label or "label"
         self._id_column = "row_id" if self._request.id is None else result.passthrough_columns[0]
         self._needed = list({*TO_REREAD, self._id_column, REVIEW_COLUMN})
-        features = {name_key(name) for name in self._request.features}
+        features = {name_key(name) for name in self._request.schema.inputs}
         if clash := features & {name_key(self.label), REVIEW_COLUMN}:
             raise InputError(
                 f"The model has a feature called {cells.quote(clash.pop())}, a name that the "
@@ -81,7 +81,7 @@ class Sheet:
             columns.pop(name_key(ours or "\0"), None)
         sheet = dict(columns.values())
         # Training needs every feature in every file, also one that the night was allowed to lack.
-        absent = (name for name in request.features if name not in sheet)
+        absent = (name for name in request.schema.inputs if name not in sheet)
         sheet |= dict.fromkeys(absent, pa.nulls(len(rows), pa.string()))
         if request.id is not None or "row_id" not in columns:
             sheet = {request.id or "row_id": rows[self._id_column]} | sheet

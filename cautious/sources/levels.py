@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._native.executor import Executor
 from .._native.named_arrays import NamedArrays, stored
-from ..columns.rows import Rows
+from ..columns.rows import Rows, find_sorted
 from ..training.training_set import TrainingSet
 from .source import Scores, Source
 from .standardising import content_order
@@ -47,14 +47,11 @@ class LevelTable(NamedArrays):
         table = sparse.csr_array((weights, (index, codes)), shape=shape)
         return cls(position, levels, table.indptr, table.indices, table.data, smoothing)
 
-    def find(self, keys: np.ndarray) -> np.ndarray:
-        """Each key's level, or the one past the last."""
-        places = np.searchsorted(self.levels, keys).clip(max=len(self.levels) - 1)
-        return np.where(self.levels[places] == keys, places, len(self.levels))
-
     def lifts(self, keys: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """(n, M): ln P(class | level) − ln P(class)."""
-        distinct, index = np.unique(self.find(keys), return_inverse=True)
+        places, is_seen = find_sorted(self.levels, keys)
+        places[~is_seen] = len(self.levels)
+        distinct, index = np.unique(places, return_inverse=True)
         shape = len(self.levels) + 1, len(prior)
         counts = sparse.csr_array((self.counts, self.classes, self.starts), shape)[distinct]
         dense = counts.toarray().astype(np.float64)

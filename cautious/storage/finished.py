@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -22,7 +21,7 @@ from ..drift.night import Night
 from ..errors import InputError
 from ..io.batches import Batch
 from ..io.files import SourceFile, find_files
-from ..io.locations import Location
+from ..io.locations import Address, Location
 from ..io.options import TextOptions
 from ..io.reading import open_table
 from ..nights.input.request import ORIGIN, Request
@@ -42,12 +41,7 @@ TO_REREAD = [*ORIGIN.names, "probability"]
 class FinishedResult:
     """`data` and `model` say where the input and the model folder are, if they were moved."""
 
-    def __init__(
-        self,
-        out: str | os.PathLike[str] | Location,
-        data: str | None = None,
-        model: str | None = None,
-    ) -> None:
+    def __init__(self, out: Address, data: str | None = None, model: str | None = None) -> None:
         self.out, self._data, self._models = Location.parse(out), data, model
         self.manifest = read_scoring_manifest(self.out)
 
@@ -110,6 +104,12 @@ class FinishedResult:
     def answer_columns(self) -> list[str]:
         """Those that scoring wrote, which depend on its options."""
         return own_columns(self.schema.names)
+
+    @property
+    def strata_columns(self) -> list[str]:
+        """Those that `strata_of` reads."""
+        wanted = "prediction", "set_size", "accept", "audit"
+        return [name for name in self.answer_columns if name in wanted]
 
     def key_column(self, on: str) -> str:
         """The column of `predictions` that `--on` names."""

@@ -11,13 +11,12 @@ from ..nights.accepted_classes import checked_classes
 from ..nights.measures import NightMeasures
 from ..nights.record import Gap, NightRecord
 from ..nights.verdict import Verdict
-from .formats import read_document
 from .gaps import read_gap
-from .manifest import Followed, ScoringManifest, parse_scoring_manifest
+from .manifest import Followed, ScoringManifest, peek_scoring_manifest
 from .night_file import STORED_NIGHT, read_night
 from .night_tables import NightTables
 from .result_folders import day_in
-from .results import MANIFEST, SUCCESS
+from .results import SUCCESS
 from .verdicts import read_verdict
 
 _SHARES = ("accuracy", "u65", "u80", "coverage", "single_share", "single_accuracy")
@@ -39,9 +38,6 @@ _SCHEMA = pa.schema(
         "n_followed_labels": pa.int64(),
         **dict.fromkeys(_MEASURES[_N_BEFORE_DRIFT:], pa.float64()),
     }
-)
-_GAP_SCHEMA = pa.schema(
-    {"day": pa.date32(), **dict.fromkeys(("folder", "state", "cause"), pa.string())}
 )
 
 
@@ -81,10 +77,8 @@ def read_folder(out: Location, root: Location) -> NightRecord | Gap | None:
     try:
         if not (out / SUCCESS).exists():
             found = read_gap(out)
-        elif (document := read_document(out / MANIFEST, (), "Score it again.")).get(
-            "job"
-        ) == "score":
-            found = read_record(out, parse_scoring_manifest(out, document))
+        elif manifest := peek_scoring_manifest(out, "Score it again."):
+            found = read_record(out, manifest)
         else:
             return None
     except (ValueError, FileNotFoundError, PermissionError) as error:
@@ -96,7 +90,3 @@ def read_folder(out: Location, root: Location) -> NightRecord | Gap | None:
 
 def history_table(nights: Sequence[NightRecord]) -> pa.Table:
     return pa.Table.from_pylist([dict(night) for night in nights], _SCHEMA)
-
-
-def gaps_table(gaps: Sequence[Gap]) -> pa.Table:
-    return pa.Table.from_pylist([dict(gap) for gap in gaps], _GAP_SCHEMA)

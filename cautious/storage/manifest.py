@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..io.locations import Location
 from ..nights.new_classes import NewClass
 from ..nights.summaries import Stamp, Summary
-from .formats import damaged
+from .formats import damaged, read_document
 from .results import MANIFEST, Document, read_manifest
 
 if TYPE_CHECKING:
@@ -118,10 +118,16 @@ def read_scoring_manifest(out: Location) -> ScoringManifest:
     document = read_manifest(out)
     if document.get("job") != "score":
         raise InputError(f"{out} is no result of `cautious score`. Give the --out of one.")
-    return parse_scoring_manifest(out, document)
+    return _parse(out, document)
 
 
-def parse_scoring_manifest(out: Location, document: Document) -> ScoringManifest:
+def peek_scoring_manifest(out: Location, remedy: str = "") -> ScoringManifest | None:
+    """Without a check of the files that it lists. None for the result of another job."""
+    document = read_document(out / MANIFEST, (), remedy)
+    return _parse(out, document) if document.get("job") == "score" else None
+
+
+def _parse(out: Location, document: Document) -> ScoringManifest:
     try:
         return ScoringManifest.model_validate(document)
     except ValidationError as error:

@@ -6,13 +6,15 @@ from pydantic import BaseModel, Field, JsonValue
 from .._native.named_arrays import Arrays, under
 from ..columns.roles import Roles
 from ..columns.rows import Rows
+from ..columns.schema import Schema
 from ..decisions.conformal import Calibration
 from ..engines.ceiling import FAR_EPISTEMIC, Ceiling
 from ..engines.paper.predictor import DesignPredictor
 from ..engines.predictor import Choice
+from ..engines.settings import Settings
 from ..model.fitted import HeldOut, Model
 from ..model.profile import TrainingProfile
-from .model_records import Classes, SchemaRecord, SettingsRecord, restore_classes
+from .model_format import Classes, restore_classes
 
 
 class _Notes(BaseModel):
@@ -20,9 +22,9 @@ class _Notes(BaseModel):
 
 
 class _State(BaseModel):
-    columns: SchemaRecord = Field(alias="schema")
+    columns: Schema = Field(alias="schema")
     classes: Classes
-    settings: SettingsRecord
+    settings: Settings
     features: JsonValue
     penalty: float
     weights: tuple[float, float]
@@ -38,11 +40,11 @@ def read(document: JsonValue, arrays: Arrays) -> Model:
     predictor = DesignPredictor.from_arrays(arrays | numbers)
     if predictor.features.novelty:
         predictor.ceiling = Ceiling(FAR_EPISTEMIC, predictor.ceiling.min_probability)
-    schema, calibration = state.columns.restored(), under("calibration", arrays)
+    schema, calibration = state.columns, under("calibration", arrays)
     return Model(
         schema,
         restore_classes(state.classes, arrays),
-        state.settings.restored(),
+        state.settings,
         predictor,
         state.weights,
         state.choice,

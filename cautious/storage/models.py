@@ -10,7 +10,6 @@ from __future__ import annotations
 import hashlib
 import io
 import json
-import os
 import re
 import zipfile
 from datetime import UTC, datetime
@@ -23,13 +22,12 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from typing_extensions import TypedDict
 
 from ..errors import InputError
-from ..io.locations import Location
+from ..io.locations import Address, Location
 from .formats import FORMAT, damaged, package_version, read_document
 
 if TYPE_CHECKING:
     from ..model.fitted import Model
 
-Folder = str | os.PathLike[str] | Location
 
 MODEL_FORMAT = 3
 
@@ -56,7 +54,7 @@ class Version(BaseModel):
     facts: VersionFacts
 
 
-def save_model(model: Model, folder: Folder, promote: bool = True, data: str | None = None) -> str:
+def save_model(model: Model, folder: Address, promote: bool = True, data: str | None = None) -> str:
     """Add the model as a version, unless the folder has it already, and return its id."""
     root = Location.parse(folder)
     check_model_folder(root)
@@ -81,7 +79,7 @@ def save_model(model: Model, folder: Folder, promote: bool = True, data: str | N
     return model_id
 
 
-def load_model(folder: Folder, model_id: str | None = None) -> Model:
+def load_model(folder: Address, model_id: str | None = None) -> Model:
     """Load a version, by default the current one, and check it against its id."""
     root = Location.parse(folder)
     version, arrays = _read_whole(root, model_id or current_model_id(root))
@@ -104,7 +102,7 @@ def has_current_model(root: Location) -> bool:
     return (root / "current.json").exists()
 
 
-def current_model_id(folder: Folder) -> str:
+def current_model_id(folder: Address) -> str:
     root = Location.parse(folder)
     pointer = root / "current.json"
     if not pointer.exists():
@@ -121,7 +119,7 @@ def current_model_id(folder: Folder) -> str:
     return str(model_id)
 
 
-def use_model(folder: Folder, model_id: str) -> None:
+def use_model(folder: Address, model_id: str) -> None:
     """Make a version the current one, if it is whole."""
     root = Location.parse(folder)
     _read_whole(root, model_id)
@@ -136,7 +134,7 @@ def list_model_ids(root: Location) -> list[str]:
     return [name for name in names if _MODEL_ID.fullmatch(name)]
 
 
-def read_version(folder: Folder, model_id: str) -> Version:
+def read_version(folder: Address, model_id: str) -> Version:
     """Describe a version without reading its arrays."""
     root = Location.parse(folder)
     file = root / "versions" / model_id / "model.json"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, TypeAdapter
 from ..columns.class_table import ClassTable
 from ..decisions.audit import FULLY_LABELLED, OTHERS, THROUGH, Strata
 from ..io.locations import Location
+from ..io.records import table_of
 from ..metrics import MEASURES
 from ..nights.accepted_classes import with_accepted
 from ..nights.measures import (
@@ -20,9 +21,9 @@ from ..nights.measures import (
     NightMeasures,
     confusion_table,
 )
-from ..nights.new_classes import NEW_CLASSES_FILE, NewClass, new_classes_table
+from ..nights.new_classes import NEW_CLASSES_FILE, NewClass
 from ..nights.segments import SEGMENTS_FILE, shortfalls
-from ..nights.summaries import Stamp, Summary, by_class_table, summary_table
+from ..nights.summaries import Stamp, Summary, by_class_table
 from ..nights.totals import Totals
 from .formats import reading_parquet
 from .labelled import LABELLED, has_late_labels
@@ -67,13 +68,14 @@ class NightTables:
         measures: NightMeasures,
         segments: pa.Table | None = None,
     ) -> Self:
+        by_class = stamp.added_to(by_class_table(totals.counts, classes))
         return cls(
-            summary_table(summary, stamp),
-            with_accepted(by_class_table(totals.counts, classes, stamp), totals.accepted_by_class),
-            measures.table(stamp),
-            confusion_table(totals.confusion, classes, stamp),
-            new_classes_table(totals.new_classes, stamp),
-            segments,
+            stamp.added_to(table_of(Summary, [summary])),
+            with_accepted(by_class, totals.accepted_by_class),
+            stamp.added_to(measures.table()),
+            stamp.added_to(confusion_table(totals.confusion, classes)),
+            stamp.added_to(table_of(NewClass, totals.new_classes)),
+            None if segments is None else stamp.added_to(segments),
         )
 
     @classmethod

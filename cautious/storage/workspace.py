@@ -1,8 +1,13 @@
 """Where unfinished work waits until it is published."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from ..io.locations import Location
+from ..progress import Result
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,13 @@ class Workspace:
     def note(self, name: str) -> Location:
         """A place for something that a rerun needs, and the result does not."""
         return self.folder / "notes" / name
+
+    def once(self, name: str, kind: Any, compute: Callable[[], Result]) -> Result:
+        """What `compute` gave the first time, which a note keeps as JSON of the type `kind`."""
+        note, adapter = self.note(name), TypeAdapter(kind)
+        if not note.exists():
+            note.write_bytes(adapter.dump_json(compute()))
+        return adapter.validate_json(note.read_bytes())
 
     def staged_sizes(self) -> dict[str, int]:
         entries = (self.folder / "files").entries()

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from .._native.named_arrays import NamedArrays, stored
-from ..columns.rows import Rows
+from ..columns.rows import Rows, find_sorted
 from ..columns.schema import Schema
 from .training_set import TrainingSet
 
@@ -97,9 +97,8 @@ class RepeatedRows(NamedArrays):
 
     def update(self, rows: Rows, log_probabilities: np.ndarray) -> np.ndarray:
         """Let each known row's labels correct its log probabilities, in place. Gives those rows."""
-        prints = rows.fingerprints()
-        places = np.searchsorted(self.fingerprints, prints).clip(max=len(self.fingerprints) - 1)
-        known = np.flatnonzero(self.fingerprints[places] == prints)
+        places, is_known = find_sorted(self.fingerprints, rows.fingerprints())
+        known = np.flatnonzero(is_known)
         if len(known):
             shape = len(self.fingerprints), log_probabilities.shape[1]
             labels = sparse.csr_array((self.counts, self.classes, self.starts), shape)

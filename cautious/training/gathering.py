@@ -26,7 +26,7 @@ from ..io.reading import InputTable, open_table
 from ..io.spreadsheet import REVIEW_COLUMN
 from .late_labels import LateLabels
 from .sampling import Sampler, draws_of, held_rows
-from .weights import RULE, first_bad_weight
+from .weights import read_weights
 
 _REVIEW_COLUMNS = (REVIEW_COLUMN, "row_id", "source_file", "source_row")
 _HOPELESS_ROWS = 200
@@ -168,24 +168,11 @@ def labelled_batches(reading: Reading, gathered: Gathered) -> Iterator[Labelled]
         usable[list(errors)] = False
         gathered.n_unlabelled += len(table) - len(errors) - int(usable.sum())
         if "--weight" in reading.roles:
-            weights = weights * _own_weights(table, row_ids, usable, reading, gathered)
+            column = reading.find("--weight", table)
+            weights = weights * read_weights(table, column, usable, first_row_id, gathered.place_of)
         gathered.n_weightless += int((usable & (weights == 0)).sum())
         if (usable := usable & (weights > 0)).any():
             yield Labelled(table, row_ids, _keys(table, row_ids, reading), weights).only(usable)
-
-
-def _own_weights(
-    table: pa.Table, row_ids: np.ndarray, used: np.ndarray, reading: Reading, gathered: Gathered
-) -> np.ndarray:
-    name = reading.find("--weight", table)
-    read = numbers.read_numbers(table[name], numbers.decimal_mark(table.field(name)))
-    weights = np.where(used, read.values, 0.0)
-    if bad := first_bad_weight(weights):
-        raise InputError(
-            f"{gathered.place_of(int(row_ids[bad[0]]))}: the weight in column {cells.quote(name)} "
-            f"is {bad[1]}. {RULE}"
-        )
-    return weights
 
 
 def _keys(table: pa.Table, row_ids: np.ndarray, reading: Reading) -> np.ndarray:
@@ -233,7 +220,7 @@ def _read(file: SourceFile, reading: Reading, gathered: Gathered) -> Iterator[Ba
             features = _candidates(table, no_features, reading, is_review)
             names = _common_names(table.names, gathered.names, file.path)
             _common_names(optional[:1], gathered.names, file.path)
-            stored = table.categorical
+            stored = table.stored.categorical
             gathered.categorical |= {names[at] for at in features if table.names[at] in stored}
             positions = sorted({*needed, *features})
             own = FileColumns(file, first_row_id, 0, [names[at] for at in features], is_review)

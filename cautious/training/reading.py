@@ -1,6 +1,6 @@
 """Read a training input: its features, its classes, and what the user should know about it."""
 
-import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
@@ -18,9 +18,10 @@ from ..columns.names import name_key
 from ..columns.roles import Roles
 from ..columns.rows import Rows
 from ..columns.schema import Schema
+from ..columns.wording import counted
 from ..errors import InputError
 from ..io.files import find_files
-from ..io.locations import Location
+from ..io.locations import Address, Location
 from ..io.options import TextOptions
 from ..io.reading import limit_warnings
 from ..metrics import UNLABELLED
@@ -54,7 +55,7 @@ class TrainingData(TrainingSet):
 
 
 def read_training(
-    data: str | os.PathLike[str] | Location,
+    data: Address,
     label: str,
     id: str | None = None,
     drop: Sequence[str] = (),
@@ -245,10 +246,9 @@ def _candidates(
     """The columns that may be features, and the names of those that too few files have."""
     # A review file holds every column of a night's input, which may be more than training had.
     files = [file for file in gathered.files if not file.is_review] or gathered.files
-    rows_with: dict[str, int] = {}
+    rows_with: Counter[str] = Counter()
     for file in files:
-        for name in file.names:
-            rows_with[name] = rows_with.get(name, 0) + file.n_rows
+        rows_with.update(dict.fromkeys(file.names, file.n_rows))
     n_rows = sum(file.n_rows for file in files)
     extra = [name for name, count in rows_with.items() if count <= n_rows / 2]
     parts: dict[str, list[Chunk]] = {name: [] for name in rows_with if name not in extra}
@@ -330,11 +330,11 @@ def _row_warnings(gathered: Gathered, sampler: Sampler) -> list[str]:
             "each. A finer --group would let all rows count."
         )
     if count := gathered.n_weightless:
-        warnings.append(f"Left out {count:,} row{'s' * (count > 1)} of weight 0.")
+        warnings.append(f"Left out {counted(count, 'row')} of weight 0.")
     if count := gathered.n_unlabelled:
-        warnings.append(f"Left out {count:,} unlabelled row{'s' * (count > 1)}.")
+        warnings.append(f"Left out {counted(count, 'unlabelled row')}.")
     if count := len(gathered.errors):
-        warnings.append(f"Left out {count:,} bad row{'s' * (count > 1)}:{_bad_rows(gathered)}")
+        warnings.append(f"Left out {counted(count, 'bad row')}:{_bad_rows(gathered)}")
     return warnings
 
 

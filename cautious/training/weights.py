@@ -1,9 +1,13 @@
 """How much each row counts: the checks on weights, and weights for a learner that takes none."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
+from ..columns.numbers import decimal_mark, read_numbers
+from ..errors import InputError, quote
 from .training_set import TrainingSet
 
 RULE = "A weight is a finite number, 0 or more."
@@ -18,6 +22,18 @@ def first_bad_weight(weights: np.ndarray) -> tuple[int, str] | None:
             return int(row), "empty or no number"
         return int(row), "negative" if weights[row] < 0 else "infinite"
     return None
+
+
+def read_weights(
+    table: pa.Table, column: int | str, used: np.ndarray, start: int, place: Callable[[int], str]
+) -> np.ndarray:
+    """0 for the rows that are not `used`. `place` names a bad row, counted from `start`."""
+    field = table.field(column)
+    weights = np.where(used, read_numbers(table[column], decimal_mark(field)).values, 0.0)
+    if bad := first_bad_weight(weights):
+        fault = f"the weight in column {quote(field.name)} is {bad[1]}"
+        raise InputError(f"{place(start + bad[0])}: {fault}. {RULE}")
+    return weights
 
 
 def repeated_by_weight(table: TrainingSet) -> TrainingSet:

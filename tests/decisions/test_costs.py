@@ -23,7 +23,8 @@ def read(folder, text, classes=CLASSES, encoding="utf-8"):
 def test_each_row_gets_the_action_of_least_expected_cost():
     fraud = np.array([0.001, 0.004, 0.01, 0.5, 0.9])
     costs = CostTable.of(FRAME, CLASSES)
-    actions, expected = costs.best_actions(np.column_stack([fraud, 1 - fraud]))
+    chosen, expected = costs.choose(np.column_stack([fraud, 1 - fraud]))
+    actions = costs.actions[chosen]
     assert actions.tolist() == ["pay", "pay", "review", "review", "block"]  # the second is a tie
     assert expected == pytest.approx([1, 4, 4, 4, 1.25])
     realised = costs.realised(np.array([0, 1, -1, -2]), np.array([0, 1, 2, 2]))

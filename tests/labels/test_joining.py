@@ -33,7 +33,7 @@ def test_the_join_equals_a_merge_in_pandas(monkeypatch):
         "key": [None, *(f"k{i}" for i in numbers)],
         "label": ["a", *("abcz"[i % 4] for i in numbers)],
     }
-    with join_labels(in_batches(**rows), in_batches(**late), DATA, "id") as join:
+    with join_labels(in_batches(**rows), in_batches(**late), pa.string(), DATA, "id") as join:
         parts = [join.labels.beside(part["row_id"]) for part in in_batches(50, **rows)]
 
     distinct = pd.DataFrame(late).dropna().drop_duplicates()
@@ -50,11 +50,11 @@ def test_the_first_conflict_is_named_however_far_apart_its_rows_are():
     keys = ["k7", "k1", *(f"x{i}" for i in range(300)), "k1", "k7"]
     late = in_batches(key=keys, label=list("za" + "c" * 300 + "by"))
     with pytest.raises(InputError, match="'id' of .*late.csv has 'k7' more than once.*'z' and 'y'"):
-        join_labels([], late, DATA, "id").__enter__()
+        join_labels([], late, pa.string(), DATA, "id").__enter__()
 
 
 def test_nothing_to_join_counts_nothing():
-    with join_labels([], [], DATA, "id") as join:
+    with join_labels([], [], pa.string(), DATA, "id") as join:
         assert (join.n_matched, join.n_unmatched, join.n_repeats, join.n_shared) == (0, 0, 0, 0)
         assert join.labels.beside(pa.array([3]))["label"].to_pylist() == [None]
 
@@ -68,7 +68,7 @@ def test_a_join_larger_than_its_memory_spills_to_disk_and_tidies_up(monkeypatch,
     labels = pa.array(row_ids % 7).cast(pa.string())
     rows = in_batches(20_000, row_id=row_ids, key=keys)
     late = in_batches(20_000, key=keys[::-1], label=labels[::-1])
-    with join_labels(rows, late, DATA, "id") as join:
+    with join_labels(rows, late, pa.string(), DATA, "id") as join:
         assert any(file.is_file() for file in tmp_path.rglob("*"))
         assert join.labels.beside(pa.array(row_ids))["label"].equals(pa.chunked_array([labels]))
     assert not list(tmp_path.iterdir())
@@ -86,5 +86,5 @@ def test_a_disk_that_fails_under_the_join_is_a_fault_that_may_pass(monkeypatch, 
             yield from in_batches(len(keys), key=keys, label=keys)
 
     with pytest.raises(OSError, match="No such file.*TMPDIR") as raised:
-        join_labels([], labels(), DATA, "id").__enter__()
+        join_labels([], labels(), pa.string(), DATA, "id").__enter__()
     assert is_transient(raised.value)

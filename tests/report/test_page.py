@@ -120,7 +120,7 @@ def redrawn(out, measures=None, **tables):
     """The text of a result's page, with other tables."""
     out = Location.parse(out)
     if measures:
-        tables["measures_table"] = measures.table(Stamp("", "", None))
+        tables["measures_table"] = Stamp("", "", None).added_to(measures.table())
     tables = replace(NightTables.read(out), **tables)
     return Markup(
         night_page(Morning(read_night(out / "_report.json"), tables, Verdict()))

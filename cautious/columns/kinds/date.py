@@ -90,8 +90,8 @@ def guess_numbers(sample: Sample, values: np.ndarray, is_id: bool) -> Verdict | 
 
 def learn(sample: Sample) -> Verdict:
     """A column with no `parts` is a feature only if `with_gaps` finds a use for it."""
-    signs = np.sum([dates.order_signs(chunk.array) for chunk in sample.chunks], axis=0)
-    column = Column(sample.name, "date", date_order=OrderSigns(*signs).order(""), zone="")
+    order = dates.learn_order(*(chunk.array for chunk in sample.chunks))
+    column = Column(sample.name, "date", date_order=order, zone="")
     moments = _all_moments(column, sample)
     sentinels = _recurring_words(sample, moments.bad)
     if not _is_clock(moments.seconds):

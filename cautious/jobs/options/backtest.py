@@ -20,6 +20,8 @@ def _as_date(start: object) -> object:
 
 
 class BacktestOptions(Options):
+    """Replay a dated table night by night: frozen, following the labels, and retrained."""
+
     data: Data
     label: Label
     out: Out

@@ -5,13 +5,15 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from .base import Flag, Options
-from .report import Classes, Labels, check_late_labels
+from .report import Classes, Labels, On, check_late_labels
 from .shared import Data, FileOptions, ModelFolder, OptionalText, Switch, optional_path_flag
 
 NEWEST = "newest"
 
 
 class CompareOptions(Options):
+    """Set a candidate against the current model. Exit with 3 unless it is better."""
+
     data: Data
     model: ModelFolder
     candidate: Annotated[
@@ -28,7 +30,7 @@ class CompareOptions(Options):
         OptionalText, Flag("COL", "The column that holds the class; by default as in training.")
     ] = None
     labels: Labels = None
-    on: Annotated[OptionalText, Flag("COL", "The column to join those labels on.")] = None
+    on: On = None
     files: FileOptions
     costs: Annotated[
         OptionalText, optional_path_flag("FILE", "Also show what each model's actions would cost.")

@@ -16,6 +16,8 @@ def _as_rivals(rivals: Any) -> Any:
 
 
 class EvaluateOptions(Options):
+    """Cross-validate the method against its baselines and rivals, and write a report."""
+
     data: Annotated[
         Any,
         Flag(

@@ -19,6 +19,8 @@ MovedModel = Annotated[
 
 
 class ExplainOptions(Options):
+    """Say why one row got its answer, by column and by class."""
+
     out: Result
     row: Annotated[int | None, Flag("ROW_ID", "The row's row_id.")] = None
     where: Annotated[

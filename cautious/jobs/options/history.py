@@ -7,6 +7,8 @@ from .shared import Address, path_flag
 
 
 class HistoryOptions(Options):
+    """Draw many nights on one page: volume, accuracy, drift, failed gates and new models."""
+
     results: Annotated[
         Address,
         path_flag("RESULTS", "A folder with the results of `score` under it.", is_argument=True),

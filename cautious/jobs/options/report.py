@@ -18,6 +18,7 @@ from .shared import (
 
 Result = Annotated[Address, path_flag("OUT", "The result folder of `score`.", is_argument=True)]
 Labels = Annotated[OptionalText, optional_path_flag("DATA", "A table with labels that came later.")]
+On = Annotated[OptionalText, Flag("COL", "The column to join those labels on.")]
 Classes = Annotated[
     OptionalText,
     optional_path_flag("FILE", "A table of the classes: class, and any of same_as, group, rank."),
@@ -33,6 +34,8 @@ def check_late_labels(labels: str | None, on: str | None) -> None:
 
 
 class ReportOptions(Options):
+    """Score a finished night against labels that came later, and refresh its report."""
+
     out: Result
     labels: Labels = None
     on: Annotated[

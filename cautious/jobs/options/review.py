@@ -29,6 +29,8 @@ def _csv_or_parquet(to: str | None) -> str:
 
 
 class ReviewOptions(Options):
+    """Write the rows that people should look at, with an empty label column."""
+
     out: Result
     budget: Annotated[
         int | None,

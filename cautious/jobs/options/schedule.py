@@ -7,6 +7,8 @@ from .score import ScoreOptions
 
 
 class ScheduleOptions(ScoreOptions):
+    """Score on a schedule until stopped. {day} in a path is each run's planned date."""
+
     cron: Annotated[str, Flag("CRON", "When to run: minute, hour, day, month and weekday.")] = (
         "0 2 * * *"
     )

@@ -46,6 +46,8 @@ def _without_secret(marker: str | None) -> str | None:
 
 
 class ScoreOptions(Options):
+    """Give each row one class or a short list. A rerun goes on where the last one stopped."""
+
     data: Data
     model: ModelFolder
     out: Out

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...errors import InputError
 from .base import Flag, Options
-from .report import Classes, Labels, check_late_labels
+from .report import Classes, Labels, On, check_late_labels
 from .shared import (
     Address,
     ClusterOptions,
@@ -127,7 +127,7 @@ class TrainingOptions(Options):
         ),
     ] = None
     labels: Labels = None
-    on: Annotated[OptionalText, Flag("COL", "The column to join those labels on.")] = None
+    on: On = None
     accept_accuracy: Annotated[
         Level | None,
         Flag("X", "Add accept, for rows that are right at least this often.", _TRAINING, _LEVEL),
@@ -173,6 +173,8 @@ class ModelOptions(Options):
 
 
 class TrainOptions(ModelOptions):
+    """Train a model on labelled rows, and make it the current one in its folder."""
+
     promote: Annotated[
         Switch, Flag(None, "Make the version current, even if it is worse or loses a column.")
     ] = False

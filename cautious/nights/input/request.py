@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
 
 from ...columns import cells
@@ -12,22 +11,15 @@ from ...columns.class_table import NO_TABLE, ClassTable
 from ...columns.encoding import MISSING_FEATURE, find_features
 from ...columns.names import locate, name_key, require
 from ...columns.passthrough import type_from_text
-from ...columns.roles import Roles
 from ...columns.schema import Schema
 from ...io.options import TextOptions
 from ...training.signatures import Signature
 
+if TYPE_CHECKING:
+    from ...model.fitted import Model
+
 ORIGIN = pa.schema({"row_id": pa.int64(), "source_file": pa.string(), "source_row": pa.int64()})
 ERROR = "error"
-
-
-class ModelInputs(Protocol):
-    """The little that reading needs of a model."""
-
-    schema: Schema
-    classes: np.ndarray
-    roles: Roles | None
-    class_table: ClassTable
 
 
 class Positions(NamedTuple):
@@ -66,7 +58,7 @@ class Request:
     @classmethod
     def for_model(
         cls,
-        model: ModelInputs,
+        model: "Model",
         keep: Sequence[str] = (),
         text: TextOptions | None = None,
         reserved: Sequence[str] = (),
@@ -95,14 +87,9 @@ class Request:
         )
 
     @property
-    def features(self) -> list[str]:
-        """The input's columns that the model reads."""
-        return self.schema.inputs
-
-    @property
     def expected(self) -> list[str]:
         """The names by which a text file's header is found."""
-        return self.features if self.id is None else [*self.features, self.id]
+        return self.schema.inputs if self.id is None else [*self.schema.inputs, self.id]
 
     @property
     def passthrough(self) -> list[str]:
@@ -128,18 +115,15 @@ class Request:
             )
         features = find_features(self.schema, names, where, remedy)
         if all(position is None for position in features):
-            require(names, self.features, where, "The model needs at least one of its features.")
+            remedy = "The model needs at least one of its features."
+            require(names, self.schema.inputs, where, remedy)
         found = {}
         if self.id is not None:
             remedy = "The model was trained with it as --id, so every input needs it."
             found[self.id] = require(names, [self.id], where, remedy)[0]
+        remedy = "Every file needs the columns of --keep, --by and --cost-scale."
         for name in self.keep:
-            found[name] = require(
-                names,
-                [name],
-                where,
-                "Every file needs the columns of --keep, --by and --cost-scale.",
-            )[0]
+            found[name] = require(names, [name], where, remedy)[0]
         if self.label is not None:
             position = locate(names, [self.label], where)[0]
             if position is not None and position not in features:

@@ -6,7 +6,7 @@ one whose groups are far larger than a piece, is streamed once into Parquet file
 
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, cast
 
 import pyarrow as pa
 
@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...io.batches import Batch, merge_small
 from ...io.files import SourceFile
 from ...io.locations import Location
+from ...io.parquet import ParquetTable
 from ...io.reading import InputTable, open_table
 from ...metrics import UNKNOWN
 from ...training.signatures import digest
@@ -43,16 +44,6 @@ class PieceSize(NamedTuple):
     def estimate(self, file: SourceFile, n_rows: int) -> int:
         """Takes the other files to have as many rows to the byte as this one."""
         return self.rule(n_rows * max(self.input_bytes, file.size) // file.size)
-
-
-class _RowGroups(Protocol):
-    """What a file has if it has `group_rows`."""
-
-    group_rows: list[int]
-    row_bytes: float
-    footer_bytes: int
-
-    def stored_bytes(self, positions: Sequence[int]) -> int: ...
 
 
 def survey_files(
@@ -104,7 +95,7 @@ class _Surveyor:
             sound = batch.table.filter(causes.is_null()) if batch.errors else batch.table
             self._look_at(sound, self._positions.all)
             self._look_at_dates(sound)
-            n_rows = sum(table.group_rows or [batch.first_row + len(rows)])
+            n_rows = sum(table.stored.group_rows or [batch.first_row + len(rows)])
             step = size.estimate(table.file, n_rows)
             step = step if staging.is_remote else max(step, _SMALL_GROUP_ROWS)
             for start in range(0, len(rows), step):
@@ -173,9 +164,9 @@ class _Surveyor:
 
 def _parts_in_place(table: InputTable, positions: Positions, size: PieceSize) -> list[Part] | None:
     """The parts of a file that pieces can read as it is, or None if it needs a copy."""
-    if table.group_rows is None:
+    if table.stored.group_rows is None:
         return None
-    stored, file = cast(_RowGroups, table.stored), table.file
+    stored, file = cast(ParquetTable, table.stored), table.file  # or a Delta table's
     n_rows, largest = sum(stored.group_rows), max(stored.group_rows, default=0)
     if largest > MAX_GROUP_ROWS or (
         largest > 256 and largest * stored.row_bytes > _MAX_GROUP_BYTES

@@ -80,6 +80,7 @@ class Shape(NamedTuple):
     min_rows: int
     penalty: float
     column_share: float
+    is_regression: bool = False  # It then predicts the codes as numbers.
 
 
 class _FoldModel(NamedTuple):
@@ -121,7 +122,7 @@ class BoostedSource(Source):
         fits = [first, *executor(_fit_fold, table, tasks, "Boosting trees")]
         models = [fit.model for fit in fits]
         if len(splits) == 1:  # That model lacks the latest rows.
-            models = executor(_refit, table, [(shape, first.rounds)], "Boosting trees")
+            models = executor(refit, table, [(shape, first.rounds)], "Boosting trees")
         held_out = np.zeros((len(values), n_classes, 1), np.float32)
         for (_, test), fit in zip(splits, fits, strict=True):
             held_out[test] = class_scores(fit.scores)
@@ -170,15 +171,8 @@ def class_scores(raw: np.ndarray) -> np.ndarray:
     return floored_log_softmax(raw)[:, :, None]
 
 
-def boost(
-    train: TrainingSet,
-    validation: TrainingSet | None,
-    shape: Shape,
-    rounds: int,
-    is_regression: bool = False,
-) -> Any:
-    """A LightGBM booster, which stops early once it does no better on the `validation` rows. A
-    regression predicts the codes as numbers."""
+def boost(train: TrainingSet, validation: TrainingSet | None, shape: Shape, rounds: int) -> Any:
+    """A LightGBM booster, which stops early once it does no better on the `validation` rows."""
     import lightgbm  # Scoring does without it.
 
     is_binary = train.n_classes == 2
@@ -203,7 +197,7 @@ def boost(
         "force_row_wise": True,
         "verbosity": -1,
     }
-    if is_regression:
+    if shape.is_regression:
         parameters |= {"objective": "regression", "num_class": 1, "max_delta_step": 0}
     categories = np.flatnonzero(train.schema.kinds == "category").tolist()
     rows = lightgbm.Dataset(
@@ -233,5 +227,5 @@ def _fit_fold(table: TrainingSet, task: tuple[Shape, int, np.ndarray, np.ndarray
     return _FoldModel(model, booster.best_iteration, float(loss), scores)
 
 
-def _refit(table: TrainingSet, task: tuple[Shape, int]) -> str:
+def refit(table: TrainingSet, task: tuple[Shape, int]) -> str:
     return boost(table, None, *task).model_to_string()

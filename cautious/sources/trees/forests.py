@@ -70,10 +70,8 @@ class ForestSource(Source):
             training.values, np.float32
         )
         folds = np.where(validation_rows(training), 0, NEVER_TESTED)
-        table, task = (
-            replace(training.with_values(inputs), folds=folds),
-            (cls.splitter, PILOT_TREES, 0),
-        )
+        table = replace(training.with_values(inputs), folds=folds)
+        task = cls.splitter, PILOT_TREES, 0
         [grown] = executor(grow, table, [task], f"Trying the {cls.name}")
         return _scores(scores_of_votes(grown.votes))
 

@@ -15,7 +15,7 @@ from ..._native.named_arrays import stored
 from ...columns.rows import Rows
 from ...training.training_set import TrainingSet
 from ..source import MAX_VALIDATION_ROWS, Scores, Source, floored_log_softmax
-from .boosting import MAX_ROUNDS, Shape, TreeInputs, boost, shapes_for
+from .boosting import MAX_ROUNDS, Shape, TreeInputs, boost, refit, shapes_for
 from .compiled import CompiledTrees
 
 MIN_ROWS, MIN_GRADES = 100, 3
@@ -48,15 +48,15 @@ class RankSource(Source):
             return None
         inputs = TreeInputs.fit(training.schema, training.values)
         table = replace(inputs.encoded(training), codes=places[training.codes])
-        shape = shapes_for(len(table.codes))[0]._replace(rate=0.07)
+        shape = shapes_for(len(table.codes))[0]._replace(rate=0.07, is_regression=True)
         fits = executor(_fit_fold, table, [(shape, *part) for part in parts], "Learning the order")
         predicted = np.zeros(len(table.codes))
         for (_, test), (model, _) in zip(splits, fits, strict=True):
             predicted[test] = CompiledTrees.of([model], 1).predict(table.values[test])[:, 0]
         models = [model for model, _ in fits]
         if len(splits) == 1:  # That model lacks the latest rows.
-            task = shape, np.flatnonzero(is_graded), fits[0][1]
-            models = executor(_refit, table, [task], "Learning the order")
+            task = shape, fits[0][1]
+            models = executor(refit, table.take(is_graded), [task], "Learning the order")
         errors = (predicted - table.codes)[is_graded & training.tested]
         variance = max(float(np.mean(errors**2)), _LEAST_VARIANCE)
         source = cls(inputs, CompiledTrees.of(models, 1), grades, training.n_classes, variance)
@@ -78,10 +78,5 @@ def _fit_fold(table: TrainingSet, task: tuple[Shape, np.ndarray, np.ndarray]) ->
     """LightGBM's model as text, and its number of rounds."""
     shape, train, test = task
     validation = table.take(test[:: len(test) // MAX_VALIDATION_ROWS + 1])
-    booster = boost(table.take(train), validation, shape, MAX_ROUNDS, is_regression=True)
+    booster = boost(table.take(train), validation, shape, MAX_ROUNDS)
     return booster.model_to_string(), booster.best_iteration
-
-
-def _refit(table: TrainingSet, task: tuple[Shape, np.ndarray, int]) -> str:
-    shape, rows, rounds = task
-    return boost(table.take(rows), None, shape, rounds, is_regression=True).model_to_string()

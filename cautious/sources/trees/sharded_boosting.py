@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._native.executor import Executor
-from ...columns.rows import Rows
+from ...columns.rows import Rows, find_sorted
 from ...training.training_set import Remainder, TrainingSet
 from ..source import Scores
 from .boosting import (
@@ -90,9 +90,8 @@ def _fit_shard(plan: _Plan, shard: int, must_see: bool = False) -> tuple[str, ..
     inputs, codes = np.empty((room, plan.inputs.width), np.float32), np.empty(room, np.int32)
     weights, is_early, size = np.empty(room, np.float32), np.ones(room, bool), 0
     for batch in plan.remainder.read(shard, plan.n_shards):
-        prints = batch.rows.fingerprints()
-        places = np.searchsorted(plan.held, prints).clip(max=len(plan.held) - 1)
-        new = np.flatnonzero(plan.held[places] != prints)[: room - size]
+        is_held = find_sorted(plan.held, batch.rows.fingerprints())[1]
+        new = np.flatnonzero(~is_held)[: room - size]
         inputs[size : size + len(new)] = plan.inputs.apply(batch.values[new])
         codes[size : size + len(new)] = batch.codes[new]
         weights[size : size + len(new)] = batch.weights[new]
