@@ -46,11 +46,12 @@ def late(tmp_path):
     [
         (("7.0", " 8"), [8, 9, 7, None]),
         (("7", "8"), "id,x\n8.0,1\n9,1\n7,1\n,1\n"),
+        (("7.0", "8"), "id,x\n8,1\n9,1\n7,1\n,1\n"),
         (("007", "7"), ["7", "07", "007", None]),
         (("1.1", "1.10"), "id,x\n1.10,1\n1.100,1\n1.1,1\n,1\n"),
         (("2026-01-07", "2026-01-08"), [*(datetime.date(2026, 1, d) for d in (8, 9, 7)), None]),
     ],
-    ids=["integers", "integers in text", "codes", "versions", "dates"],
+    ids=["integers", "integers in text", "no mark", "codes", "versions", "dates"],
 )
 def test_keys_match_by_value_in_the_rows_own_type(late, tmp_path, written, keys):
     found = late(keys, "id,kind\n{},a\n{},b\n,c\n".format(*written))
