@@ -51,7 +51,7 @@ def promoted_share(
         table, labels = draw(COMPARED_ROWS, rng)
         tally = PairedTally(current, candidate)
         tally.add(LabelledBatch(pa.table(table), pa.array(labels), None, "trial", 0, {}))
-        promoted += tally.is_better
+        promoted += tally.overall()["low"] > 0
     return promoted / trials
 
 

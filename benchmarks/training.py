@@ -23,7 +23,7 @@ FILE_ROWS, GROUP_ROWS, TEST_ROWS = 250_000, 50_000, 50_000
 
 def _train(folder: Path, *options: str) -> Run:
     paths = folder / "rows", "--label", "label", "--model", folder / "model"
-    return run_command("train", *paths, "--workers", 2, *options)
+    return run_command("train", *paths, "--promote", "--workers", 2, *options)
 
 
 def memory(folder: Path, scale: float) -> Figure:

@@ -84,6 +84,13 @@ class Acceptance(NamedArrays):
         """The least probability to accept; infinite if the promise cannot be made."""
         if not len(self.probabilities):
             return math.inf
+        # Units make long runs less telling than the tests' order assumes, so a level can fail where
+        # a higher one, which starts from a shorter run, passes.
+        higher = [] if self.units is None else [level for level in LEVELS if level > accuracy]
+        tested = (self._tested_threshold(level, confidence) for level in (accuracy, *higher))
+        return next(filter(math.isfinite, tested), math.inf)
+
+    def _tested_threshold(self, accuracy: float, confidence: float) -> float:
         runs = self._runs
         p_values = chance_of_so_few(runs.error, runs.effective_rows, 1 - accuracy)
         shares = np.zeros(len(p_values))

@@ -167,7 +167,17 @@ def test_a_full_disk_while_scoring(processes, faults, site, out, rerun):
 def test_failed_training_leaves_the_current_model(processes, faults, site, tmp_path, fault, file):
     model = shutil.copytree(site.model, tmp_path / "model")
     faults.arm(fault, file)
-    options = ("--label", "label", "--drop", "tag", "--preset", "paper", "--workers", 1)
+    options = (
+        "--label",
+        "label",
+        "--drop",
+        "tag",
+        "--preset",
+        "paper",
+        "--promote",
+        "--workers",
+        1,
+    )
     driver = processes.start("cautious", "train", site.labelled, "--model", model, *options)
     if fault == "hold":
         faults.await_held(driver)

@@ -64,3 +64,11 @@ def test_the_levels_shown_suit_a_hard_table():
     trade = Acceptance(probabilities, rng.random(5000) < probabilities, 5000).trade()
     assert [level for level, _ in trade] == [0.4, 0.5, 0.6, 0.7]
     assert [share for _, share in trade] == pytest.approx([1, 0.78, 0.37, 0], abs=0.06)
+
+
+def test_with_units_no_level_is_out_of_reach_below_one_that_is_not():
+    """The test of 0.98 starts among rows that err far more often than they say."""
+    rows = np.arange(3000)
+    found = np.linspace(0.9995, 0.95, 3000), (rows < 360) | (rows % 10 > 0), 3000
+    by_day = Acceptance(*found, units=rows % 11)
+    assert by_day.share(0.98) == by_day.share(0.99) == pytest.approx(0.12)

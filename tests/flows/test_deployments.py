@@ -281,7 +281,7 @@ def test_compare_and_history_run_as_flows(stack, processes, site, client, tmp_pa
     pq.write_table(make_rows(600, seed=3), test)
     options = {"id": "tag", "preset": "paper", "client": client}
     strong = jobs.train(site.labelled, "label", model, **options)["model_id"]
-    weak = jobs.train(few, "label", model, **options)["model_id"]
+    weak = jobs.train(few, "label", model, promote=True, **options)["model_id"]
 
     compare = ("compare", test, "--model", model, "--promote", "--candidate")
     assert run(*compare, strong) == "COMPLETED"
