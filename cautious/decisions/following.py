@@ -59,7 +59,11 @@ def learn_correction(nights: Sequence[PastNight]) -> Correction:
 
 
 def learn_threshold(
-    nights: Sequence[PastNight], correction: Correction, calibration: Acceptance, level: float
+    nights: Sequence[PastNight],
+    correction: Correction,
+    calibration: Acceptance,
+    level: float,
+    is_calibrated: bool,
 ) -> float | None:
     """The least probability that keeps the promise `level`, and repays a part of the debt.
 
@@ -78,6 +82,8 @@ def learn_threshold(
     accepted = _sums_above(thresholds, probabilities, n_rows)
     expected = _sums_above(thresholds, probabilities, n_rows * probabilities) / accepted
     error, n_labels = _record(thresholds, own, calibration)
+    if not is_calibrated:  # The correction has sharpened such probabilities, which must count once.
+        error = np.minimum(error, 0)
     n_known = n_labels + _RECORD_PRIOR
     accuracy = expected + error * n_labels / n_known - np.sqrt(level * (1 - level) / n_known)
     surplus = accepted * (accuracy - level)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..columns import cells, passthrough
 from ..columns.roles import Roles
-from ..decisions.acceptance import check_level
+from ..decisions.acceptance import CONFIDENCE, check_level
 from ..decisions.costs import CostTable, read_scales
 from ..errors import CautiousWarning, InputError
 from ..model.attribution import attribute
@@ -184,10 +184,7 @@ class PreorderClassifier(PairwiseEstimator):
         row. `y` may have gaps. With `accuracy`, rows are accepted as by `predict_accept`."""
         model, rows = self._current(), self._values(X)
         if accuracy is not None:
-            if model.acceptance is None:
-                raise NotFittedError(_NOT_CALIBRATED)
-            threshold = self._shown.threshold(model, accuracy)
-            model = replace(model.with_promise(accuracy), threshold=threshold)
+            model = self._accepting(accuracy, CONFIDENCE).with_promise(accuracy)
         truth = partial_labels(np.full(len(rows), None) if y is None else y, model, len(rows))
         are_names = isinstance(by, list) and all(name in getattr(X, "columns", ()) for name in by)
         columns = [row_values(X, one, len(rows), "by") for one in (by if are_names else [by])]
@@ -232,14 +229,9 @@ class PreorderClassifier(PairwiseEstimator):
     def predict_accept(self, X: Any, accuracy: float = 0.95, confidence: float = 0.9) -> np.ndarray:
         """bool (n,): the rows whose prediction can go through. With this confidence, at least the
         share `accuracy` of them is right, for rows drawn like the calibration rows."""
-        check_level(accuracy, "accuracy")
-        check_level(confidence, "confidence")
-        model = self._current()
-        if (acceptance := model.acceptance) is None:
-            raise NotFittedError(_NOT_CALIBRATED)
-        if threshold := self._shown.threshold(model, accuracy):
-            model = replace(model, threshold=threshold)
-        elif shortfall := acceptance.shortfall(accuracy, confidence):
+        model = self._accepting(accuracy, confidence)
+        assert model.acceptance is not None
+        if not model.threshold and (shortfall := model.acceptance.shortfall(accuracy, confidence)):
             warnings.warn(shortfall, CautiousWarning, stacklevel=2)
         return model.accepts(self._values(X), accuracy, confidence)
 
@@ -248,11 +240,9 @@ class PreorderClassifier(PairwiseEstimator):
     ) -> np.ndarray:
         """bool (n,): the rows that `predict_accept` leaves, and whose `group` can go through under
         the same promise."""
-        check_level(accuracy, "accuracy")
-        check_level(confidence, "confidence")
-        model = self._current()
-        if model.groups is None:
+        if self._current().groups is None:
             raise InputError("The classes have no groups. Give class_table a column group.")
+        model = self._accepting(accuracy, confidence)
         if model.group_calibration is None:
             raise NotFittedError(_NOT_CALIBRATED)
         return model.accepts_groups(self._values(X), accuracy, confidence)
@@ -324,6 +314,15 @@ class PreorderClassifier(PairwiseEstimator):
         self.weights_, self.choice_ = model.weights, model.choice
         self._shown = ShownNights()
         return super()._adopt(model)
+
+    def _accepting(self, accuracy: float, confidence: float) -> Model:
+        """The calibrated model, with any threshold that the nights shown so far call for."""
+        check_level(accuracy, "accuracy")
+        check_level(confidence, "confidence")
+        if (model := self._current()).acceptance is None:
+            raise NotFittedError(_NOT_CALIBRATED)
+        threshold = self._shown.threshold(model, accuracy)
+        return replace(model, threshold=threshold) if threshold else model
 
     def _current(self) -> Model:
         """The model under the present values of the parameters that need no refit."""

@@ -48,6 +48,17 @@ def test_groups_are_promised_for_the_rows_that_accept_leaves(tmp_path):
     assert np.mean((answers["group"] == pd.Series(TEAMS[1500:]).str[0])[accepted]) >= 0.9
 
 
+def test_a_followed_night_keeps_the_promise_and_groups_take_what_it_leaves():
+    """The paper's probabilities are far too modest here, so the night's labels sharpen them."""
+    model = PreorderClassifier.paper(class_table=GROUPS).fit(X[:500], QUEUES[:500])
+    model.conformalize(X[500:1500], QUEUES[500:1500])
+    night, later = X[1500:2200], X[2200:]
+    model.partial_conformalize(night, QUEUES[1500:2200], accepted=np.zeros(700))
+    accepted = model.predict_accept(later, 0.9)
+    assert np.mean((model.predict(later) == QUEUES[2200:])[accepted]) >= 0.9
+    assert not (accepted & model.predict_accept_group(later, 0.9)).any()
+
+
 def test_no_list_skips_a_grade_though_the_extremes_look_alike():
     is_extreme = X[:900, 0] > 0
     labels = STARS[np.where(is_extreme, RNG.choice([0, 3], 900), RNG.choice([1, 2], 900))]
