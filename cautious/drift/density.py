@@ -62,7 +62,7 @@ def check_new_cluster(
         as_strong = 1  # the night itself
         for _ in range(_PERMUTATIONS // _AT_ONCE):
             shuffled = rng.permuted(np.repeat(is_night[:, None], _AT_ONCE, axis=1), axis=0)
-            as_strong += np.count_nonzero(scan(shuffled)[0].max(axis=1) >= evidence)
+            as_strong += int((scan(shuffled)[0].max(axis=1) >= evidence).sum())
             if as_strong > alpha * (_PERMUTATIONS + 1):
                 return None
     return Check(trait=TRAIT, expected=expected, seen=seen, changed=True)

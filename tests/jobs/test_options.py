@@ -26,6 +26,7 @@ def each(wanted):
             for kind in KINDS
             for option in kind.declared()
             if option.flag and not option.field.is_required() and wanted(option)
+            if option.name != "model"  # which is needed, though `train` gives it a default
         ],
     )
 
