@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from cautious import most_probable_preorder
+from cautious.engines.blended import evidence
 from cautious.engines.blended.evidence import ScoreEvidence, ScorePairs
 from cautious.metrics import ALEATORIC, CONFIDENT, EPISTEMIC, expected_utility_sets, set_utility
 from cautious.pairs.design import class_pairs
@@ -137,14 +138,14 @@ def test_certain_and_even_probabilities():
 @pytest.mark.parametrize("utility", ["u65", "u80"])
 @pytest.mark.parametrize("bias", [0.0, 2.5])
 def test_sets_need_no_array_over_all_pairs(bias, utility, monkeypatch):
-    sizes, solve_groups = [0], ScoreEvidence._solve_groups
+    sizes, solve = [0], evidence.solve
 
-    def watched(self, rows, members, *rule):
-        sizes.append(members.shape[1])
-        return solve_groups(self, rows, members, *rule)
+    def watched(quadruples, *rule, **more):
+        sizes.append(quadruples.shape[1])
+        return solve(quadruples, *rule, **more)
 
-    monkeypatch.setattr(ScoreEvidence, "_solve_groups", watched)
+    monkeypatch.setattr(evidence, "solve", watched)
     scores, widths = calibrated_scores(1000, 150, 1.0, 1)[0], mixed_widths(1000)
     found = decide(fitted(150, 1.0, utility, 20_000, bias), scores, widths)
     assert found.sets.sum(axis=1).max() == 150
-    assert max(sizes) <= 10
+    assert max(sizes) <= 10 * 9 // 2

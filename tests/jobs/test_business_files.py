@@ -5,7 +5,7 @@ import pandas as pd
 
 from cautious import jobs
 from cautious.storage.models import load_model
-from cautious.training import examples
+from cautious.training import sampling
 from tests.support.business import clouds, coded
 
 
@@ -36,8 +36,8 @@ def test_the_folders_of_a_later_day_do_not_look_strange(tmp_path, client):
 
 
 def test_workers_learn_from_the_rows_that_the_command_does_not_hold(tmp_path, client, monkeypatch):
-    monkeypatch.setattr(examples, "MIN_HELD_ROWS", 300)
-    monkeypatch.setattr(examples, "MAX_HELD_ROWS", 300)
+    monkeypatch.setattr(sampling, "MIN_HELD_ROWS", 300)
+    monkeypatch.setattr(sampling, "MAX_HELD_ROWS", 300)
     rows = pd.DataFrame(np.random.default_rng(0).random((13_000, 2)), columns=["x", "y"])
     rows["label"] = (rows["x"] * 60).astype(int) % 2
     rows[1000:].to_csv(tmp_path / "train.csv", index=False)

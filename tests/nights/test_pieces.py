@@ -185,10 +185,10 @@ def test_clashing_names_are_prefixed(tmp_path, trained):
     assert night.passthrough.column_names[3:] == names
 
 
-def test_scoring_a_training_file_or_its_copy_gives_a_warning(tmp_path, trained):
-    assert (
-        "t.parquet is a training file" in read_for_scoring(trained.files[0].path, trained).warnings
-    )
+def test_scoring_a_training_file_or_its_copy_gives_a_warning(tmp_path):
+    file = write(tmp_path / "t.parquet", {"k": [1, 2], "x": [0.5, 1.5], "y": [1, 2]})
+    trained = read_training(file, "y", id="k")
+    assert "t.parquet is a training file" in read_for_scoring(file, trained).warnings
     copy = write(tmp_path / "copy.csv", "x,k\n0.5,1\n1.5,2\n")
     assert "copy.csv is a training file" in read_for_scoring(copy, trained).warnings
     other = write(tmp_path / "other.parquet", {"k": [1, 2], "x": [0.5, 2.5], "y": [1, 2]})

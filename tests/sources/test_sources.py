@@ -48,9 +48,8 @@ def small_sources(monkeypatch):
     monkeypatch.setattr(forests, "TREES", 30)
 
 
-GENERAL = [
-    kind for kind in SOURCES if not kind.is_first_stage and kind.name not in ("SVM", "network")
-]
+ELSEWHERE = "SVM", "network", "ranks"  # which need other tables
+GENERAL = [kind for kind in SOURCES if not kind.is_first_stage and kind.name not in ELSEWHERE]
 
 
 @pytest.mark.parametrize("kind", [LevelSource, *GENERAL], ids=lambda kind: kind.name)
