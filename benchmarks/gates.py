@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from cautious import jobs
 from cautious._native.threads import one_thread
@@ -70,24 +71,26 @@ def verdict(model: Model, scored: Scored) -> tuple[float, bool]:
 
 def planted(model: Model, night: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.Series]]]:
     """Each kind of fault, with the columns that it replaces."""
-    order = np.argsort(-model.importances)
-    others = np.random.default_rng(0).permutation(order[COLUMNS:])[:2]
-    columns = [model.schema.columns[at] for at in (*order[:COLUMNS], *others)]
-    for column in columns:
-        cells = night[column.name]
-        yield "emptied", {column.name: cells.mask(np.ones(len(cells), dtype=bool))}
-        if column.kind == "number":
-            yield from (("new unit", {column.name: cells * factor}) for factor in UNITS)
-        if column.kind == "category":
-            names = {level: f"K{code}x" for code, level in enumerate(cells.dropna().unique())}
-            yield "renamed", {column.name: cells.map(names)}
-    for first, second in combinations(columns, 2):
-        if (
-            night[first.name].dtype.kind in "iuf"
-            and night[second.name].dtype.kind in "iuf"
-            or ({first.kind, second.kind} <= {"category", "text"})
-        ):
-            yield "swapped", {first.name: night[second.name], second.name: night[first.name]}
+    features = [model.schema.columns[at] for at in np.argsort(-model.importances)]
+    ranked = list(dict.fromkeys(feature.input for feature in features))
+    names = [
+        *ranked[:COLUMNS],
+        *np.random.default_rng(0).permutation(ranked[COLUMNS:])[:2].tolist(),
+    ]
+    for name in names:
+        cells, kinds = night[name], {f.kind for f in features if f.input == name}
+        yield "emptied", {name: cells.mask(np.ones(len(cells), dtype=bool))}
+        if is_numeric_dtype(cells):
+            yield from (("new unit", {name: cells * factor}) for factor in UNITS)
+        elif kinds == {"category"}:
+            levels = {level: f"K{code}x" for code, level in enumerate(cells.dropna().unique())}
+            yield "renamed", {name: cells.map(levels)}
+    # Words among numbers or dates get their rows rejected, which is another gate's matter.
+    words = {feature.input for feature in features if feature.kind in ("category", "text")}
+    words -= {feature.input for feature in features if feature.kind not in ("category", "text")}
+    for first, second in combinations(names, 2):
+        if {first, second} <= words or all(is_numeric_dtype(night[n]) for n in (first, second)):
+            yield "swapped", {first: night[second], second: night[first]}
 
 
 def business_trials(path: Path, models: Path) -> Iterator[Trial]:
