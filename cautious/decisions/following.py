@@ -26,6 +26,7 @@ _MAX_FITTED_CELLS = 600_000
 # Priors, each worth about so many labels, that nothing has changed
 _BIAS_PENALTY, _TEMPERATURE_PENALTY, _UNKNOWN_PRIOR, _RECORD_PRIOR = 4, 20, 10, 20
 _CALIBRATION_ROWS = 600  # at most, since they are from an earlier time
+_FEWEST_LABELS = 30  # above a threshold. With fewer, the few rows that it accepts are a gamble.
 _N_THRESHOLDS = 200
 
 
@@ -63,12 +64,11 @@ def learn_threshold(
     correction: Correction,
     calibration: Acceptance,
     level: float,
-    is_calibrated: bool,
 ) -> float | None:
     """The least probability that keeps the promise `level`, and repays a part of the debt.
 
-    For each threshold, the accuracy is the mean probability of the recent rows above it, plus the
-    error that such probabilities had on earlier nights, less one standard error.
+    For each threshold, the accuracy is the mean probability of the recent rows above it, less what
+    such probabilities overstated on earlier nights, and less one standard error.
     """
     own = [night for night in nights if night.is_own]
     debt = sum(night.debt for night in nights if night.promise == level)
@@ -82,11 +82,11 @@ def learn_threshold(
     accepted = _sums_above(thresholds, probabilities, n_rows)
     expected = _sums_above(thresholds, probabilities, n_rows * probabilities) / accepted
     error, n_labels = _record(thresholds, own, calibration)
-    if not is_calibrated:  # The correction has sharpened such probabilities, which must count once.
-        error = np.minimum(error, 0)
+    # Probabilities that were too modest have been sharpened since, and that must count only once.
+    error = np.minimum(error, 0)
     n_known = n_labels + _RECORD_PRIOR
     accuracy = expected + error * n_labels / n_known - np.sqrt(level * (1 - level) / n_known)
-    surplus = accepted * (accuracy - level)
+    surplus = accepted * (np.where(n_labels >= _FEWEST_LABELS, accuracy, 0) - level)
     # A debt that cannot be repaid so fast is repaid as fast as it can be.
     due = max(min(debt / _REPAYMENT_NIGHTS, surplus.max()), 0.0)
     threshold = float(thresholds[surplus >= due].min(initial=NO_ROW))

@@ -39,8 +39,7 @@ class ShownNights:
     def threshold(self, model: Model, accuracy: float) -> float | None:
         assert model.acceptance is not None
         nights = [replace(night, promise=night.promise and accuracy) for night in self.nights]
-        is_calibrated = model.settings.traits.is_calibrated
-        return learn_threshold(nights, self.correction, model.acceptance, accuracy, is_calibrated)
+        return learn_threshold(nights, self.correction, model.acceptance, accuracy)
 
     def level(self, model: Model, coverage: float, per_class: bool) -> float:
         assert model.calibration is not None

@@ -17,8 +17,7 @@ def learn(model: Model, nights: Sequence[PastNight]) -> Lesson:
     """What `nights`, the newest first, teach about the model's probabilities and promises."""
     correction, threshold, level = learn_correction(nights), None, None
     if model.acceptance and model.promise:
-        promise = model.acceptance, model.promise, model.settings.traits.is_calibrated
-        threshold = learn_threshold(nights, correction, *promise)
+        threshold = learn_threshold(nights, correction, model.acceptance, model.promise)
     if model.calibration and model.conformal:
         level = learn_conformal_level(nights, correction, model.calibration, *model.conformal)
     return Lesson(correction, threshold, level)
