@@ -172,4 +172,5 @@ def test_fail_on_drift_writes_the_result_and_exits_with_3_on_a_rerun_too(scored,
     assert summary["drift"] and list(summary["drift_columns"]) == ["age"]
     command = ("score", night, "--model", scored.model, "--out", out)
     assert "age" in run(*command, "--fail-on-drift", status=3)
-    run(*command, status=0)
+    run(*command, status=3)
+    run(*command, "--no-gate", "fail_on_drift", status=0)

@@ -157,7 +157,7 @@ def test_history_draws_estimates_and_leaves_gaps_beside_old_results(
 
 
 @WIDTHS
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 def test_results_of_earlier_releases_still_draw(name, open_page, tmp_path, width):
     out = shutil.copytree(STORED / name / "result", tmp_path / "result")
     jobs.report(out)

@@ -1,6 +1,6 @@
 """Stored folders of every format must keep opening, and keep their answers.
 
-`make_format_fixtures.py` wrote them. `format_1/orders` is from `save` in the first release.
+`make_format_fixtures.py` wrote them. `format_1/orders` is from `save` in format 1.
 """
 
 import json
@@ -47,6 +47,10 @@ def edit_json(file, change):
         (2, "tuned"),
         (2, "every_source"),
         (2, "categories"),
+        (3, "paper"),
+        (3, "tuned"),
+        (3, "every_source"),
+        (3, "categories"),
     ],
 )
 def test_a_stored_model_gives_its_stored_answers(number, name):
