@@ -6,7 +6,7 @@ default.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, field_validator
@@ -110,6 +110,8 @@ class Night(BaseModel):
         drift = drift.with_harms({fault.column: fault.harm for fault in faults})
         return cls(drift=drift, facts=facts, column_faults=failing(faults))
 
-    def ignoring(self, columns: Iterable[str]) -> Self:
-        """With a verdict on drift that leaves out these columns, and no others."""
-        return self.model_copy(update={"drift": self.drift.ignoring(columns)})
+    def ignoring(self, columns: Collection[str]) -> Self:
+        """With a verdict on drift and with faults that leave out these columns."""
+        faults = failing([fault for fault in self.column_faults if fault.column not in columns])
+        drift = self.drift.ignoring(columns)
+        return self.model_copy(update={"drift": drift, "column_faults": faults})

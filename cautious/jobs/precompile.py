@@ -17,8 +17,8 @@ from .scoring import score
 from .training import train
 
 _CLASSES = 4
-# A small table and a large one get different score sources.
-_FITS = (("paper", 200), ("auto", 400), ("auto", 6000))
+# Tables of these sizes get different score sources.
+_FITS = (("paper", 200), ("auto", 400), ("auto", 6000), ("auto", 11_000))
 
 
 def precompile() -> None:

@@ -280,8 +280,9 @@ class ScoringRun:
             source=str(self._data),
             warnings=plan.warnings + null_warnings,
         )
-        if night.column_faults and outcome.totals.n_accepted and not assignment.faults:
-            noted.write_bytes(_FAULTS.dump_json(night.column_faults))
+        faults = night.ignoring(self._limits.ignore_drift).column_faults
+        if faults and outcome.totals.n_accepted and not assignment.faults:
+            noted.write_bytes(_FAULTS.dump_json(faults))
             return self._compute(assignment, plan)
         for message in null_warnings:
             warn(message)
