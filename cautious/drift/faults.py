@@ -16,11 +16,6 @@ from .damage import Damage, concerned_cells, find_damage
 from .reference import reference_of
 from .verdict import ColumnFault
 
-# A night fails if its faulty columns together are estimated to cost this much accuracy.
-MAX_HARM = 0.07
-
-# A column with less than this share of the worst one's harm is no fault beside it.
-_MIN_SHARE_OF_WORST = 0.1
 _PROBED_ROWS = 500
 # Each of so many damaged columns costs one more scoring. Any others go by their importance.
 _MAX_PROBED_COLUMNS = 10
@@ -39,13 +34,6 @@ def find_faults(model: Model, rows: Rows, moved: Sequence[str]) -> list[ColumnFa
         for d, harm in zip(damages, harms, strict=True)
     ]
     return sorted(faults, key=lambda fault: -fault.harm)
-
-
-def failing(faults: list[ColumnFault]) -> list[ColumnFault]:
-    """Of `find_faults`, those that fail the night."""
-    if sum(fault.harm for fault in faults) < MAX_HARM:
-        return []
-    return [fault for fault in faults if fault.harm >= _MIN_SHARE_OF_WORST * faults[0].harm]
 
 
 def concerned_rows(model: Model, faults: Sequence[ColumnFault], rows: Rows) -> np.ndarray:

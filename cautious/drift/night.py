@@ -15,7 +15,7 @@ from ..columns.class_table import NO_TABLE, ClassTable
 from ..metrics import HeldOut
 from .answers import MAX_PAIRED_SIZE
 from .samples import Rejection, SampleRow
-from .verdict import ColumnFault, Drift
+from .verdict import ColumnFault, Drift, failing
 
 if TYPE_CHECKING:
     from ..model.fitted import Model
@@ -78,7 +78,7 @@ class Night(BaseModel):
         """`source` names the input, and `warnings` are those that the run gave about it."""
         # These load the model's code, which a reader of stored nights does without.
         from .detection import judge_drift
-        from .faults import failing, find_faults
+        from .faults import find_faults
 
         answers, n_classes = tally.answers, len(model.classes)
         facts = NightFacts(

@@ -31,6 +31,11 @@ def reliance_of(importance: float) -> Reliance:
 
 Concerned = Literal["all", "empty", "unseen", "zero", "outside"]
 
+# A night fails if its faulty columns together are estimated to cost this much accuracy.
+MAX_HARM = 0.07
+# A column with less than this share of the worst one's harm is no fault beside it.
+_MIN_SHARE_OF_WORST = 0.1
+
 
 class ColumnFault(BaseModel, frozen=True):
     column: str
@@ -150,3 +155,10 @@ class Drift(BaseModel, frozen=True):
             if moved >= _WHOLE_COLUMN or change.trait in (MISSING, UNSEEN_CATEGORIES):
                 return "The columns that moved may be the cause."
         return check.remark or "These rows may be of a new class, or from a new source."
+
+
+def failing(faults: list[ColumnFault]) -> list[ColumnFault]:
+    """Of damaged columns, the worst first, those that fail the night."""
+    if sum(fault.harm for fault in faults) < MAX_HARM:
+        return []
+    return [fault for fault in faults if fault.harm >= _MIN_SHARE_OF_WORST * faults[0].harm]
