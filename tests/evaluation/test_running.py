@@ -27,7 +27,7 @@ def test_a_killed_command_resumes_to_the_tables_of_a_clean_run(files, client, tm
     data = [files["iris"], files["wine"]]
     evaluate(data, "label", clean, preset="paper", repeats=2, client=client)
     command = [*COMMAND, *data, "--label", "label", "--preset", "paper", "--repeats", "2"]
-    command += ["--out", out, "--scheduler", client.scheduler.address]
+    command += ["--out", out, "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as driver:
         while driver.poll() is None and len(list(out.glob("_*/*/notes/folds/*.json"))) < 2:
             time.sleep(0.01)
@@ -68,7 +68,7 @@ def test_a_finished_run_is_reused_and_never_replaced_unasked(files, client, tmp_
         ({"label": "labell"}, "labell"),
         ({"data": []}, "no data set"),
         ({"rivals": [LinearSVC()]}, "lacks fit or predict_proba"),
-        ({"rivals": "forest"}, "lacks fit or predict_proba"),
+        ({"rivals": "forest"}, "--rivals takes true or false"),
         ({"rivals": {"vote": LogisticRegression()}}, "cannot be called 'vote'"),
         ({"rivals": {"odd": LogisticRegression(C=-1)}}, "iris, .* The rival 'odd' failed"),
     ],

@@ -104,7 +104,7 @@ def test_train_and_score_through_their_deployments(stack, processes, site, tmp_p
     late = {"out": tmp_path / "2026-12-01", "labels": site.night / "b.parquet", "on": "tag"}
     run = run_deployment(stack, processes, "report/late-labels", **late)
     assert {"claim"} < steps_of(stack, run, "join and judge").keys()
-    assert read(late["out"], "labelled/summary.parquet")["n_labelled"].to_pylist() == [7999]
+    assert len(read(late["out"], "labelled/rows")) == 7999
 
 
 def test_from_a_query_to_a_published_table_and_for_a_failed_night_to_an_alert(
