@@ -51,7 +51,7 @@ def test_a_file_reads_back_with_the_same_values(tmp_path):
     stored = read_training(write(tmp_path / "a.parquet", columns), "y")
     # A duration is written as bare seconds, so only its unit is lost.
     for ours, theirs in zip(again.schema.columns, stored.schema.columns, strict=True):
-        assert ours == replace(theirs, unit="", scale="", decimal=ours.decimal)
+        assert ours == replace(theirs, unit="", scale="")
     assert again.schema.width == 7
     assert_array_equal(again.rows.values, stored.rows.values)
     assert again.classes[again.codes].tolist() == columns["y"]

@@ -79,7 +79,9 @@ def plain_cells(column: Column, chunk: Chunk) -> pa.Array:
 
 def _column(sample: Sample, notation: Notation) -> tuple[Column, np.ndarray]:
     """The feature, and its finite training values."""
-    written = [c.array for c in sample.chunks if cells.flat_type(c.array.type) == pa.string()]
+    # A mark that a CSV file shows for its bare numbers says nothing of a night's.
+    chunks = (c for c in sample.chunks if c.decimal not in (".", ",") or notation != Notation())
+    written = [c.array for c in chunks if cells.flat_type(c.array.type) == pa.string()]
     if written:
         some = [cells.flat(text[: _SAMPLE_ROWS // len(written) + 100]) for text in written]
         notation = notation._replace(decimal=numbers.learn_decimal(pa.concat_arrays(some).unique()))
