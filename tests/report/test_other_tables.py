@@ -37,7 +37,7 @@ def test_embeddings_partitions_integer_classes_and_clashing_names(client, tmp_pa
     dated = rows.drop_columns("target").append_column("at", [[datetime.date(2026, 1, 1)] * 90])
     pq.write_to_dataset(dated, night, partition_cols=["reason"])
     jobs.train(training, "target", model, id="row_id", preset="paper", client=client)
-    summary = jobs.score(night, model, out, keep=["reason", "at"], client=client)
+    summary = jobs.score(night, model, out, keep=["reason", "at"], no_gate="columns", client=client)
     assert summary["drift_columns"] == ["embedding"]
 
     assert "input_row_id 1042" in " ".join(run("explain", out, "--where", "row_id=1042").split())
