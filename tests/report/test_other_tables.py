@@ -51,7 +51,7 @@ def test_embeddings_partitions_integer_classes_and_clashing_names(client, tmp_pa
     by_class = pd.read_parquet(out / "labelled" / "by_class.parquet")
     assert by_class.label.tolist() == [0, 7] and by_class.n_labelled.sum() == 10
 
-    jobs.train(training, "target", model, id="row_id", preset="paper", client=client)
+    jobs.train(training, "target", model, id="row_id", preset="paper", promote=True, client=client)
     retrained = PreorderClassifier.load(model)
     assert list(retrained.feature_names_in_) == ["embedding", "flag", "reason"]
     assert retrained.classes_.tolist() == [0, 7]
