@@ -23,6 +23,10 @@ class CautiousWarning(UserWarning):
     """Something in the data that the user should look at."""
 
 
+class CellsWarning(CautiousWarning):
+    """It shows values of the user's data without quotes, so it must stay on the terminal."""
+
+
 def quote(cell: object, limit: int = 60) -> str:
     """A cell or a name, short and harmless enough for a message."""
     text = str(cell)

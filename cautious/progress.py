@@ -15,7 +15,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from .errors import CautiousWarning
+from .errors import CautiousWarning, CellsWarning
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
@@ -53,6 +53,9 @@ class Supervisor:
 
     def warn(self, message: str) -> None:
         logging.getLogger("cautious").warning(message)
+
+    def warn_of_cells(self, message: str) -> None:
+        self.warn(message)
 
     def show(self, table: Table) -> None:
         self.say(table.text())
@@ -96,7 +99,8 @@ def supervised_by(supervisor: Supervisor) -> Iterator[None]:
                     show_other(message, category, *rest, **more)
                 elif str(message) not in seen:
                     seen.add(str(message))
-                    supervisor.warn(str(message))
+                    has_cells = issubclass(category, CellsWarning)
+                    (supervisor.warn_of_cells if has_cells else supervisor.warn)(str(message))
 
             warnings.simplefilter("always", CautiousWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
@@ -188,8 +192,8 @@ def say(message: str) -> None:
     _supervisor().say(message)
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, CautiousWarning, stacklevel=3)
+def warn(message: str, category: type[CautiousWarning] = CautiousWarning) -> None:
+    warnings.warn(message, category, stacklevel=3)
 
 
 def show(table: Table) -> None:

@@ -92,6 +92,10 @@ class FlowSupervisor(Supervisor):
         if self._console:
             self._console.warn(message)
 
+    def warn_of_cells(self, message: str) -> None:
+        if self._console:
+            self._console.warn(message)
+
     def show(self, table: Table) -> None:
         if self._console:
             self._console.show(table)

@@ -4,12 +4,12 @@ import datetime
 from typing import Any
 
 from ..cluster.connection import Cluster
-from ..errors import quote_all
+from ..errors import CellsWarning
 from ..io.files import output_location
 from ..io.locations import Location
 from ..nights.summaries import Summary
 from ..nights.verdict import Limits
-from ..progress import Table, say, show, step, warn
+from ..progress import say, show, step, warn
 from ..report.overviews import scoring_overview
 from ..storage.gaps import leaving_trace
 from ..storage.results import ResultFolder
@@ -60,10 +60,8 @@ def _score(options: ScoreOptions) -> Scored:
             update_tables(out, judged.verdict.passed, options.publishing)
     verdict, summary = judged.verdict, manifest.summary
     show(scoring_overview(out, manifest, judged))
-    if findings := judged.night.drift.findings[:_MAX_FINDINGS]:
-        show(Table("What changed", [[finding] for finding in findings], holds_cells=True))
-        moved = judged.night.drift.columns
-        warn("The input has drifted" + f" in the columns {quote_all(moved)}" * bool(moved) + ".")
+    for finding in judged.night.drift.findings[:_MAX_FINDINGS]:
+        warn(finding, CellsWarning)
     if any(gate.gate == "min_accuracy" and gate.value is None for gate in verdict.gates):
         say(
             "Too few rows have labels yet, so `cautious report --labels` will apply --min-accuracy."

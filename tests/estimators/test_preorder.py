@@ -17,7 +17,10 @@ from tests.support.slow_solvers import blobs
 @pytest.mark.parametrize("preset", ["paper", pytest.param("auto", marks=pytest.mark.slow)])
 def test_scikit_learns_checks(preset):
     # The default preset takes a repeated row for a copy, which is no further evidence.
-    repeats = {"check_sample_weight_equivalence_on_dense_data": "a weight is no copy"}
+    repeats = {
+        f"check_sample_weight_equivalence_on_{form}_data": "a weight is no copy"
+        for form in ("dense", "sparse")
+    }
     outcomes = check_estimator(
         PreorderClassifier(preset=preset),
         expected_failed_checks=repeats if preset == "auto" else {},

@@ -7,10 +7,10 @@ import pytest
 PROGRAM = """
 from sklearn.datasets import load_iris
 from cautious import PreorderClassifier
-from cautious.model.score_sets import settle_sets
+from cautious.engines.blended.sets import settle_sets
+from cautious.engines.blended.tiers import space_tiers
 from cautious.model.warm_up import compile_solvers
 from cautious.pairs.score_supports import largest_doubts, supports_among
-from cautious.pairs.tiers import space_tiers
 
 solvers = space_tiers, settle_sets, largest_doubts, supports_among
 compile_solvers()
