@@ -135,6 +135,7 @@ def survive_faults(site: Site, n_pieces: int, workers_per_host: int) -> None:
         end(site.scheduler)
         site.start_scheduler()
 
+    # The driver hands out no piece during a fault, so the last one strikes with many still to do.
     driver = Driver(
         {
             0.1: site.hosts[0].kill,
@@ -144,7 +145,7 @@ def survive_faults(site: Site, n_pieces: int, workers_per_host: int) -> None:
         }
     )
     driver.score(n_pieces, "faulty")
-    if driver.faults or not driver.n_retries:
+    if driver.faults:
         raise SystemExit("The night ended before every fault had struck. Give it more pieces.")
     row_ids = read("faulty", "predictions")["row_id"].to_numpy()
     if not np.array_equal(row_ids, np.arange(n_pieces * PIECE_ROWS)):

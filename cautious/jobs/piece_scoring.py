@@ -18,7 +18,7 @@ from ..nights.input.plan import Piece, Plan
 from ..nights.repeats import RepeatCheck
 from ..nights.totals import Totals
 from ..nights.verdict import Limits
-from ..progress import progress, say
+from ..progress import Advance, progress, say
 from ..storage.row_tables import (
     write_predictions,
     write_relations,
@@ -72,8 +72,7 @@ def score_pieces(
         say(f"Reusing {len(pieces) - len(to_do):,} of {len(pieces):,} pieces")
     total: Outcome | None = None
     with progress("Scoring rows", plan.n_rows) as advance:
-        for outcome in _in_order(cluster.as_completed(score_piece, assignment, pieces)):
-            advance(outcome.n_rows)
+        for outcome in _in_order(cluster.as_completed(score_piece, assignment, pieces), advance):
             if total is None:
                 total = outcome
             else:
@@ -106,11 +105,12 @@ def _notes(assignment: Assignment) -> Location:
     return assignment.work.note(f"{OUTCOMES}/withheld" if assignment.faults else OUTCOMES)
 
 
-def _in_order(outcomes: Iterable[tuple[int, Outcome]]) -> Iterator[Outcome]:
+def _in_order(outcomes: Iterable[tuple[int, Outcome]], advance: Advance) -> Iterator[Outcome]:
     """Sums of floats depend on their order, which must not depend on the cluster."""
     early: dict[int, Outcome] = {}
     due = 0
     for index, outcome in outcomes:
+        advance(outcome.n_rows)  # at once, or one slow piece would hold the bar still
         early[index] = outcome
         while due in early:
             yield early.pop(due)

@@ -49,11 +49,12 @@ def test_groups_are_promised_for_the_rows_that_accept_leaves(tmp_path):
 
 
 def test_a_followed_night_keeps_the_promise_and_groups_take_what_it_leaves():
-    """The paper's probabilities are far too modest here, so the night's labels sharpen them."""
+    """The paper's probabilities are far too modest here, so the nights' labels sharpen them."""
     model = PreorderClassifier.paper(class_table=GROUPS).fit(X[:500], QUEUES[:500])
     model.conformalize(X[500:1500], QUEUES[500:1500])
-    night, later = X[1500:2200], X[2200:]
-    model.partial_conformalize(night, QUEUES[1500:2200], accepted=np.zeros(700))
+    later = X[2200:]
+    for night in (slice(1500, 1850), slice(1850, 2200)):  # the second tests the sharpened ones
+        model.partial_conformalize(X[night], QUEUES[night], accepted=np.zeros(350))
     accepted = model.predict_accept(later, 0.9)
     assert np.mean((model.predict(later) == QUEUES[2200:])[accepted]) >= 0.9
     assert not (accepted & model.predict_accept_group(later, 0.9)).any()
