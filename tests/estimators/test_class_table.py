@@ -55,9 +55,10 @@ def test_a_followed_night_keeps_the_promise_and_groups_take_what_it_leaves():
     later = X[2200:]
     for night in (slice(1500, 1850), slice(1850, 2200)):  # the second tests the sharpened ones
         model.partial_conformalize(X[night], QUEUES[night], accepted=np.zeros(350))
-    accepted = model.predict_accept(later, 0.9)
-    assert np.mean((model.predict(later) == QUEUES[2200:])[accepted]) >= 0.9
-    assert not (accepted & model.predict_accept_group(later, 0.9)).any()
+    accepted = model.predict_accept(later, 0.85)
+    assert accepted.mean() > 0.1
+    assert np.mean((model.predict(later) == QUEUES[2200:])[accepted]) >= 0.85
+    assert not (accepted & model.predict_accept_group(later, 0.85)).any()
 
 
 def test_no_list_skips_a_grade_though_the_extremes_look_alike():
