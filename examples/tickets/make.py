@@ -6,53 +6,15 @@ import sys
 from datetime import date, timedelta
 from pathlib import Path
 
-SUBJECTS = {
-    "billing": [
-        "I was charged twice for the {item}",
-        "the invoice for my {item} shows the wrong tax",
-        "my card was declined but the money is gone",
-        "please send a receipt for the {item}",
-        "the discount code was not applied",
-    ],
-    "delivery": [
-        "my {item} has not arrived",
-        "the tracking page has not changed for days",
-        "the courier left the {item} at the wrong door",
-        "can the parcel come on another day",
-        "one box of two is missing",
-    ],
-    "returns": [
-        "I want to send the {item} back",
-        "the {item} is the wrong colour",
-        "I need a return label for the {item}",
-        "can I exchange the {item} for a larger one",
-        "I ordered the {item} by mistake",
-    ],
-    "repairs": [
-        "the {item} will not switch on",
-        "my {item} makes a rattling noise",
-        "is the {item} still under warranty",
-        "the {item} gets hot and stops",
-        "I need a spare part for the {item}",
-    ],
-}
-# Either queue may get these, so no model can be sure of them.
-SHARED_SUBJECTS = {
-    "where is my refund for the {item}": ["billing", "returns"],
-    "the {item} came with a crack in it": ["delivery", "returns"],
-    "the {item} broke in the first week": ["repairs", "returns"],
-    "I paid for express shipping and it was late": ["billing", "delivery"],
-}
-# The shop starts to rent things out, and opens in a new region.
-RENTAL_SUBJECTS = {
-    "billing": ["rental deposit still held", "lease instalment went up"],
-    "delivery": ["rental locker pin rejected", "lease drop-off slot never confirmed"],
-    "returns": ["ending our rental early", "lease expired, collect it"],
-    "repairs": ["rental unit leaking", "lease servicing overdue"],
-}
-PRICES = {"kettle": 35, "lamp": 50, "blender": 80, "heater": 120, "printer": 190, "vacuum": 260}
-OPENINGS = ["", "", "Hello, ", "Hi, ", "Urgent: ", "Second request: ", "Good morning, "]
-ENDINGS = ["", "", ".", ", please help", ", thanks", ". What now?", ". Please call me."]
+from cautious.jobs.demo_tickets import (
+    ENDINGS,
+    OPENINGS,
+    PRICES,
+    RENTAL_SUBJECTS,
+    SHARED_SUBJECTS,
+    SUBJECTS,
+)
+
 COLUMNS = ["ticket", "opened", "subject", "channel", "region", "amount"]
 MONDAY = date(2026, 3, 2)
 
