@@ -67,7 +67,8 @@ class Assignment:
             columns[name] = pa.array(scores, mask=truth == UNLABELLED)
         columns |= self.stamp.columns(len(rows))
         if choices.audit is not None or model.promise:
-            columns["audit"] = pa.array(self.audit(row_ids))
+            share = default_share(self.n_rows) if choices.audit is None else choices.audit
+            columns["audit"] = pa.array(draws(row_ids, self.n_rows, self.stamp.day) < share)
         if model.groups:
             columns |= decisions.group_columns(model.groups.names)
         if cost_scales is not None:
@@ -79,12 +80,6 @@ class Assignment:
         rows, none = self.model.schema.no_rows(), np.empty(0, np.int64)
         scales = np.empty(0) if self.choices.cost_scale else None
         return tuple(self.columns(rows, self.decide(rows), none, none, scales))
-
-    def audit(self, row_ids: np.ndarray) -> np.ndarray:
-        share = self.choices.audit
-        if share is None:
-            share = default_share(self.n_rows) if self.model.promise else 0.0
-        return draws(row_ids, self.n_rows, self.stamp.day) < share
 
 
 def _because(model: Model, rows: Rows, decisions: Decisions, n_named: int) -> pa.Array:

@@ -16,7 +16,7 @@ from ..io.spreadsheet import write_csv
 from ..nights.input.pieces import PieceData, read_piece
 from ..nights.input.plan import Piece, Plan
 from ..nights.repeats import RepeatCheck
-from ..nights.totals import Totals
+from ..nights.totals import Totals, strata_of
 from ..nights.verdict import Limits
 from ..progress import Advance, progress, say
 from ..storage.row_tables import (
@@ -134,7 +134,8 @@ def _score(assignment: Assignment, number: str, piece: Piece) -> Outcome:
     predictions = pa.table(
         [*read.passthrough.columns, *answers.values()], [*read.passthrough.column_names, *answers]
     )
-    drawn, audit = draws(row_ids, assignment.n_rows, stamp.day), assignment.audit(row_ids)
+    _, audit = strata_of(predictions)
+    drawn = draws(row_ids, assignment.n_rows, stamp.day)
     sampled = np.flatnonzero(drawn < sample_share(assignment.n_rows, len(classes)))
     label = assignment.request.label
     labels = predictions[assignment.request.output_name(label)] if label else None

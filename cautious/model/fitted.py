@@ -197,8 +197,8 @@ class Model:
         if self.calibration and self.conformal:
             sets = self._conformal_sets(evidence, *self.conformal)
             decisions = replace(decisions, conformal_sets=sets)
-        if self.acceptance and self.acceptance.accuracy is not None:
-            accept = self._accepts(evidence, decisions, self.acceptance.accuracy, CONFIDENCE)
+        if self.promise is not None:
+            accept = self._accepts(evidence, decisions, self.promise, CONFIDENCE)
             decisions = replace(decisions, accept=accept)
         if self.groups:
             group, probability = best_groups(decisions.probabilities, self.groups)

@@ -77,7 +77,7 @@ def _acceptance(row: ScoredRow) -> str:
     text = "yes" if accepted else "no"
     with suppress(InputError):
         model, faults = row.result.model, row.result.night.column_faults
-        assert model.acceptance and (level := model.acceptance.accuracy) is not None
+        assert model.acceptance and (level := model.promise) is not None
         threshold = model.threshold or model.acceptance.threshold(level)
         if threshold > 1:
             return f"no: no threshold could keep the promise of {percent(level)} that night"
