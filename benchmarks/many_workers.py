@@ -29,6 +29,7 @@ import pyarrow.parquet as pq
 from cautious.cluster.faults import is_transient
 from cautious.io.locations import Location
 from cautious.jobs import planning, score
+from cautious.jobs.piece_scoring import OUTCOMES
 from cautious.progress import Advance, Result, Supervisor, supervised_by
 
 from .common import print_header, print_row
@@ -133,6 +134,9 @@ def survive_faults(site: Site, n_pieces: int, workers_per_host: int) -> None:
     def restart_scheduler() -> None:
         healing.join()
         end(site.scheduler)
+        work = Location.parse(f"{ROOT}/faulty").files(recursive=True)
+        if not 0 < sum(file.parent.name == OUTCOMES for file in work) < n_pieces:
+            raise SystemExit("The scheduler was not lost in mid-night. Give it more pieces.")
         site.start_scheduler()
 
     # The driver hands out no piece during a fault, so the last one strikes with many still to do.
