@@ -11,8 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numpy.typing import DTypeLike
 
-from .jit import jit
+from .jit import helper, jit
 from .vector_type import (
     Vector,
     address,
@@ -112,6 +113,14 @@ def exp(typing: Any, x: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), power), _VECTOR)
 
     return _floats(_floats), generate
+
+
+@helper
+def aligned_empty(size: int, dtype: DTypeLike) -> np.ndarray:
+    """A flat array that starts where a cache line does, so that no register straddles two."""
+    room: np.ndarray = np.empty(size + REGISTER_BYTES, dtype)
+    start = -np.intp(room.ctypes.data) % REGISTER_BYTES // room.itemsize
+    return room[start : start + size]
 
 
 @jit(_nrt=False)

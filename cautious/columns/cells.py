@@ -1,8 +1,8 @@
 """Bring the many Arrow types, and the many spellings of one value, down to a few."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ from ..io.arrays import (  # noqa: F401
     trim,
 )
 from ..io.untyped import BLANKS, MAYBE_BLANKS
+
+Spelling = Callable[[pa.Array], pa.Array]
 
 # What counts as "no value" among the numbers of a label, an id or a kept column.
 NULLS = (*BLANKS, "na")
@@ -110,33 +112,36 @@ def find_labels(labels: pa.Array, names: pa.Array, decimal: str | None = None) -
     """Each label's index in `names`, or -1, however it is spelt."""
     names = as_text(names)
     spellings = [tidy, lambda text: category_key(text, decimal), label_key]
-    return look_up(as_text(labels), names, spellings + looser_spellings(category_key(names)))
+    spellings += looser_spellings(category_key(names))
+    return look_up(as_text(labels), names, respelt(names, spellings))
 
 
-def looser_spellings(known: pa.Array) -> list[Callable[[pa.Array], pa.Array]]:
-    """For `look_up`: the ways in which a category or a label may differ from its `category_key`."""
+def looser_spellings(known: pa.Array) -> list[Spelling]:
+    """The ways in which a category or a label may differ from its `category_key`."""
     # DuckDB, for one, reads yes and no as booleans.
     are_truths = flags(pc.is_in(pc.utf8_lower(known), pa.array(list(TRUTHS)))).all()
     return [loose_key, truth_key] if are_truths else [loose_key]
 
 
-def look_up(
-    cells: pa.Array, known: pa.Array, spellings: Iterable[Callable[[pa.Array], pa.Array]]
-) -> np.ndarray:
-    """Each cell's index in `known`, or -1.
-
-    A cell that is not found is tried again in each of the ever looser `spellings`, but never in
-    one that two known values share.
-    """
-    found = pc.index_in(cells, known).fill_null(-1).to_numpy().astype(np.int64)
+def respelt(known: pa.Array, spellings: Iterable[Spelling]) -> Iterator[tuple[Spelling, pa.Array]]:
+    """Each of the ever looser `spellings`, with the known values in it. One that two of them share
+    is null."""
     for respell in spellings:
-        if (flags(cells.is_null()) | (found >= 0)).all():
-            break
-        cells, known = respell(cells), respell(known)
-        keys = known.to_pylist()
-        counts = Counter(keys)
-        unique = blank_out(known, np.array([counts[key] > 1 for key in keys], dtype=bool))
-        again = pc.index_in(cells, unique, skip_nulls=True).fill_null(-1).to_numpy()
+        known = respell(known)
+        _, index = distinct(known)
+        yield respell, blank_out(known, np.bincount(index)[index] > 1)
+
+
+def look_up(
+    cells: pa.Array, known: pa.Array, looser: Iterable[tuple[Spelling, pa.Array]] = ()
+) -> np.ndarray:
+    """Each cell's index in `known`, or -1. One that is not found is tried again in the `looser`
+    spellings, which `respelt` gives."""
+    found = pc.index_in(cells, known).fill_null(-1).to_numpy().astype(np.int64)
+    steps = iter(looser)
+    while (flags(cells.is_valid()) & (found < 0)).any() and (step := next(steps, None)):
+        cells = step[0](cells)
+        again = pc.index_in(cells, step[1], skip_nulls=True).fill_null(-1).to_numpy()
         found = np.where(found >= 0, found, again)
     return found
 

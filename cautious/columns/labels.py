@@ -85,7 +85,7 @@ def class_codes(
     values, index = cells.distinct(column)
     found = cells.find_labels(values, classes, decimal)
     if classes.type != pa.string():  # a number has yet more spellings
-        typed = cells.look_up(passthrough.convert(values, classes.type, decimal)[0], classes, [])
+        typed = cells.look_up(passthrough.convert(values, classes.type, decimal)[0], classes)
         found = np.where(typed >= 0, typed, found)
     if class_table.has_renames:
         current = class_table.current_names(classes)

@@ -20,6 +20,7 @@ _CELL = rf"(?i)^(?P<before>{_BEFORE})(?P<digits>{_DIGITS})(?P<after>\D{{0,20}}|\
 # Thousands set off by spaces or apostrophes, and India's lakhs
 _SPACED = rf"{GROUPED}(?:[ '\x{{2019}}]\d\d\d)+(?:[.,]\d*)?"
 _LAKHS = r"\d\d?(?:,\d\d)+,\d\d\d(?:\.\d*)?"
+_FEW_CELLS = 2_000  # which take less time to match than `_CELL` takes to compile
 _FAILED_FORMULAS = ("#div/0!", "#value!", "#num!", "#ref!")
 
 
@@ -148,8 +149,7 @@ def _split_each(text: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def _split_like_the_first(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The quick way, since most cells of a column have one shape. The others are null."""
-    shapes = _split_each(text[:10])[1].drop_null()
-    if not len(shapes):
+    if len(text) <= _FEW_CELLS or not len(shapes := _split_each(text[:10])[1].drop_null()):
         return (pa.nulls(len(text), pa.string()),) * 2
     before, after = shapes[0].as_py().split("0")
     start, end = ("".join(rf"\x{{{ord(c):x}}}" for c in side) for side in (before, after))

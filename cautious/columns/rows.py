@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+_LARGEST = np.finfo(np.float64).max
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -43,12 +45,15 @@ class Rows:
         """uint64 (n,): equal for equal rows. Models store these, so the hash must never change."""
         prints = np.zeros(len(self), dtype=np.uint64)
         for column in self.values.T:
-            bits = np.nan_to_num(column + 0.0, nan=np.inf).view(np.uint64)  # -0.0 becomes 0.0
-            prints = split_mix(prints ^ bits)
+            cells = column + 0.0  # -0.0 becomes 0.0
+            np.clip(cells, -_LARGEST, _LARGEST, out=cells)
+            cells[np.isnan(cells)] = np.inf
+            prints = split_mix(prints ^ cells.view(np.uint64))
         for text in self.texts:
-            cells = text.fill_null("").to_pylist()
-            digests = b"".join(blake2b(cell.encode(), digest_size=8).digest() for cell in cells)
-            prints = split_mix(prints ^ np.frombuffer(digests, "<u8"))
+            encoded = text.fill_null("").dictionary_encode()
+            distinct = encoded.dictionary.cast(pa.large_binary()).to_pylist()
+            digests = b"".join([blake2b(cell, digest_size=8).digest() for cell in distinct])
+            prints = split_mix(prints ^ np.frombuffer(digests, "<u8")[encoded.indices.to_numpy()])
         return prints
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 
+from . import cells
 from .dates import DateOrder
 from .rows import Rows
 
@@ -64,6 +65,10 @@ class Column:
     @cached_property
     def levels(self) -> pa.Array:
         return pa.array(self.categories, pa.string())
+
+    @cached_property
+    def looser_levels(self) -> list[tuple[cells.Spelling, pa.Array]]:
+        return list(cells.respelt(self.levels, cells.looser_spellings(self.levels)))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._native.jit import helper, jit
-from .._native.simd import REGISTER_BYTES, STRIP, any_less, fill_tile, load, splat_at, zeros_like
+from .._native.simd import (
+    REGISTER_BYTES,
+    STRIP,
+    aligned_empty,
+    any_less,
+    fill_tile,
+    load,
+    splat_at,
+    zeros_like,
+)
 from .._native.vector_type import minimum, store
 from ..sources.distances import distances, pad_anchors
 
@@ -67,7 +76,8 @@ def _find_nearest(
     """Fill `squares` (n, k), which starts at inf, and `places`, nearest first. Each point has a
     lane. Stored models break ties by how these sums round, so they use no fused multiply-add."""
     size, lanes = points.shape[1], REGISTER_BYTES // points.itemsize
-    tile, found = np.empty((size, lanes), points.dtype), np.empty((STRIP, lanes), points.dtype)
+    tile = aligned_empty(size * lanes, points.dtype).reshape(size, lanes)
+    found = np.empty((STRIP, lanes), points.dtype)
     limits = np.empty(lanes, points.dtype)
     for start in range(0, len(points), lanes):
         fill_tile(points, start, tile)

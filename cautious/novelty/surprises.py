@@ -1,13 +1,15 @@
 """Cells that training gives no reason to expect: a new level, or a null."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from .._native.jit import jit
 from .._native.named_arrays import NamedArrays, stored
-from ..columns.rows import find_sorted
 from ..sources.levels import MIN_LEVELS, keys_of
+from ..sources.standardising import plain_values
 from ..training.training_set import TrainingSet
 
 # A kind of cell that this share of the training rows have is no surprise at all.
@@ -62,15 +64,42 @@ class Surprises(NamedArrays):
         missing = (is_null[rows] * self.importances).sum(axis=1)
         excess = (missing - self.usual_missing) / max(1 - self.usual_missing, 0.1)
         share[rows] = np.maximum((is_null[rows] * self.null_weights).sum(axis=1), excess)
-        for at, seen, weight in zip(self.positions, self.levels, self.level_weights, strict=True):
-            cells = np.ascontiguousarray(values[:, at])
-            is_new = ~find_sorted(seen, cells)[1] & ~is_null[:, at]
-            if is_new.any() and (seen == np.floor(seen)).all():
-                # A fraction among whole numbers is a measurement.
-                is_new &= cells == np.floor(cells)
-            share += weight * is_new
+        _add_new_levels(
+            plain_values(values), self.positions, *self._seen, self.level_weights, share
+        )
         share[is_null.all(axis=1) & (self.usual_missing < 0.99)] = 1.0
         return share / self.severe_share
+
+    @cached_property
+    def _seen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All `levels` in a row, where each column's start, and whether those are whole numbers."""
+        are_whole = np.array([(own == np.floor(own)).all() for own in self.levels], bool)
+        return np.concatenate([[], *self.levels]), np.cumsum([0, *map(len, self.levels)]), are_whole
+
+
+@jit(_nrt=False)
+def _add_new_levels(
+    values: np.ndarray,
+    positions: np.ndarray,
+    levels: np.ndarray,
+    starts: np.ndarray,
+    are_whole: np.ndarray,
+    weights: np.ndarray,
+    share: np.ndarray,
+) -> None:
+    for row in range(len(values)):
+        for column in range(len(positions)):
+            cell, place = values[row, positions[column]], starts[column]
+            size = starts[column + 1] - place
+            while size > 1:  # a binary search with no branch to mispredict
+                half = size >> 1
+                place += half * (levels[place + half] <= cell)
+                size -= half
+            # A fraction among whole numbers is a measurement.
+            if levels[place] != cell and (
+                cell == np.floor(cell) if are_whole[column] else cell == cell
+            ):
+                share[row] += weights[column]
 
 
 def _is_few_whole_numbers(column: np.ndarray) -> bool:

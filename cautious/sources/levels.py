@@ -51,12 +51,16 @@ class LevelTable(NamedArrays):
         """(n, M): ln P(class | level) − ln P(class)."""
         places, is_seen = find_sorted(self.levels, keys)
         places[~is_seen] = len(self.levels)
-        distinct, index = np.unique(places, return_inverse=True)
+        if len(self.levels) < len(keys):
+            return self._lifts_of(slice(None), prior).take(places, axis=0)
+        return self._lifts_of(places, prior)
+
+    def _lifts_of(self, places: np.ndarray | slice, prior: np.ndarray) -> np.ndarray:
         shape = len(self.levels) + 1, len(prior)
-        counts = sparse.csr_array((self.counts, self.classes, self.starts), shape)[distinct]
+        counts = sparse.csr_array((self.counts, self.classes, self.starts), shape)[places]
         dense = counts.toarray().astype(np.float64)
         totals = dense.sum(axis=1, keepdims=True) + self.smoothing
-        return np.log((dense / prior + self.smoothing) / totals).astype(np.float32)[index]
+        return np.log((dense / prior + self.smoothing) / totals).astype(np.float32)
 
 
 class _Trial(NamedTuple):
@@ -99,12 +103,12 @@ class LevelSource(Source):
         return fitted(np.arange(len(codes))), Scores(held_out)
 
     def scores(self, rows: Rows) -> Scores:
-        shape = len(rows), len(self.prior), min(len(self.tables), self.max_outputs)
+        shape = min(len(self.tables), self.max_outputs), len(rows), len(self.prior)
         scores = np.zeros(shape, np.float32)
         for place, table in enumerate(self.tables):
             keys = keys_of(rows.values[:, table.position])
-            scores[:, :, min(place, self.max_outputs - 1)] += table.lifts(keys, self.prior)
-        return Scores(scores)
+            scores[min(place, self.max_outputs - 1)] += table.lifts(keys, self.prior)
+        return Scores(scores.transpose(1, 2, 0))
 
     def code_columns(self) -> set[int]:
         return {table.position for table in self.tables}

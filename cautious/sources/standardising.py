@@ -1,10 +1,13 @@
 """Encoded values to plain numbers of one scale, for the sources that need no other kind."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._native.jit import inlined, jit
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.schema import Schema
 
@@ -15,6 +18,28 @@ MAX_CELLS, MIN_ROOM = 12_000_000, 8
 _SAMPLE_ROWS = 20_000
 # An extreme value this many ranges of the others away from them is a sentinel, such as 99999.
 _SENTINEL_GAP, _MAX_SENTINELS = 10, 3
+
+
+class LevelMaps(NamedTuple):
+    """For some category columns, a whole number for each level, as compiled code takes them."""
+
+    columns: np.ndarray  # positions in the values
+    starts: np.ndarray  # where each column's first level is in `entries`
+    entries: np.ndarray  # null's and unseen's come just before that
+
+    @classmethod
+    def of(cls, columns: np.ndarray, maps: Sequence[np.ndarray]) -> Self:
+        """Each map is indexed by `level_positions`."""
+        starts = np.cumsum([2, *map(len, maps)])
+        entries = np.concatenate([np.empty(0, np.int32), *(np.roll(own, 2) for own in maps)])
+        return cls(np.array(columns, np.int64), starts, entries)
+
+
+@inlined
+def mapped_level(maps: LevelMaps, row: np.ndarray, place: int) -> int:
+    """The entry for a row's level in the column that has this `place` among the maps."""
+    code = row[maps.columns[place]]
+    return maps.entries[maps.starts[place] + (int(code) if code == code else -2)]
 
 
 @dataclass(frozen=True)
@@ -57,20 +82,44 @@ class Standardiser(NamedArrays):
     def apply(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """(n, width)."""
         result: np.ndarray = np.zeros((len(values), self.width), dtype)
-        numbers = values.take(self.numbers, axis=1)
-        np.clip(numbers, self.limits[0], self.limits[1], out=numbers)
-        numbers -= self.fills
-        numbers /= self.scales
-        numbers[np.isnan(numbers)] = 0
-        result[:, : len(self.numbers)] = numbers
-        marks = slice(len(self.numbers), len(self.numbers) + len(self.nullable))
-        # An even split of 0 and 2 has a standard deviation of 1.
-        result[:, marks] = 2.0 * np.isnan(values[:, self.nullable])
-        for at, slots in zip(self.categories, self.slots, strict=True):
-            columns = slots[level_positions(values[:, at])]
-            rows = np.flatnonzero(columns >= 0)
-            result[rows, columns[rows]] = 2.0
+        numbers = self.numbers, self.fills, self.limits, self.scales
+        _standardise(plain_values(values), *numbers, self.nullable, self._slots, result)
         return result
+
+    @cached_property
+    def _slots(self) -> LevelMaps:
+        return LevelMaps.of(self.categories, self.slots)
+
+
+@jit(_nrt=False)
+def _standardise(
+    values: np.ndarray,
+    numbers: np.ndarray,
+    fills: np.ndarray,
+    limits: np.ndarray,
+    scales: np.ndarray,
+    nullable: np.ndarray,
+    slots: LevelMaps,
+    result: np.ndarray,
+) -> None:
+    for row in range(len(values)):
+        own, found = values[row], result[row]
+        for at in range(len(numbers)):
+            value = own[numbers[at]]
+            inside = min(max(value, limits[0, at]), limits[1, at])
+            found[at] = (inside - fills[at]) / scales[at] if value == value else 0.0
+        # An even split of 0 and 2 has a standard deviation of 1.
+        for at in range(len(nullable)):
+            found[len(numbers) + at] = 2.0 * np.isnan(own[nullable[at]])
+        for at in range(len(slots.columns)):
+            slot = mapped_level(slots, own, at)
+            if slot >= 0:
+                found[slot] = 2.0
+
+
+def plain_values(values: np.ndarray) -> np.ndarray:
+    """In the one form that code is compiled for."""
+    return np.require(values, np.float64, ["C", "W"])
 
 
 def content_order(values: np.ndarray) -> np.ndarray:

@@ -91,12 +91,11 @@ def test_compiled_trees_give_lightgbms_own_scores(n_classes):
     outputs = boosting.n_outputs(n_classes)
     settings = {"objective": "binary" if outputs == 1 else "multiclass", "num_class": outputs}
     settings |= {"num_leaves": 128, "min_data_in_leaf": 2, "min_data_per_group": 5, "verbosity": -1}
-    # Three sets of bins give a column more thresholds than one byte holds.
     parts = [lightgbm.Dataset(X[k::3], y[k::3], categorical_feature=[3, 4]) for k in range(3)]
     boosters = [lightgbm.train(settings | {"num_threads": 1}, part, 12) for part in parts]
     boosters.append(lightgbm.train(settings, lightgbm.Dataset(X[:5], y[:5]), 1))  # a lone leaf
     trees = CompiledTrees.of([booster.model_to_string() for booster in boosters], outputs)
-    assert (trees.plane_inputs == 0).sum() > 1
+    assert np.diff(trees.node_starts).max() == 127 and trees.left_codes.min() < 0  # all the bits
     expected = np.mean([booster.predict(queries, raw_score=True) for booster in boosters], axis=0)
     np.testing.assert_allclose(trees.predict(queries), expected.reshape(1500, -1), atol=1e-5)
 

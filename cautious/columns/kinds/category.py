@@ -62,6 +62,6 @@ def _hardly_recur(sample: Sample) -> bool:
 def _respelt_codes(column: Column, array: pa.Array, decimal: str | None) -> np.ndarray:
     values, index = cells.distinct(array)
     keys = cells.category_key(values, decimal)
-    codes = cells.look_up(keys, column.levels, cells.looser_spellings(column.levels)).astype(float)
+    codes = cells.look_up(keys, column.levels, column.looser_levels).astype(float)
     codes[(codes == UNSEEN) & cells.is_blank(keys)] = np.nan
     return codes[index]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._native.jit import inlined, jit
+from ..._native.jit import helper, inlined, jit
 from ..._native.named_arrays import NamedArrays, stored
-from ..._native.simd import LANES, empty_tile, fill_tile, fma, load, splat_at
+from ..._native.simd import LANES, aligned_empty, empty_tile, fill_tile, fma, load, splat_at
 from ..._native.vector_type import store
 
 # A layer computes this many outputs at once, and has a multiple of it.
@@ -42,10 +42,8 @@ def _forward(
     last_biases: np.ndarray,
 ) -> np.ndarray:
     result = np.empty((len(inputs), len(last_biases)), np.float32)
-    tile = np.empty((inputs.shape[1], _LANES), np.float32)
-    first = np.empty((len(first_biases), _LANES), np.float32)
-    second = np.empty((len(second_biases), _LANES), np.float32)
-    last = np.empty((len(last_biases), _LANES), np.float32)
+    tile, first = _tile(inputs.shape[1]), _tile(len(first_biases))
+    second, last = _tile(len(second_biases)), _tile(len(last_biases))
     for start in range(0, len(inputs), _LANES):
         fill_tile(inputs, start, tile)
         _layer(tile, first_weights, first_biases, first)
@@ -55,6 +53,11 @@ def _forward(
         _layer(second, last_weights, last_biases, last)
         empty_tile(last, result, start)
     return result
+
+
+@helper
+def _tile(size: int) -> np.ndarray:
+    return aligned_empty(size * _LANES, np.float32).reshape(size, _LANES)
 
 
 @jit(_nrt=False)

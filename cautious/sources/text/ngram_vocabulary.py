@@ -54,10 +54,9 @@ class Vocabulary(NamedArrays):
             return Vectors(vstack(matrices, format="csr"), np.concatenate(counts))
         n_parts = 2 * len(rows.texts)
         starts, hashes = hash_ngrams(split_words(rows.texts, self.max_characters), len(rows.texts))
-        # Each step is a pass of its own, so that the processor overlaps its waits for memory.
-        places = self._buckets.take(hashes >> (32 - _BUCKET_BITS))
-        _find(hashes, self._padded_hashes, len(self.hashes), places)
-        values, ends = self.weights.take(places), np.zeros(len(starts), np.int32)
+        places, values = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.float32)
+        _find(hashes, self._buckets, self._padded_hashes, self.weights, places, values)
+        ends = np.zeros(len(starts), np.int32)
         _normalise(starts, n_parts, len(self.hashes), places, values, ends)
         parts = (values[: ends[-1]], places[: ends[-1]], ends[::n_parts].copy())
         matrix = csr_array(parts, shape=(len(rows), len(self.hashes)))
@@ -119,8 +118,19 @@ class _Counter:
 
 
 @jit
-def _find(hashes: np.ndarray, known: np.ndarray, n_known: int, places: np.ndarray) -> None:
-    """Move `places` on from the start of each hash's bucket to the hash, or else to `n_known`."""
+def _find(
+    hashes: np.ndarray,
+    buckets: np.ndarray,
+    known: np.ndarray,
+    weights: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Fill in each hash's place in `known`, or else the last, and the weight there. Each step is a
+    pass of its own, so that the processor overlaps its waits for memory."""
+    n_known = len(known) - 1
+    for at in range(len(hashes)):
+        places[at] = buckets[np.uintp(hashes[at]) >> np.uintp(32 - _BUCKET_BITS)]
     for at in range(len(hashes)):
         place, value = np.uintp(places[at]), hashes[at]
         for _ in range(3):  # nearly always enough, and with no branch to mispredict
@@ -128,6 +138,8 @@ def _find(hashes: np.ndarray, known: np.ndarray, n_known: int, places: np.ndarra
         while known[place] < value:
             place += np.uintp(1)
         places[at] = np.intp(place) if known[place] == value else n_known
+    for at in range(len(hashes)):
+        values[at] = weights[np.uintp(places[at])]
 
 
 @jit

@@ -9,7 +9,10 @@ from scipy.sparse import csr_array
 
 from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
+from ..._native.simd import LANES, load, splat_at, zeros_like
+from ..._native.vector_type import store
 
+_LANES = 2 * LANES
 _MAX_LEVEL = np.iinfo(np.int16).max
 
 
@@ -37,21 +40,45 @@ class SparseWeights(NamedArrays):
 
     def scores(self, matrix: csr_array) -> np.ndarray:
         """float32 (n, classes): `matrix` times the weights."""
-        if self._dense is not None:
-            return matrix @ self._dense
-        scores = np.zeros((matrix.shape[0], self.n_classes), np.float32)
         rows = matrix.indptr, matrix.indices, matrix.data
+        if self._dense is not None:
+            padded = np.empty(
+                (matrix.shape[0], self.n_classes + -self.n_classes % _LANES), np.float32
+            )
+            _multiply_dense(*rows, self._dense, self.n_classes, padded)
+            return padded[:, : self.n_classes]
+        scores = np.zeros((matrix.shape[0], self.n_classes), np.float32)
         _multiply(*rows, self.starts, self.classes, self.levels, scores)
         return scores * np.float32(self.step)
 
     @cached_property
     def _dense(self) -> np.ndarray | None:
-        """The whole matrix, if at least a third of it is filled: it then multiplies faster."""
+        """The whole matrix, if at least a third of it is filled: it then multiplies faster.
+        It is flat, and has room for a register to be loaded from its last entry."""
         shape = len(self.starts) - 1, self.n_classes
         if 3 * len(self.levels) < shape[0] * shape[1]:
             return None
         values = self.levels * np.float32(self.step)
-        return csr_array((values, self.classes, self.starts), shape=shape).toarray()
+        whole = csr_array((values, self.classes, self.starts), shape=shape).toarray()
+        return np.pad(whole.ravel(), (0, _LANES))
+
+
+@jit(_nrt=False)
+def _multiply_dense(
+    row_starts: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    n_classes: int,
+    scores: np.ndarray,
+) -> None:
+    """The columns of `scores` past `n_classes` get nonsense."""
+    for row in range(len(scores)):
+        for first in range(0, n_classes, _LANES):
+            sums = zeros_like(load(weights, 0))
+            for at in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
+                sums = sums + splat_at(values, at) * load(weights, features[at] * n_classes + first)
+            store(scores, row * scores.shape[1] + first, sums)
 
 
 @jit

@@ -1,18 +1,21 @@
 """Boosted trees, by LightGBM. The models of the folds are averaged, which beats one refit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..._native.executor import Executor
+from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...columns.schema import Column, Kind, Schema
 from ...training.training_set import TrainingSet
 from ..source import LARGE, MAX_VALIDATION_ROWS, Scores, Source, floored_log_softmax
-from ..standardising import common_levels, content_order, level_positions
-from .compiled import MAX_CODES, MAX_LEAVES, CompiledTrees
+from ..standardising import LevelMaps, common_levels, content_order, mapped_level, plain_values
+from .compiled import MAX_LEAVES, CompiledTrees
+from .nodes import MAX_CODES
 
 # Each round grows a tree for every class. On fewer rows, the other sources do as well for less.
 MAX_CLASSES, MIN_ROWS, MIN_ROWS_A_CLASS = 100, 1_500, 30
@@ -61,17 +64,32 @@ class TreeInputs(NamedArrays):
     def apply(self, values: np.ndarray) -> np.ndarray:
         """float32 (n, width)."""
         inputs = np.empty((len(values), self.width), np.float32)
-        inputs[:, : len(self.ordered)] = values[:, self.ordered].clip(
-            -_FLOAT32_LIMIT, _FLOAT32_LIMIT
-        )
-        for column in np.flatnonzero(self.is_category):
-            inputs[inputs[:, column] < 0, column] = np.nan
-        positions = level_positions(values.T[self.categories])
-        for place, (codes, own) in enumerate(zip(self.codes, positions, strict=True)):
-            inputs[:, len(self.ordered) + place] = codes[own]
-        categories = inputs[:, len(self.ordered) :]
-        categories[categories < 0] = np.nan
+        _fill_inputs(plain_values(values), self.ordered, self.is_category, self._codes, inputs)
         return inputs
+
+    @cached_property
+    def _codes(self) -> LevelMaps:
+        return LevelMaps.of(self.categories, self.codes)
+
+
+@jit(_nrt=False)
+def _fill_inputs(
+    values: np.ndarray,
+    ordered: np.ndarray,
+    is_category: np.ndarray,
+    codes: LevelMaps,
+    inputs: np.ndarray,
+) -> None:
+    """A level that is unseen, or too rare for a code, counts as null."""
+    for row in range(len(values)):
+        own, found = values[row], inputs[row]
+        for at in range(len(ordered)):
+            value = own[ordered[at]]
+            is_null = value != value or (is_category[at] and value < 0)
+            found[at] = np.nan if is_null else min(max(value, -_FLOAT32_LIMIT), _FLOAT32_LIMIT)
+        for at in range(len(codes.columns)):
+            code = mapped_level(codes, own, at)
+            found[len(ordered) + at] = code if code >= 0 else np.nan
 
 
 class Shape(NamedTuple):

@@ -1,219 +1,184 @@
-"""LightGBM's trees as plain arrays, which a block of rows goes through in vector registers.
+"""LightGBM's trees as plain arrays, which 512 rows go through at once.
 
-Each input becomes a *plane* of one byte a row: a number's rank among the trees' thresholds, or
-eight answers to "is the category in this set?". A row's place in a tree is a byte too. The nodes
-are visited in order, parents first, and each moves on the rows that are at it, so no branch depends
-on the data.
+Each distinct test is made once, and gives the set of rows that go right. A node then splits the set
+that reaches it with two operations on a register, so no branch depends on the data.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ..._native.jit import jit
+from ..._native.jit import helper, inlined, jit
 from ..._native.named_arrays import NamedArrays, stored
+from ..._native.simd import aligned_empty
+from ..._native.vector_type import store
+from .nodes import MAX_CODES, Nodes
+from .row_sets import (
+    EVERY_ROW,
+    NO_ROW,
+    NUMBER_BITS,
+    ROWS,
+    WORD_ROWS,
+    WORDS,
+    load,
+    lowest_bit,
+    rows_above,
+    splat,
+    write_numbers,
+)
 
 # Nodes and leaves are numbered together in one byte.
-MAX_LEAVES = 128
-# A category's codes are below this.
-MAX_CODES = 64
-
-_NULL = 255
-_RANKS = _NULL - 1
-_BLOCK = 1024
-# LightGBM's `decision_type` has these bits.
-_IS_CATEGORICAL, _NULL_GOES_LEFT, _SAW_NULLS = 1, 2, 8
-# A node sends a row right if (plane + SHIFT) & MASK > LIMIT. A shift of 1 wraps null round to 0.
-_SHIFT, _MASK, _LIMIT, _LEFT, _RIGHT = range(5)
-
-Tree = dict[str, np.ndarray]
+MAX_LEAVES = 1 << NUMBER_BITS
 
 
 @dataclass(frozen=True)
 class CompiledTrees(NamedArrays):
-    """Tree t adds to output t % n_outputs."""
+    """Tree t adds to output t % n_outputs. Its other parts are as in `Nodes`, but for each distinct
+    test: first those of numbers, then those of categories, each sorted by input."""
 
     n_outputs: int = stored("n_outputs")
-    # The planes of numbers come first, each with its thresholds, padded with infinity.
-    plane_inputs: np.ndarray = stored("plane_inputs")
-    thresholds: np.ndarray = stored("thresholds")  # (number planes, 256)
-    members: np.ndarray = stored("members")  # uint8 (category planes, MAX_CODES + 1); null is last
-    node_starts: np.ndarray = stored("node_starts")  # (trees + 1,)
-    node_planes: np.ndarray = stored("node_planes")
-    node_tests: np.ndarray = stored("node_tests")  # uint8 (nodes, 5)
-    leaf_values: np.ndarray = stored("leaf_values")  # a tree has one more than it has nodes
+    test_inputs: np.ndarray = stored("test_inputs")
+    thresholds: np.ndarray = stored("thresholds")  # float32
+    null_goes_left: np.ndarray = stored("null_goes_left")
+    left_codes: np.ndarray = stored("left_codes")
+    node_starts: np.ndarray = stored("node_starts")
+    node_tests: np.ndarray = stored("node_tests")  # (nodes,): positions among the tests
+    children: np.ndarray = stored("children")
+    leaf_values: np.ndarray = stored("leaf_values")
 
     @classmethod
     def of(cls, models: Sequence[str], n_outputs: int) -> Self:
         """The mean of some LightGBM models, each as the text that it saves."""
-        trees = [_parse(block) for model in models for block in model.split("\nTree=")[1:]]
-        inputs, cuts, kinds, left, right = (
-            np.concatenate([tree[key] for tree in trees])
-            for key in ("split_feature", "threshold", "decision_type", "left_child", "right_child")
+        return cls._of_nodes(Nodes.of_lightgbm(models), n_outputs)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        if "node_planes" in arrays:
+            return cls._of_nodes(Nodes.of_format_2(arrays), int(arrays["n_outputs"]))
+        return super().from_arrays(arrays)
+
+    @classmethod
+    def _of_nodes(cls, nodes: Nodes, n_outputs: int) -> Self:
+        # Rounded down, a float32 threshold sends every float32 value the same way.
+        largest = np.finfo(np.float32).max
+        exact = nodes.thresholds.clip(-largest, largest)
+        rounded = exact.astype(np.float32)
+        rounded = np.where(rounded > exact, np.nextafter(rounded, -largest), rounded)
+        cuts = np.where(nodes.is_categorical, nodes.left_codes, rounded.view(np.int32))
+        kinds = (
+            (nodes.is_categorical.astype(np.int64) << 32) + 2 * nodes.inputs + nodes.null_goes_left
         )
-        inputs, kinds = inputs.astype(np.int64), kinds.astype(np.int64)
-        sizes = np.array([len(tree["threshold"]) for tree in trees])
-        planes, tests = np.zeros(len(inputs), np.int32), np.zeros((len(inputs), 5), np.uint8)
-        # LightGBM writes the leaf k as the child ~k.
-        for side, children in ((_LEFT, left), (_RIGHT, right)):
-            tests[:, side] = np.where(
-                children < 0, np.repeat(sizes, sizes) - children - 1, children
-            )
-        number_inputs, thresholds = _plan_numbers(inputs, cuts, kinds, planes, tests)
-        sets = [level_set for tree in trees for level_set in _level_sets(tree)]
-        nodes = np.flatnonzero(kinds & _IS_CATEGORICAL)
-        category_inputs, members = _plan_categories(nodes, inputs, sets, planes, tests)
-        planes[nodes] += len(number_inputs)
-        leaves = np.concatenate([tree["leaf_value"] for tree in trees]) / len(models)
+        kinds, cuts = (np.unique(part, return_inverse=True)[1] for part in (kinds, cuts))
+        _, first, tests = np.unique(
+            kinds * len(cuts) + cuts, return_index=True, return_inverse=True
+        )
+        numbers, categories = (
+            first[~nodes.is_categorical[first]],
+            first[nodes.is_categorical[first]],
+        )
         return cls(
             n_outputs,
-            np.array(number_inputs + category_inputs, np.int64),
-            np.array(thresholds).reshape(-1, 256),
-            np.array(members, np.uint8).reshape(-1, MAX_CODES + 1),
-            np.concatenate([[0], np.cumsum(sizes)]),
-            planes,
-            tests,
-            leaves.astype(np.float32),
+            nodes.inputs[first],
+            rounded[numbers],
+            nodes.null_goes_left[numbers],
+            nodes.left_codes[categories],
+            nodes.starts,
+            tests.astype(np.uint32),
+            nodes.children,
+            nodes.leaf_values,
         )
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """The raw scores (n, n_outputs) of float32 `inputs` (n, inputs)."""
         result = np.empty((len(inputs), self.n_outputs), np.float32)
-        for start in range(0, len(inputs), _BLOCK):
-            block = np.ascontiguousarray(inputs[start : start + _BLOCK].T)
-            n_rows = block.shape[1]
-            padded = n_rows + -n_rows % 128  # whole registers
-            planes = np.zeros((len(self.plane_inputs), padded), np.uint8)
-            codes, places = np.empty((2, padded), np.uint8)
-            sums = np.zeros((self.n_outputs, n_rows), np.float32)
-            _fill_planes(block, self.plane_inputs, self.thresholds, self.members, codes, planes)
-            nodes = self.node_starts, self.node_planes, self.node_tests
-            _add_trees(planes, *nodes, self.leaf_values, places, sums)
-            result[start : start + n_rows] = sums.T
+        tests = self.test_inputs, self.thresholds, self.null_goes_left, self.left_codes
+        nodes = self.node_starts, self.node_tests, self.children, self.leaf_values
+        _predict(np.require(inputs, np.float32, ["C", "W"]), tests, nodes, result)
         return result
 
 
-def _parse(block: str) -> Tree:
-    fields = dict(line.split("=") for line in block.partition("\n\n")[0].splitlines()[1:])
-    keys = "split_feature threshold decision_type left_child right_child leaf_value"
-    return {
-        key: np.array(fields.get(key, "").split(), dtype=np.float64)
-        for key in (*keys.split(), "cat_boundaries", "cat_threshold")
-    }
+_FourArrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def _level_sets(tree: Tree) -> list[int]:
-    """For each categorical node, the codes that go left, as the bits of a number."""
-    words, ends = (
-        tree[key].astype(np.int64).tolist() for key in ("cat_threshold", "cat_boundaries")
-    )
-    return [
-        sum(word << 32 * place for place, word in enumerate(words[ends[at] : ends[at + 1]]))
-        for at in tree["threshold"][tree["decision_type"] % 2 == _IS_CATEGORICAL].astype(int)
-    ]
-
-
-def _plan_numbers(
-    inputs: np.ndarray, cuts: np.ndarray, kinds: np.ndarray, planes: np.ndarray, tests: np.ndarray
-) -> tuple[list[int], list[np.ndarray]]:
-    """Fill in the numeric nodes. Gives each plane's input and thresholds."""
-    plane_inputs: list[int] = []
-    thresholds = []
-    is_number = kinds & _IS_CATEGORICAL == 0
-    # Where training had no null, LightGBM takes one for 0.
-    null_goes_left = np.where(kinds & _SAW_NULLS, kinds & _NULL_GOES_LEFT > 0, cuts >= 0)
-    for column in np.unique(inputs[is_number]):
-        nodes = np.flatnonzero(is_number & (inputs == column))
-        distinct, ranks = np.unique(cuts[nodes], return_inverse=True)
-        planes[nodes] = len(plane_inputs) + ranks // _RANKS
-        tests[nodes, _SHIFT], tests[nodes, _MASK] = null_goes_left[nodes], 255
-        tests[nodes, _LIMIT] = ranks % _RANKS + null_goes_left[nodes]
-        for start in range(0, len(distinct), _RANKS):
-            own = distinct[start : start + _RANKS]
-            thresholds.append(np.pad(own, (0, 256 - len(own)), constant_values=np.inf))
-            plane_inputs.append(column)
-    return plane_inputs, thresholds
-
-
-def _plan_categories(
-    nodes: np.ndarray, inputs: np.ndarray, sets: list[int], planes: np.ndarray, tests: np.ndarray
-) -> tuple[list[int], list[np.ndarray]]:
-    """Fill in the categorical nodes. Gives each plane's input, and its byte for each code."""
-    plane_inputs: list[int] = []
-    members = []
-    by_column: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for node, column, left in zip(nodes.tolist(), inputs[nodes].tolist(), sets, strict=True):
-        by_column[column][left].append(node)
-    for column, by_set in by_column.items():
-        for place, (left, alike) in enumerate(by_set.items()):
-            if place % 8 == 0:
-                plane_inputs.append(column)
-                members.append(np.zeros(MAX_CODES + 1, np.uint8))
-            bits = np.frombuffer(left.to_bytes(MAX_CODES // 8 + 1, "little"), np.uint8)
-            goes_left = np.unpackbits(bits, count=MAX_CODES + 1, bitorder="little")
-            members[-1] |= (1 - goes_left) << place % 8
-            planes[alike], tests[alike, _MASK] = len(members) - 1, 1 << place % 8
-    return plane_inputs, members
-
-
-@jit(_nrt=False)
-def _fill_planes(
-    block: np.ndarray,
-    plane_inputs: np.ndarray,
-    thresholds: np.ndarray,
-    members: np.ndarray,
-    codes: np.ndarray,
-    planes: np.ndarray,
+@jit
+def _predict(
+    inputs: np.ndarray, tests: _FourArrays, nodes: _FourArrays, result: np.ndarray
 ) -> None:
-    n_rows, n_number_planes = block.shape[1], len(thresholds)
-    for plane in range(n_number_planes):
-        first_step = 1
-        while thresholds[plane, 2 * first_step - 1] < np.inf:
-            first_step *= 2
-        for row in range(n_rows):
-            value = block[plane_inputs[plane], row]
-            rank, step = np.uint64(0), np.uint64(first_step)
-            while step:
-                rank += step * np.uint64(thresholds[plane, rank + step - np.uint64(1)] < value)
-                step >>= np.uint64(1)
-            planes[plane, row] = rank if value == value else np.uint64(_NULL)
-    for plane in range(n_number_planes, len(plane_inputs)):
-        column = plane_inputs[plane]
-        if plane == n_number_planes or column != plane_inputs[plane - 1]:
-            for row in range(n_rows):
-                codes[row] = block[column, row] if block[column, row] >= 0 else MAX_CODES
-        table = members[plane - n_number_planes]
-        for row in range(n_rows):
-            planes[plane, row] = table[codes[row]]
+    go_right = aligned_empty(len(tests[0]) * WORDS, np.int64)
+    sums = np.empty((result.shape[1], ROWS), np.float32)
+    for start in range(0, len(inputs), ROWS):
+        block = inputs[start : start + ROWS]
+        _make_tests(block, tests, go_right)
+        sums[:] = 0
+        _add_trees(go_right, nodes, len(block), sums)
+        for row in range(len(block)):
+            for output in range(len(sums)):
+                result[start + row, output] = sums[output, row]
 
 
-@jit(_nrt=False)
-def _add_trees(
-    planes: np.ndarray,
-    node_starts: np.ndarray,
-    node_planes: np.ndarray,
-    node_tests: np.ndarray,
-    leaf_values: np.ndarray,
-    places: np.ndarray,
-    sums: np.ndarray,
+@helper
+def _make_tests(block: np.ndarray, tests: _FourArrays, go_right: np.ndarray) -> None:
+    """Fill in each test's set. What it says of rows past the block's end is never read."""
+    inputs, thresholds, null_goes_left, left_codes = tests
+    values, n_numbers = aligned_empty(ROWS, np.float32), len(thresholds)
+    for test in range(n_numbers):
+        column, is_left = inputs[test], null_goes_left[test]
+        if test == 0 or column != inputs[test - 1] or is_left != null_goes_left[test - 1]:
+            for_null = -np.inf if is_left else np.inf
+            for row in range(len(block)):
+                values[row] = for_null if np.isnan(block[row, column]) else block[row, column]
+        for word in range(WORDS):
+            go_right[test * WORDS + word] = rows_above(values, word * WORD_ROWS, thresholds[test])
+    have_code = aligned_empty(MAX_CODES * WORDS, np.int64)
+    for test in range(n_numbers, len(inputs)):
+        if test == n_numbers or inputs[test] != inputs[test - 1]:
+            have_code[:] = 0
+            for row in range(len(block)):
+                code = block[row, inputs[test]]
+                if code >= 0:
+                    have_code[int(code) * WORDS + row // WORD_ROWS] |= 1 << row % WORD_ROWS
+        rows, codes = splat(EVERY_ROW), left_codes[test - n_numbers]
+        while codes:
+            rows = rows ^ load(have_code, lowest_bit(codes) * WORDS)
+            codes &= codes - 1
+        store(go_right, test * WORDS, rows)
+
+
+@helper
+def _add_trees(go_right: np.ndarray, nodes: _FourArrays, n_rows: int, sums: np.ndarray) -> None:
+    starts, tests, children, leaf_values = nodes
+    reach = aligned_empty(2 * MAX_LEAVES * WORDS, np.int64)
+    bits, leaves = aligned_empty(NUMBER_BITS * WORDS, np.int64), np.empty(ROWS, np.uint8)
+    for tree in range(len(starts) - 1):
+        first, n_nodes = np.uintp(starts[tree]), starts[tree + 1] - starts[tree]
+        store(reach, 0, splat(EVERY_ROW))
+        for place in range(n_nodes):  # parents first
+            here, node = load(reach, place * WORDS), first + np.uintp(place)
+            right = here & load(go_right, tests[node] * WORDS)
+            store(reach, children[node, 0] * WORDS, here ^ right)
+            store(reach, children[node, 1] * WORDS, right)
+        _number_leaves(reach, n_nodes * WORDS, n_nodes + 1, bits, leaves)
+        own, output = first + np.uintp(tree), tree % len(sums)
+        for row in range(n_rows):
+            sums[output, row] += leaf_values[own + leaves[row]]
+
+
+@inlined
+def _number_leaves(
+    reach: np.ndarray, start: int, count: int, bits: np.ndarray, leaves: np.ndarray
 ) -> None:
-    for tree in range(len(node_starts) - 1):
-        first, end = node_starts[tree], node_starts[tree + 1]
-        for row in range(len(places)):
-            places[row] = 0
-        for node in range(first, end):
-            plane, here = planes[node_planes[node]], np.uint8(node - first)
-            shift, mask = node_tests[node, _SHIFT], node_tests[node, _MASK]
-            limit, left = node_tests[node, _LIMIT], node_tests[node, _LEFT]
-            right = node_tests[node, _RIGHT]
-            for row in range(len(places)):
-                child = right if np.uint8(np.uint8(plane[row] + shift) & mask) > limit else left
-                # Children have higher numbers than their parent. A maximum keeps the store plain.
-                places[row] = max(places[row], child if places[row] == here else np.uint8(0))
-        leaves, output = np.uint64(first + tree), sums[tree % len(sums)]
-        n_nodes = np.uint64(end - first)
-        for row in range(len(output)):
-            output[row] += leaf_values[leaves + places[row] - n_nodes]
+    """From the sets of `count` leaves, which it overwrites, fill in each row's leaf. Its lowest bit
+    is set in the odd leaves, and pairs of leaves then give the next bit in the same way."""
+    for bit in range(NUMBER_BITS):
+        have_bit = splat(NO_ROW)
+        store(reach, start + count * WORDS, have_bit)
+        count = (count + 1) // 2 if count > 1 else 0
+        for pair in range(count):
+            odd = load(reach, start + (2 * pair + 1) * WORDS)
+            store(reach, start + pair * WORDS, odd | load(reach, start + 2 * pair * WORDS))
+            have_bit = have_bit | odd
+        store(bits, bit * WORDS, have_bit)
+    for word in range(WORDS):
+        write_numbers(leaves, word * WORD_ROWS, bits, word)

@@ -9,6 +9,7 @@ from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
 
 LEAF = -1
+_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -93,22 +94,26 @@ def _add_votes(
     rows: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    """Eight rows descend each tree in step, so that their waits for memory overlap."""
-    nodes = np.empty(8, np.uint32)
+    """A block of rows descends each tree in step, so that their waits for memory overlap."""
+    nodes, moving = np.empty(_BLOCK_ROWS, np.uint32), np.empty(_BLOCK_ROWS, np.uint32)
     for root in roots:
-        for first in range(0, len(rows), 8):
-            count = min(8, len(rows) - first)
-            nodes[:] = root
-            moving = True
-            while moving:
-                moving = False
-                for k in range(count):
+        for first in range(0, len(rows), _BLOCK_ROWS):
+            count = n_moving = min(_BLOCK_ROWS, len(rows) - first)
+            for k in range(count):
+                nodes[k], moving[k] = root, k
+            while n_moving:
+                n_before, n_moving = n_moving, 0
+                for place in range(n_before):
+                    k = moving[place]
                     node = nodes[k]
                     column = columns[node]
-                    value = scaled[np.uint64(rows[first + k]), np.uint32(max(column, 0))]
+                    value = scaled[np.uint64(rows[np.uintp(first + k)]), np.uint32(max(column, 0))]
                     child = children[node, np.uint32(value > thresholds[node])]
-                    nodes[k] = node if column == LEAF else np.uint32(child)
-                    moving |= column != LEAF
+                    nodes[k], moving[np.uintp(n_moving)] = (
+                        node if column == LEAF else np.uint32(child),
+                        k,
+                    )
+                    n_moving += column != LEAF
             for k in range(count):
                 for entry in range(children[nodes[k], 0], children[nodes[k], 1]):
                     votes[rows[first + k], leaf_classes[entry]] += leaf_shares[entry]
