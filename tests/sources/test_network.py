@@ -13,6 +13,7 @@ from cautious.columns.schema import Schema
 from cautious.sources import ensemble, source
 from cautious.sources.network import descent
 from cautious.sources.network import source as network
+from cautious.sources.network.inputs import NetworkInputs
 from cautious.sources.network.perceptron import Perceptron
 from cautious.sources.source import Scores, validation_rows
 from cautious.sources.trees.forests import ForestSource
@@ -116,3 +117,15 @@ def test_a_model_with_a_network_is_stored_whole(all_tables_are_large, tmp_path):
     model.save(tmp_path)
     again = PreorderClassifier.load(tmp_path)
     np.testing.assert_array_equal(again.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_component_shows_the_small_difference_of_columns_that_move_together():
+    rng = np.random.default_rng(0)
+    size, difference, other = rng.normal(size=(3, 2000))
+    X = np.column_stack([size + 0.01 * difference, size - 0.01 * difference, other, 3 * other])
+    X[0, 0] = 1e3  # a stray row must not set the directions
+    inputs = NetworkInputs.fit(TrainingSet(Schema.of_array(4), Rows(X), np.arange(2), X[:, 0] > 0))
+    found = inputs.apply(X)[:, -len(inputs.components.centres) :]
+    assert found.shape[1] == 3  # the last column only repeats another
+    assert abs(np.corrcoef(found[:, 0], difference)[0, 1]) > 0.95
+    assert found[:, 0].std() == pytest.approx(0.5, abs=0.06)

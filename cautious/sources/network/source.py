@@ -7,54 +7,18 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..._native.executor import Executor
-from ..._native.jit import jit
-from ..._native.named_arrays import NamedArrays, stored
+from ..._native.named_arrays import stored
 from ...columns.rows import Rows
 from ...training.training_set import TrainingSet
 from ..source import LARGE, Scores, Source, floored_log_softmax, validation_rows
-from ..standardising import Standardiser
 from .descent import descend, layer_sizes
+from .inputs import NetworkInputs
 from .perceptron import Perceptron
 
-# Each number also gets so many ramps, between its quantiles, unless that makes too many in all.
-RAMPS, MAX_RAMPS_IN_ALL = 12, 240
 # Rows × weights × epochs, which is the work of a fit
 MAX_WORK, MIN_EPOCHS, MAX_EPOCHS = 1e11, 4, 30
 # It stops once this many epochs have not lowered the validation loss by this share.
 PATIENCE, MIN_GAIN = 2, 0.0005
-_SAMPLE_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class NetworkInputs(NamedArrays):
-    """The standardised columns, then the ramps (Gorishniy et al. 2022), all less their means."""
-
-    standardiser: Standardiser = stored("standardiser")
-    ramp_columns: np.ndarray = stored("ramp_columns")
-    ramps: np.ndarray = stored("ramps")  # float32 (2, ramps): where each starts, and its slope
-    means: np.ndarray = stored("means")
-
-    @classmethod
-    def fit(cls, training: TrainingSet) -> Self:
-        standardiser = Standardiser.fit(training.schema, training.values)
-        sample = training.values[:: len(training.codes) // _SAMPLE_ROWS + 1]
-        numbers = standardiser.apply(sample, np.float32)[:, : len(standardiser.numbers)]
-        varied = [at for at, column in enumerate(numbers.T) if len(np.unique(column)) > 2]
-        shares = np.linspace(0, 1, min(RAMPS, MAX_RAMPS_IN_ALL // max(len(varied), 1)) + 1)
-        columns, ramps = [], [np.empty((2, 0))]
-        for at in varied:
-            edges = np.unique(np.quantile(numbers[:, at], shares).round(5))
-            if len(edges) > 2:
-                columns += [at] * (len(edges) - 1)
-                ramps.append(np.array([edges[:-1], 1 / np.diff(edges)]))
-        parts = standardiser, np.array(columns, np.int64), np.hstack(ramps, dtype=np.float32)
-        plain = cls(*parts, np.zeros(standardiser.width + len(columns), np.float32))
-        return cls(*parts, plain.apply(sample).mean(axis=0))
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        """float32 (n, inputs)."""
-        columns = self.standardiser.apply(values, np.float32)
-        return _with_ramps(columns, self.ramp_columns, self.ramps, self.means)
 
 
 @dataclass(frozen=True)
@@ -108,19 +72,3 @@ def _fit_network(table: TrainingSet, inputs: NetworkInputs) -> tuple[Perceptron,
 
 def _class_scores(network: Perceptron, inputs: np.ndarray, n_classes: int) -> np.ndarray:
     return floored_log_softmax(network.outputs(inputs)[:, :n_classes])[:, :, None]
-
-
-@jit
-def _with_ramps(
-    columns: np.ndarray, ramp_columns: np.ndarray, ramps: np.ndarray, means: np.ndarray
-) -> np.ndarray:
-    inputs, width = np.empty((len(columns), len(means)), np.float32), columns.shape[1]
-    for row in range(len(columns)):
-        for at in range(width):
-            inputs[row, at] = np.float32(0.5) * columns[row, at] - means[at]
-        for at in range(len(ramp_columns)):
-            height = (columns[row, ramp_columns[at]] - ramps[0, at]) * ramps[1, at]
-            inputs[row, width + at] = (
-                min(max(height, np.float32(0)), np.float32(1)) - means[width + at]
-            )
-    return inputs
