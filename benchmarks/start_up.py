@@ -1,22 +1,25 @@
 """A small night by the clock, start of Python included, against a script that does the least.
 
-    python -m benchmarks.start_up [--command PATH] [--repeats N]
+    python -m benchmarks.start_up [--baseline PATH] [--repeats N]
 
 The night has 1,000 of the tutorial's tickets. The script reads them with pandas, loads a fitted
 scikit-learn pipeline, predicts and writes Parquet. After a warm-up that fills every cache, the
-commands take turns, and each one's best time counts. `--command` times another installation.
+commands take turns, and each one's best time counts. `--baseline` is the `cautious` command of
+another installation, which then takes its turns too.
 """
 
 import argparse
 import os
 import pickle
-import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -41,19 +44,12 @@ COMMANDS = (
 )
 
 
-def seconds(folder: Path, *command: object) -> tuple[float, float]:
-    """By the clock, and of CPU time."""
+def seconds(folder: Path, *command: object) -> float:
     # An installed package has its bytecode, so the warm-up may write it.
     environment = {**os.environ, "PREFECT_API_URL": "", "PYTHONDONTWRITEBYTECODE": ""}
-
-    def now() -> tuple[float, float]:
-        return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = now()
-    arguments = list(map(str, command))
+    started, arguments = time.perf_counter(), list(map(str, command))
     subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
-    after = now()
-    return after[0] - before[0], after[1] - before[1]
+    return time.perf_counter() - started
 
 
 def prepare(folder: Path, cautious: Path) -> None:
@@ -70,20 +66,25 @@ def prepare(folder: Path, cautious: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--command", type=Path, default=Path(sys.executable).with_name("cautious"))
+    parser.add_argument("--baseline", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    cautious, times = options.command.absolute(), dict[str, list[tuple[float, float]]]()
-    with tempfile.TemporaryDirectory() as name:
-        prepare(folder := Path(name), cautious)
+    sides = [Path(sys.executable).with_name("cautious")]
+    sides += [options.baseline.absolute()] if options.baseline else []
+    times = defaultdict[str, list[list[float]]](list)
+    with ExitStack() as stack:
+        folders = {one: Path(stack.enter_context(tempfile.TemporaryDirectory())) for one in sides}
+        for cautious, folder in folders.items():
+            prepare(folder, cautious)
         for turn in range(options.repeats + 1):
-            times.setdefault("the script", []).append(seconds(folder, sys.executable, "-c", SCRIPT))
+            times["the script"].append([seconds(folders[sides[0]], sys.executable, "-c", SCRIPT)])
             for command in (line.format(turn=turn).split() for line in COMMANDS):
-                times.setdefault(command[0], []).append(seconds(folder, cautious, *command))
-    best = {work: [min(each) for each in zip(*own[1:], strict=True)] for work, own in times.items()}
-    print_header("work", "seconds", "against the script", "CPU seconds")
-    for work, (clock, cpu) in best.items():
-        print_row(work, f"{clock:.2f}", f"{clock / best['the script'][0]:.2f}", f"{cpu:.2f}")
+                times[command[0]].append([seconds(folders[one], one, *command) for one in sides])
+    best = {work: np.min(own[1:], axis=0) for work, own in times.items()}
+    print_header("work", "seconds", "against the script", "against the baseline")
+    for work, (own, *others) in best.items():
+        against = "".join(f"{own / other:.2f} ({other:.2f} s)" for other in others)
+        print_row(work, f"{own:.2f}", f"{own / best['the script'][0]:.2f}", against)
 
 
 if __name__ == "__main__":
