@@ -6,7 +6,7 @@ import os
 import site
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from .._native.executor import Item, Result
@@ -130,6 +130,18 @@ class Cluster:
 
             self._session = Session(*self._choice)
         return self._session
+
+
+def in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
+    """Those of `as_completed`. Sums of floats depend on their order, which must not depend on the
+    cluster."""
+    early: dict[int, Result] = {}
+    due = 0
+    for index, result in results:
+        early[index] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
 
 
 def _configured_scheduler() -> str | None:

@@ -1,4 +1,4 @@
-"""Feeding tasks to a Dask client, a few at a time, through the loss of workers."""
+"""Feeding tasks to a Dask client, a few for each thread, through the loss of workers."""
 
 import time
 import uuid
@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker
 
 from .._native.executor import Item, Result
 from ..storage.formats import package_version
@@ -19,6 +19,9 @@ from .tasks import Box, run_task
 # More than two a thread, or Dask would assign them all at once instead of queueing them.
 _TASKS_PER_THREAD = 4
 _SECONDS_BETWEEN_CHECKS = 2.0
+# A request costs the driver and the scheduler about the same for one task as for many. So results
+# are fetched, and their places refilled, once there is one for so many threads, or after so long.
+_THREADS_PER_RESULT, _SECONDS_FOR_A_BATCH = 2, 1.0
 # Long tasks are polled less often, since on a small machine each poll takes time from a worker.
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.003, 0.05, 1.2
 _SECONDS_FOR_A_TRANSFER = 600
@@ -42,10 +45,9 @@ def dispatch(
     name = "cautious-" + getattr(function, "__name__", "task").strip("_<>")
     waiting = deque(range(first, len(items)))
     running: dict[Future, int] = {}
-    completed = as_completed(loop=client.loop)
     sent: Future | None = None
     stalled: set[str] = set()
-    sends_in_vain, next_check, pause = 0, 0.0, _SHORTEST_PAUSE
+    sends_in_vain, next_check, next_fetch, pause = 0, 0.0, 0.0, _SHORTEST_PAUSE
 
     def take_back(futures: Iterable[Future]) -> None:
         for future in sorted(futures, key=running.__getitem__, reverse=True):
@@ -54,9 +56,10 @@ def dispatch(
 
     try:
         while waiting or running:
-            if sent is None or (time.monotonic() >= next_check and not completed.has_ready()):
+            done = [future for future in running if future.done()]
+            if sent is None or (time.monotonic() >= next_check and not done):
                 capacity, next_check = await_workers(), time.monotonic() + _SECONDS_BETWEEN_CHECKS
-                window = _TASKS_PER_THREAD * sum(capacity.threads.values())
+                n_threads = sum(capacity.threads.values())
                 # Twice in a row, since a worker's report may be older than its task.
                 take_back(_assigned_to(client, stalled & capacity.stalled, running))
                 stalled = capacity.stalled
@@ -65,25 +68,25 @@ def dispatch(
                     raise _workers_keep_dying()
                 if (sent := _send(client, shared, capacity.threads)) is None:
                     continue
-            while waiting and len(running) < window:
-                call = Box(cloudpickle.dumps((function, items[waiting[0]])))
-                key = f"{name}-{uuid.uuid4().hex}"
+            room = min(_TASKS_PER_THREAD * n_threads - len(running), len(waiting))
+            if indexes := [waiting.popleft() for _ in range(room)]:
+                calls = [Box(cloudpickle.dumps((function, items[index]))) for index in indexes]
                 try:
-                    future = client.submit(run_task, sent, call, package_version(), key=key)
+                    running.update(zip(_submit(client, name, sent, calls), indexes, strict=True))
                 except Exception:  # Dask has no class for a closed client
                     await_workers()
                     raise
-                running[future] = waiting.popleft()
-                completed.add(future)
-            if not completed.has_ready():  # `next` would wait for ever on a cluster that is gone
-                time.sleep(pause)
+            is_full = len(done) >= min(n_threads // _THREADS_PER_RESULT, len(running))
+            if not (done and (is_full or time.monotonic() >= next_fetch)):
+                time.sleep(pause)  # Dask's own waits would never end on a cluster that is gone.
                 pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE)
-            elif (future := next(completed)) in running:
-                if (result := _fetch(future)) is None:
-                    take_back(running)
-                    sent = None
-                else:
-                    sends_in_vain, pause = 0, _SHORTEST_PAUSE
+            elif (results := _fetch(client, done)) is None:
+                take_back(running)
+                sent = None
+            else:
+                sends_in_vain, pause = 0, _SHORTEST_PAUSE
+                next_fetch = time.monotonic() + _SECONDS_FOR_A_BATCH
+                for future, result in zip(done, results, strict=True):
                     yield running.pop(future), result.value
     finally:
         take_back(running)
@@ -117,16 +120,22 @@ def _send(client: Client, shared: Any, workers: Iterable[str]) -> Future | None:
     return sent
 
 
-def _fetch(future: Future) -> Box | None:
-    """The task's result, or None if the cluster dropped it. The task's own error is raised."""
+def _submit(client: Client, name: str, sent: Future, calls: list[Box]) -> list[Future]:
+    keys = [f"{name}-{uuid.uuid4().hex}" for _ in calls]
+    versions = [package_version()] * len(calls)
+    return client.map(run_task, [sent] * len(calls), calls, versions, key=keys)
+
+
+def _fetch(client: Client, futures: list[Future]) -> list[Box] | None:
+    """The tasks' results, or None if the cluster dropped one. A task's own error is raised."""
     try:
-        return future.result(timeout=_SECONDS_FOR_A_TRANSFER)
+        return client.sync(client.gather, futures, callback_timeout=_SECONDS_FOR_A_TRANSFER)
     except KilledWorker:
         raise _workers_keep_dying() from None
     except CancelledError:
         return None
     except OSError:
-        if future.status == "error":
+        if any(future.status == "error" for future in futures):
             raise
         return None
 

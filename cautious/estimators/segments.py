@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..columns.rows import Rows
 from ..model.fitted import Model
-from ..nights.segments import Segments
+from ..nights.segments import Segments, count_values
 
 
 def segment_frame(
@@ -18,6 +18,7 @@ def segment_frame(
     classes = pa.array(model.classes)
     values = {f"by {name}": pa.array(own.astype("string"), pa.string()) for name, own in by.items()}
     table = pa.table(values | model.decide(rows, "sets").columns(classes))
-    segments = Segments(dict(zip(by, values, strict=True)), [table])
+    names = dict(zip(by, values, strict=True))
+    segments = Segments(names, [count_values(names, [table])])
     segments.add(table, truth, classes)
     return segments.table(model.promise).to_pandas()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from ..cluster.connection import Cluster, in_order
 from ..decisions.audit import draws
 from ..decisions.past_nights import sample_rows, sample_share
 from ..drift.tally import NightTally, merge_tallies, tally_piece
@@ -25,9 +26,6 @@ from ..storage.row_tables import (
 )
 from ..storage.workspace import Workspace
 from .answers import Assignment
-
-if TYPE_CHECKING:
-    from ..cluster.connection import Cluster
 
 CSV_NAME = "predictions.csv"
 OUTCOMES = "outcomes"
@@ -61,7 +59,7 @@ class Outcome(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
 
 
 def score_pieces(
-    cluster: "Cluster", assignment: Assignment, plan: Plan, limits: Limits
+    cluster: Cluster, assignment: Assignment, plan: Plan, limits: Limits
 ) -> tuple[Outcome, int]:
     """The outcome of all pieces, and how many of their rows no earlier attempt had scored."""
     digits = max(6, len(str(len(plan.pieces))))
@@ -72,7 +70,8 @@ def score_pieces(
         say(f"Reusing {len(pieces) - len(to_do):,} of {len(pieces):,} pieces")
     total: Outcome | None = None
     with progress("Scoring rows", plan.n_rows) as advance:
-        for outcome in _in_order(cluster.as_completed(score_piece, assignment, pieces), advance):
+        arrivals = _advancing(cluster.as_completed(score_piece, assignment, pieces), advance)
+        for outcome in in_order(arrivals):
             if total is None:
                 total = outcome
             else:
@@ -105,16 +104,13 @@ def _notes(assignment: Assignment) -> Location:
     return assignment.work.note(f"{OUTCOMES}/withheld" if assignment.faults else OUTCOMES)
 
 
-def _in_order(outcomes: Iterable[tuple[int, Outcome]], advance: Advance) -> Iterator[Outcome]:
-    """Sums of floats depend on their order, which must not depend on the cluster."""
-    early: dict[int, Outcome] = {}
-    due = 0
+def _advancing(
+    outcomes: Iterable[tuple[int, Outcome]], advance: Advance
+) -> Iterator[tuple[int, Outcome]]:
+    """Rows count as they arrive, or one slow piece would hold the bar still."""
     for index, outcome in outcomes:
-        advance(outcome.n_rows)  # at once, or one slow piece would hold the bar still
-        early[index] = outcome
-        while due in early:
-            yield early.pop(due)
-            due += 1
+        advance(outcome.n_rows)
+        yield index, outcome
 
 
 def _earlier_outcome(note: Location, work: Workspace) -> Outcome | None:

@@ -302,7 +302,7 @@ class ScoringRun:
         measures = self._earlier.measure(outcome.totals, stamp.model_id, model.promise, followed)
         classes = assignment.request.classes
         parts = sorted(name for name in outcome.files if name.startswith("predictions/"))
-        segments = segments_table(assignment, parts)
+        segments = segments_table(self._cluster, assignment, parts)
         tables = NightTables.of(summary, outcome.totals, classes, stamp, measures, segments)
         rows = np.frombuffer(outcome.sample, sample_type(len(classes)))
         write_sample(work.staged(SAMPLE_FILE), PastNight(rows, summary["n_rows"], model.promise))

@@ -21,7 +21,7 @@ from ..io.options import TextOptions
 from ..metrics import row_utility
 from ..nights.measures import NightMeasures
 from ..nights.new_classes import advice
-from ..nights.segments import Segments, shortfalls
+from ..nights.segments import Segments, count_values, shortfalls
 from ..nights.summaries import Summary, summary_row
 from ..nights.totals import OF_ANOTHER_TYPE, Totals, membership
 from ..progress import progress
@@ -162,7 +162,8 @@ def _stage_rows(
     groups = result.night.facts.class_table.groups(classes)  # those that the night answered with
     n_changed, heirs = 0, class_table.heirs(classes)
     by = {name: str(result.column(name)) for name in result.manifest.options.by}
-    segments = Segments(by, result.read("predictions", list({*by.values()}))) if by else None
+    by_values = result.read("predictions", list({*by.values()})) if by else ()
+    segments = Segments(by, [count_values(by, by_values)]) if by else None
     columns = list(dict.fromkeys(["row_id", *own_label, *by.values(), *result.answer_columns]))
     has_sample = SAMPLE_FILE in result.manifest.files
     sample = read_sample(result.out / SAMPLE_FILE) if has_sample else None

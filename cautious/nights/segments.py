@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,24 +42,40 @@ class SegmentKey(NamedTuple):
     value: str | None  # None for an empty cell
 
 
+ValueCounts = dict[str, Counter[str | None]]
+
+
+def count_values(by: Mapping[str, str], tables: Iterable[pa.Table]) -> ValueCounts:
+    """The rows of the commonest values, for each of the user's names in `by`."""
+
+    def counted_in(column: pa.ChunkedArray) -> Counter[str | None]:
+        values, counts = (part.to_pylist() for part in _values(column).value_counts().flatten())
+        return Counter(dict(zip(values, counts, strict=True)))
+
+    return _summed(by, ({name: counted_in(table[by[name]]) for name in by} for table in tables))
+
+
+def _summed(names: Iterable[str], parts: Iterable[ValueCounts]) -> ValueCounts:
+    total = {name: Counter[str | None]() for name in names}
+    for part in parts:
+        for name, own in total.items():
+            own.update(part[name])
+            total[name] = Counter(dict(own.most_common(_COUNTED_VALUES)))
+    return total
+
+
 class Segments:
     """Totals for the commonest values of each column, and for all its others together.
 
-    `by` gives, for each of the user's names, that of its column in `predictions`. The commonest
-    values are taken from `tables`, which have these columns.
+    `by` gives, for each of the user's names, that of its column in `predictions`. The `counts`
+    of the night's parts say which values are the commonest.
     """
 
-    def __init__(self, by: Mapping[str, str], tables: Iterable[pa.Table]) -> None:
+    def __init__(self, by: Mapping[str, str], counts: Iterable[ValueCounts]) -> None:
         self._by, self._totals = by, dict[SegmentKey, Totals]()
-        counts = {name: Counter[str | None]() for name in by}
-        for table in tables:
-            for name, own in counts.items():
-                found = _values(table[by[name]]).value_counts()
-                own.update(dict(zip(*(part.to_pylist() for part in found.flatten()), strict=True)))
-                counts[name] = Counter(dict(own.most_common(_COUNTED_VALUES)))
         self._kept = {
             name: [value for value, _ in own.most_common(MAX_VALUES)]
-            for name, own in counts.items()
+            for name, own in _summed(by, counts).items()
         }
 
     def add(
@@ -80,8 +96,16 @@ class Segments:
                 totals = Totals.of(
                     predictions.take(rows), truth[rows], classes, costs, None, groups
                 )
-                if self._totals.setdefault(key, totals) is not totals:
-                    self._totals[key].add(totals)
+                self._add(key, totals)
+
+    def merge(self, other: Self) -> None:
+        """Add what a copy of this was given."""
+        for key, totals in other._totals.items():
+            self._add(key, totals)
+
+    def _add(self, key: SegmentKey, totals: Totals) -> None:
+        if self._totals.setdefault(key, totals) is not totals:
+            self._totals[key].add(totals)
 
     def table(self, promise: float | None) -> pa.Table:
         """For each column, its values by their number of rows."""

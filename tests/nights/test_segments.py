@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cautious.nights.segments import Segments
+from cautious.nights.segments import Segments, count_values
 
 
 @pytest.mark.parametrize("promise", [None, 0.8])
@@ -13,7 +13,7 @@ def test_chance_alone_seldom_makes_a_segment_fall_short(promise):
     for _ in range(60):
         sites = {"site": rng.integers(10, size=n_rows)}
         table = pa.table(sites | {name: [cell] * n_rows for name, cell in answers.items()})
-        segments = Segments({"site": "site"}, [table])
+        segments = Segments({"site": "site"}, [count_values({"site": "site"}, [table])])
         segments.add(table, (rng.random(n_rows) > 0.8).astype(int), classes)
         alarms += any(segments.table(promise)["falls_short"].to_pylist())
     assert alarms <= 6
