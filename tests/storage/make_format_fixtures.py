@@ -15,7 +15,9 @@ import pandas as pd
 
 from cautious import PreorderClassifier, jobs
 from cautious.cluster.connection import Cluster
-from cautious.sources import blend
+from cautious.sources import blend, source
+from cautious.sources.network import descent
+from cautious.sources.network import source as network
 from cautious.sources.trees import boosting, forests
 from cautious.storage.models import MODEL_FORMAT
 
@@ -59,18 +61,22 @@ def answers(model, rows):
 
 
 def write_every_source(folder, night):
-    """Two small models that between them hold every source but the encoder, which is too large."""
+    """Small models that between them hold nearly every source. The encoder is too large."""
     rows = make_rows(200, seed=2)
     rows = pd.concat([rows, rows[:5]])
     tables = {"every_source": rows.drop(columns="kind"), "categories": rows[["soil"]]}
+    tables["network"] = rows[["height", "width", "soil"]]
     found = {}
     with (
         patch.multiple(boosting, MIN_ROWS=100, MAX_ROUNDS=4),
         patch.object(forests, "TREES", 10),
+        patch.multiple(descent, HIDDEN=(16, 16), BATCH_ROWS=32),
         patch.multiple(blend, MIN_GAIN=-np.inf, MIN_SHARE_GAINED=-np.inf, WEIGHT_PENALTY=100.0),
     ):
         for name, table in tables.items():
-            model = PreorderClassifier().fit(table, rows["kind"])
+            large = 100 if name == "network" else source.LARGE
+            with patch.object(source, "LARGE", large), patch.object(network, "LARGE", large):
+                model = PreorderClassifier().fit(table, rows["kind"])
             model.save(folder / name)
             found[name] = answers(model, night)
     return found

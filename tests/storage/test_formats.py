@@ -51,6 +51,7 @@ def edit_json(file, change):
         (3, "tuned"),
         (3, "every_source"),
         (3, "categories"),
+        (3, "network"),
     ],
 )
 def test_a_stored_model_gives_its_stored_answers(number, name):
