@@ -9,6 +9,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,23 +30,30 @@ ACCURACY, N_TRIALS = 0.9, 200
 N_FITTED, N_CALIBRATING = 15_000, 3_000
 
 
+class Answers(NamedTuple):
+    probabilities: np.ndarray
+    can_go: np.ndarray  # false for the rows that may never be accepted
+
+
 def trials(
-    probabilities: np.ndarray, can_go: np.ndarray, truth: np.ndarray, groups: Groups
+    by_class: Answers, by_group: Answers, truth: np.ndarray, groups: Groups
 ) -> Iterator[tuple[float, float, bool, bool]]:
     """For random calibration rows, the shares of the other rows that `accept` and `accept_group`
     take, and whether each promise holds on those."""
-    own, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    chosen, summed = best_groups(probabilities, groups)
+    own = np.where(by_class.can_go, by_class.probabilities.max(axis=1), -1)
+    is_right = by_class.probabilities.argmax(axis=1) == truth
+    chosen, summed = best_groups(by_group.probabilities, groups)
     is_in_group = (truth >= 0) & (groups.codes[truth] == chosen)
     for seed in range(N_TRIALS):
-        rows, night = np.split(np.random.default_rng(seed).permutation(len(truth)), [N_CALIBRATING])
-        rows = rows[can_go[rows]]
+        held, night = np.split(np.random.default_rng(seed).permutation(len(truth)), [N_CALIBRATING])
+        rows = held[by_class.can_go[held]]
         rows = rows[np.argsort(-own[rows])]
         threshold = Acceptance(own[rows], is_right[rows], N_CALIBRATING).threshold(ACCURACY)
-        calibration = GroupCalibration(probabilities[rows].astype("f2"), truth[rows], own[rows])
-        for_groups = calibration.acceptance(groups, threshold).threshold(ACCURACY)
-        first = night[can_go[night] & (own[night] >= threshold)]
-        second = night[can_go[night] & (own[night] < threshold) & (summed[night] >= for_groups)]
+        rows = held[by_group.can_go[held]]
+        kept = GroupCalibration(by_group.probabilities[rows].astype("f2"), truth[rows], own[rows])
+        for_groups = kept.acceptance(groups, threshold).threshold(ACCURACY)
+        first, left = night[own[night] >= threshold], night[own[night] < threshold]
+        second = left[by_group.can_go[left] & (summed[left] >= for_groups)]
         yield (
             len(first) / len(night),
             len(second) / len(night),
@@ -57,17 +65,21 @@ def trials(
 def measure_groups(file: Path) -> None:
     table = pd.read_parquet(file).sample(frac=1, random_state=0).reset_index(drop=True)
     labels = table.pop("label").to_numpy()
-    train, rest = table[:N_FITTED], table[N_FITTED:]
-    for name, model in (("ours", PreorderClassifier()), ("peer", Peer())):
-        classes = model.fit(train, labels[:N_FITTED]).classes_
-        groups = Groups(*np.unique([one.split("/")[0] for one in classes], return_inverse=True))
-        can_go = np.ones(len(rest), bool)
-        if name == "ours":
-            can_go = (model.predict_frame(rest)["reason"] != "epistemic").to_numpy()
-        truth = class_codes(labels[N_FITTED:], classes)
-        found = np.mean(list(trials(model.predict_proba(rest), can_go, truth, groups)), axis=0)
+    train, rest = (table[:N_FITTED], labels[:N_FITTED]), table[N_FITTED:]
+    model, peer = PreorderClassifier().fit(*train), Peer().fit(*train)
+    assert list(model.classes_) == list(peer.classes_)
+    is_known = (model.predict_frame(rest)["reason"] != "epistemic").to_numpy()
+    answers = {
+        "ours": Answers(model.predict_proba(rest), is_known),
+        "peer": Answers(peer.predict_proba(rest), np.ones(len(rest), bool)),
+    }
+    groups = Groups(*np.unique([one.split("/")[0] for one in model.classes_], return_inverse=True))
+    truth = class_codes(labels[N_FITTED:], model.classes_)
+    # What `accept_group` can take depends on what `accept` has left, hence the middle pair.
+    for names in (("ours", "ours"), ("ours", "peer"), ("peer", "peer")):
+        found = np.mean(list(trials(*(answers[name] for name in names), truth, groups)), axis=0)
         shares = (*found[:2], found[:2].sum(), *found[2:])
-        print_row(file.stem, name, *(f"{share:.1%}" for share in shares))
+        print_row(file.stem, *names, *(f"{share:.1%}" for share in shares))
 
 
 def measure_grades(folder: Path, name: str) -> None:
@@ -91,8 +103,8 @@ def main() -> None:
     warnings.simplefilter("ignore", CautiousWarning)
     with one_thread():
         if given.only != "grades":
-            shares = "accept", "accept_group", "either"
-            print_header("table", "model", *shares, "accept holds", "accept_group holds")
+            shares = "accept", "accept_group", "either", "accept holds", "accept_group holds"
+            print_header("table", "classes by", "groups by", *shares)
             for name in ("kernel_patches", "portal_rodents"):
                 measure_groups(given.dated / f"{name}.parquet")
         if given.only != "groups":

@@ -1,9 +1,9 @@
 """How precise `--suspects` is with 5% of the labels flipped, against cleanlab on the peer.
 
-    uv run --with cleanlab python -m benchmarks.suspects FOLDER [--rows N]
+    uv run --with cleanlab python -m benchmarks.suspects FOLDER [--rows N] [--seeds N]
 
-Each list is cut at the number of flipped labels. cleanlab gets the peer's held-out probabilities,
-and counts with the best of its rankings.
+Each seed flips other labels, and each list is cut at their number. cleanlab gets the peer's
+held-out probabilities, and counts with the ranking that does best over the seeds.
 """
 
 import warnings
@@ -11,6 +11,7 @@ from importlib import import_module
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 from sklearn.model_selection import KFold
 
 from cautious._native.executor import in_process
@@ -39,24 +40,31 @@ def cleanlab_lists(frame: pd.DataFrame, codes: np.ndarray) -> list[np.ndarray]:
     ]
 
 
+def precisions(frame: pd.DataFrame, labels: np.ndarray, seed: int) -> list[float]:
+    """Ours, and then that of each of cleanlab's lists."""
+    random, (classes, codes) = np.random.default_rng(seed), np.unique(labels, return_inverse=True)
+    flipped = random.permutation(len(codes))[: round(FLIPPED_SHARE * len(codes))]
+    codes[flipped] += random.integers(1, len(classes), len(flipped))
+    codes %= len(classes)
+    table = TrainingSet(*learn_frame(frame), classes, codes)
+    lists = [find_suspects(table, Settings(), in_process).positions, *cleanlab_lists(frame, codes)]
+    return [np.isin(flipped, one[: len(flipped)]).mean() for one in lists]
+
+
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--rows", type=int, default=5_000)
+    parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print_header("table", "flipped", "precision of --suspects", "of cleanlab")
+    print_header("table", "precision of --suspects", "of cleanlab", "difference")
     for name in TABLES:
-        split, random = load_split(options.folder, name), np.random.default_rng(0)
-        frame = split.train[: options.rows]
-        classes, codes = np.unique(split.train_labels[: options.rows], return_inverse=True)
-        flipped = random.permutation(len(codes))[: round(FLIPPED_SHARE * len(codes))]
-        codes[flipped] += random.integers(1, len(classes), len(flipped))
-        codes %= len(classes)
-        table = TrainingSet(*learn_frame(frame), classes, codes)
-        lists = [find_suspects(table, Settings(), in_process).positions]
-        lists += cleanlab_lists(frame, codes)
-        ours, *theirs = (np.isin(flipped, one[: len(flipped)]).mean() for one in lists)
-        print_row(name, len(flipped), f"{ours:.1%}", f"{max(theirs):.1%}")
+        split = load_split(options.folder, name)
+        table = split.train[: options.rows], split.train_labels[: options.rows]
+        ours, *lists = 100 * np.array([precisions(*table, seed) for seed in range(options.seeds)]).T
+        theirs = max(lists, key=np.mean)
+        difference = f"{np.mean(ours - theirs):+.1f} ± {sem(ours - theirs):.1f}"
+        print_row(name, f"{ours.mean():.1f}%", f"{theirs.mean():.1f}%", difference)
 
 
 if __name__ == "__main__":
