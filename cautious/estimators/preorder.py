@@ -3,6 +3,7 @@
 import os
 import warnings
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -157,7 +158,11 @@ class PreorderClassifier(PairwiseEstimator):
         frame = pa.table(
             {name: columns[name] for name in wanted if name != "prediction_set"}
         ).to_pandas()
-        lists = pd.Series(columns["prediction_set"].to_pylist(), dtype=object)
+        # Far faster than Arrow's `to_pylist`, which makes a scalar of each member.
+        sets = columns["prediction_set"]
+        members = sets.values.to_pandas().tolist()
+        bounds = pairwise(sets.offsets.to_numpy().tolist())
+        lists = pd.Series([members[start:end] for start, end in bounds], dtype=object)
         frame.insert(wanted.index("prediction_set"), "prediction_set", lists)
         return _on_index_of(X, frame)
 

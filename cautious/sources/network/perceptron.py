@@ -1,17 +1,21 @@
 """A perceptron of two hidden layers, which rows go through in vector registers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from ..._native.jit import helper, inlined, jit
 from ..._native.named_arrays import NamedArrays, stored
 from ..._native.simd import LANES, aligned_empty, empty_tile, fill_tile, fma, load, splat_at
 from ..._native.vector_type import store
 
-# A layer computes this many outputs at once, and has a multiple of it.
-STRIP = 8
+STRIP = 8  # A layer's outputs are a multiple of this.
 _LANES = 2 * LANES
+# So many outputs are summed at once. Only AVX-512 has the registers for 8. The bits are the same.
+_AT_ONCE = STRIP if get_host_cpu_features().get("avx512f") else 4
+_Sums = tuple[Any, Any, Any, Any]  # a vector for each of four outputs
 
 
 @dataclass(frozen=True)
@@ -69,25 +73,35 @@ def _activate(values: np.ndarray) -> None:
 @jit(_nrt=False)
 def _layer(tile: np.ndarray, weights: np.ndarray, biases: np.ndarray, out: np.ndarray) -> None:
     size = len(tile)
-    for unit in range(0, len(biases), STRIP):
-        a, b = splat_at(biases, unit), splat_at(biases, unit + 1)
-        c, d = splat_at(biases, unit + 2), splat_at(biases, unit + 3)
-        e, f = splat_at(biases, unit + 4), splat_at(biases, unit + 5)
-        g, h = splat_at(biases, unit + 6), splat_at(biases, unit + 7)
+    for unit in range(0, len(biases), _AT_ONCE):
+        first, second = _biases(biases, unit), _biases(biases, unit + _AT_ONCE - 4)
         for k in range(size):
             x, at = load(tile, k * _LANES), unit * size + k
-            a, b = fma(splat_at(weights, at), x, a), fma(splat_at(weights, at + size), x, b)
-            c, d = (
-                fma(splat_at(weights, at + 2 * size), x, c),
-                fma(splat_at(weights, at + 3 * size), x, d),
-            )
-            e, f = (
-                fma(splat_at(weights, at + 4 * size), x, e),
-                fma(splat_at(weights, at + 5 * size), x, f),
-            )
-            g, h = (
-                fma(splat_at(weights, at + 6 * size), x, g),
-                fma(splat_at(weights, at + 7 * size), x, h),
-            )
-        for place, sums in enumerate((a, b, c, d, e, f, g, h)):
+            first = _add_products(first, x, weights, at, size)
+            if _AT_ONCE > 4:
+                second = _add_products(second, x, weights, at + 4 * size, size)
+        for place, sums in enumerate(first):
             store(out, (unit + place) * _LANES, sums)
+        if _AT_ONCE > 4:
+            for place, sums in enumerate(second):
+                store(out, (unit + 4 + place) * _LANES, sums)
+
+
+@inlined
+def _biases(biases: np.ndarray, unit: int) -> _Sums:
+    return (
+        splat_at(biases, unit),
+        splat_at(biases, unit + 1),
+        splat_at(biases, unit + 2),
+        splat_at(biases, unit + 3),
+    )
+
+
+@inlined
+def _add_products(sums: _Sums, x: Any, weights: np.ndarray, at: int, step: int) -> _Sums:
+    return (
+        fma(splat_at(weights, at), x, sums[0]),
+        fma(splat_at(weights, at + step), x, sums[1]),
+        fma(splat_at(weights, at + 2 * step), x, sums[2]),
+        fma(splat_at(weights, at + 3 * step), x, sums[3]),
+    )
