@@ -1,6 +1,7 @@
 """How far a row's numbers lie from the training rows, and how far for that neighbourhood."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._native.named_arrays import stored
 from ..sources.standardising import content_order
 from ..training.folds import sample_rows
 from ..training.training_set import TrainingSet
+from .kd_tree import KdTree
 from .search import nearest
 from .space import Space
 
@@ -76,5 +78,18 @@ class Neighbours(Space):
         anchor_groups: np.ndarray | None = None,
     ) -> Gaps:
         points = self.place(values[:, self.features]).astype(np.float32)
-        squares, places = nearest(points, self.anchors.T, groups, anchor_groups)
+        if groups is None:
+            squares, places = self._tree.nearest(points)
+            places = self._distinct[places]
+        else:
+            squares, places = nearest(points, self.anchors.T, groups, anchor_groups)
         return Gaps(np.sqrt(squares), np.sqrt(squares) / self.reaches[places])
+
+    @cached_property
+    def _distinct(self) -> np.ndarray:
+        """The first of each set of equal anchors. The others would only be ties to break."""
+        return np.sort(np.unique(self.anchors.T, axis=0, return_index=True)[1])
+
+    @cached_property
+    def _tree(self) -> KdTree:
+        return KdTree.of(self.anchors.T[self._distinct])

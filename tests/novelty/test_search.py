@@ -23,6 +23,21 @@ def test_the_search_agrees_with_sorting_all_distances(rank):
     ).all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_anchors", [1, 49, 97, 1000])
+@pytest.mark.parametrize("rank", [1, 3])
+def test_of_equally_near_anchors_in_any_leaves_the_first_wins(dtype, n_anchors, rank):
+    rng = np.random.default_rng(n_anchors)
+    points, anchors = (rng.integers(9, size=(n, 3)).astype(dtype) for n in (300, n_anchors))
+    points[:20] *= 50
+    groups, anchor_groups = rng.integers(4, size=300), rng.integers(4, size=n_anchors)
+    every = np.pad(cdist(points, anchors, "sqeuclidean"), ((0, 0), (0, 2)), constant_values=np.inf)
+    every[:, :-2][groups[:, None] == anchor_groups] = np.inf
+    squares, places = nearest(points, anchors, groups, anchor_groups, rank)
+    assert (squares == np.sort(every)[:, rank - 1]).all()
+    assert (places == every.argsort(kind="stable")[:, rank - 1])[np.isfinite(squares)].all()
+
+
 def test_with_no_anchor_every_point_is_infinitely_far():
     assert np.isinf(nearest(np.zeros((2, 3)), np.zeros((0, 3)))[0]).all()
 
