@@ -91,10 +91,13 @@ class Decisions:
 
 def class_lists(sets: np.ndarray, probabilities: np.ndarray, classes: pa.Array) -> pa.Array:
     """Each row's members, most probable first."""
-    rows, members = np.nonzero(sets)
-    order = np.lexsort((-probabilities[rows, members], rows))
-    offsets = np.concatenate([[0], np.cumsum(sets.sum(axis=1))]).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, classes.take(members[order]))
+    rows, members = np.divmod(np.flatnonzero(sets), sets.shape[1])
+    sizes = np.bincount(rows, minlength=len(sets))
+    shared = np.flatnonzero(sizes[rows] > 1)
+    rows, own = rows[shared], members[shared]
+    members[shared] = own[np.lexsort((-probabilities[rows, own], rows))]
+    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, classes.take(members))
 
 
 def most_probable_member(sets: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

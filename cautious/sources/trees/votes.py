@@ -9,7 +9,7 @@ from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
 
 LEAF = -1
-_BLOCK_ROWS = 64
+_BLOCK_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -96,24 +96,23 @@ def _add_votes(
 ) -> None:
     """A block of rows descends each tree in step, so that their waits for memory overlap."""
     nodes, moving = np.empty(_BLOCK_ROWS, np.uint32), np.empty(_BLOCK_ROWS, np.uint32)
+    leaves = np.empty(len(scaled), np.uint32)
     for root in roots:
         for first in range(0, len(rows), _BLOCK_ROWS):
-            count = n_moving = min(_BLOCK_ROWS, len(rows) - first)
-            for k in range(count):
-                nodes[k], moving[k] = root, k
-            while n_moving:
-                n_before, n_moving = n_moving, 0
-                for place in range(n_before):
-                    k = moving[place]
-                    node = nodes[k]
-                    column = columns[node]
-                    value = scaled[np.uint64(rows[np.uintp(first + k)]), np.uint32(max(column, 0))]
-                    child = children[node, np.uint32(value > thresholds[node])]
-                    nodes[k], moving[np.uintp(n_moving)] = (
-                        node if column == LEAF else np.uint32(child),
-                        k,
-                    )
-                    n_moving += column != LEAF
-            for k in range(count):
-                for entry in range(children[nodes[k], 0], children[nodes[k], 1]):
-                    votes[rows[first + k], leaf_classes[entry]] += leaf_shares[entry]
+            count = min(_BLOCK_ROWS, len(rows) - first)
+            for place in range(count):
+                nodes[place], moving[place] = root, rows[first + place]
+            while count:
+                kept = np.uintp(0)
+                for place in range(count):
+                    node, row = nodes[place], moving[place]
+                    nodes[kept], moving[kept], leaves[row] = node, row, node
+                    kept += np.uintp(columns[node] != LEAF)
+                count = int(np.intp(kept))
+                for place in range(count):
+                    node = nodes[place]
+                    value = scaled[moving[place], np.uint32(columns[node])]
+                    nodes[place] = children[node, np.uint32(value > thresholds[node])]
+        for row in rows:
+            for entry in range(children[leaves[row], 0], children[leaves[row], 1]):
+                votes[row, leaf_classes[entry]] += leaf_shares[entry]
