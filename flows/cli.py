@@ -1,5 +1,7 @@
 """The `cautious` command. It imports nothing heavy until a command runs."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -74,4 +76,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # under cron its encoding may be ASCII
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)  # The last collection would only slow the exit.
     make_app()(prog_name="cautious")

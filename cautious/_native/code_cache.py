@@ -12,7 +12,7 @@ import os
 import pickle
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -85,20 +85,23 @@ def sources_digest(file: Path) -> bytes:
     """A hash of a module and of all that it reaches by relative imports."""
     reached, pending = {file}, [file]
     while pending:
-        new = set(_imported_files(pending.pop())) - reached
+        new = _imported_files(pending.pop()) - reached
         reached |= new
         pending += new
     return hashlib.sha256(b"".join(_read(path) for path in sorted(reached))).digest()
 
 
-def _imported_files(file: Path) -> Iterator[Path]:
+@cache
+def _imported_files(file: Path) -> set[Path]:
+    found: set[Path] = set()
     for dots, module, names in _RELATIVE_IMPORT.findall(_read(file)):
         target = file.parents[len(dots) - 1].joinpath(*module.decode().split("."))
         if target.is_dir():
             modules = ["__init__", *re.findall(r"\w+", names.decode())]
-            yield from filter(Path.is_file, (target / f"{name}.py" for name in modules))
+            found.update(filter(Path.is_file, (target / f"{name}.py" for name in modules)))
         else:
-            yield target.with_suffix(".py")
+            found.add(target.with_suffix(".py"))
+    return found
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.stats import spearmanr
+import scipy
 
 from ..columns import dates
 from ..columns.chunks import Chunk
@@ -51,4 +51,4 @@ def _agreement(name: str, chunks: Sequence[Chunk]) -> float:
     known = days[np.isfinite(days)]
     if len(known) < max(0.95 * len(days), _MIN_ROWS) or len(np.unique(known)) < _MIN_DAYS:
         return 0.0
-    return abs(float(spearmanr(known, np.arange(len(known))).statistic))
+    return abs(float(scipy.stats.spearmanr(known, np.arange(len(known))).statistic))

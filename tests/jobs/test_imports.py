@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -22,8 +23,12 @@ def loaded_by(program):
 
 @pytest.mark.slow
 def test_scoring_starts_without_the_libraries_for_fitting():
-    loaded = loaded_by("import cautious.jobs.scoring")
-    assert "cautious.model.fitted" in loaded
+    model = Path(__file__).parents[1] / "storage/format_3/every_source"
+    loaded = loaded_by(
+        "from cautious.jobs import explain, score; from cautious.storage.models import load_model; "
+        f"load_model({str(model)!r})"
+    )
+    assert "cautious.sources.ensemble" in loaded
     assert not SLOW_TO_LOAD & loaded
 
 

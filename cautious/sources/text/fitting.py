@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from ..._native.executor import Executor
@@ -104,7 +103,8 @@ def distinct_texts(rows: Rows) -> tuple[Rows, np.ndarray]:
     places = np.zeros(len(rows), np.int64)
     for column in rows.texts:
         encoded = column.dictionary_encode(null_encoding="encode")
-        places = pd.factorize(places * len(encoded.dictionary) + encoded.indices.to_numpy())[0]
+        pairs = places * len(encoded.dictionary) + encoded.indices.to_numpy()
+        places = np.unique(pairs, return_inverse=True)[1]
     return texts_only(rows)[np.unique(places, return_index=True)[1]], places
 
 
