@@ -13,15 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 
-from cautious import PreorderClassifier, u65
+from cautious import PreorderClassifier
 from cautious._native.threads import one_thread
 from cautious.columns.class_table import Groups
 from cautious.decisions.acceptance import Acceptance
 from cautious.decisions.grades import without_gaps
 from cautious.decisions.groups import GroupCalibration, best_groups
 from cautious.errors import CautiousWarning
-from cautious.metrics import class_codes
+from cautious.metrics import class_codes, set_utility
 
 from .common import print_header, print_row
 from .peer import Peer, load_split
@@ -85,13 +86,15 @@ def measure_groups(file: Path) -> None:
 def measure_grades(folder: Path, name: str) -> None:
     split = load_split(folder, name)
     stars = sorted(set(split.train_labels))
+    scores, n_gaps = [], []
     for ranks in (None, pd.DataFrame({"class": stars, "rank": range(len(stars))})):
         model = PreorderClassifier(class_table=ranks).fit(split.train, split.train_labels)
         sets = model.predict_set(split.test)
-        has_gap = (without_gaps(sets, np.arange(len(stars))) != sets).any(axis=1)
-        score = 100 * u65(split.test_labels, sets, model.classes_)
-        given = "no" if ranks is None else "yes"
-        print_row(name, given, f"{score:.2f}", has_gap.sum(), model.choice_["features"])
+        is_in = sets[np.arange(len(sets)), class_codes(split.test_labels, model.classes_)]
+        scores.append(100 * is_in * set_utility(sets.sum(axis=1), "u65"))
+        n_gaps.append((without_gaps(sets, np.arange(len(stars))) != sets).any(axis=1).sum())
+    change = f"{np.mean(scores[1] - scores[0]):+.2f} ± {sem(scores[1] - scores[0]):.2f}"
+    print_row(name, *n_gaps, *(f"{own.mean():.2f}" for own in scores), change)
 
 
 def main() -> None:
@@ -108,7 +111,7 @@ def main() -> None:
             for name in ("kernel_patches", "portal_rodents"):
                 measure_groups(given.dated / f"{name}.parquet")
         if given.only != "groups":
-            print_header("table", "ranks", "u65", "lists with a gap", "sources")
+            print_header("table", "gaps", "with ranks", "u65", "with ranks", "change")
             measure_grades(given.business, "clothing_reviews")
             measure_grades(given.dated, "movie_ratings")
 
