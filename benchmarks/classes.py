@@ -83,18 +83,19 @@ def measure_groups(file: Path) -> None:
         print_row(file.stem, *names, *(f"{share:.1%}" for share in shares))
 
 
-def measure_grades(folder: Path, name: str) -> None:
+def measure_grades(folder: Path, name: str, n_rows: int | None) -> None:
     split = load_split(folder, name)
+    train, labels = split.train[:n_rows], split.train_labels[:n_rows]
     stars = sorted(set(split.train_labels))
     scores, n_gaps = [], []
     for ranks in (None, pd.DataFrame({"class": stars, "rank": range(len(stars))})):
-        model = PreorderClassifier(class_table=ranks).fit(split.train, split.train_labels)
+        model = PreorderClassifier(class_table=ranks).fit(train, labels)
         sets = model.predict_set(split.test)
         is_in = sets[np.arange(len(sets)), class_codes(split.test_labels, model.classes_)]
         scores.append(100 * is_in * set_utility(sets.sum(axis=1), "u65"))
         n_gaps.append((without_gaps(sets, np.arange(len(stars))) != sets).any(axis=1).sum())
     change = f"{np.mean(scores[1] - scores[0]):+.2f} ± {sem(scores[1] - scores[0]):.2f}"
-    print_row(name, *n_gaps, *(f"{own.mean():.2f}" for own in scores), change)
+    print_row(name, len(train), *n_gaps, *(f"{own.mean():.2f}" for own in scores), change)
 
 
 def main() -> None:
@@ -111,9 +112,10 @@ def main() -> None:
             for name in ("kernel_patches", "portal_rodents"):
                 measure_groups(given.dated / f"{name}.parquet")
         if given.only != "groups":
-            print_header("table", "gaps", "with ranks", "u65", "with ranks", "change")
-            measure_grades(given.business, "clothing_reviews")
-            measure_grades(given.dated, "movie_ratings")
+            print_header("table", "rows", "gaps", "with ranks", "u65", "with ranks", "change")
+            for n_rows in (2_000, None):
+                measure_grades(given.business, "clothing_reviews", n_rows)
+                measure_grades(given.dated, "movie_ratings", n_rows)
 
 
 if __name__ == "__main__":
