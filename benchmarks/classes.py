@@ -22,7 +22,7 @@ from cautious.decisions.acceptance import Acceptance
 from cautious.decisions.grades import without_gaps
 from cautious.decisions.groups import GroupCalibration, best_groups
 from cautious.errors import CautiousWarning
-from cautious.metrics import class_codes, set_utility
+from cautious.metrics import class_codes, row_utility
 
 from .common import print_header, print_row
 from .peer import Peer, load_split
@@ -91,8 +91,8 @@ def measure_grades(folder: Path, name: str, n_rows: int | None) -> None:
     for ranks in (None, pd.DataFrame({"class": stars, "rank": range(len(stars))})):
         model = PreorderClassifier(class_table=ranks).fit(train, labels)
         sets = model.predict_set(split.test)
-        is_in = sets[np.arange(len(sets)), class_codes(split.test_labels, model.classes_)]
-        scores.append(100 * is_in * set_utility(sets.sum(axis=1), "u65"))
+        truth = class_codes(split.test_labels, model.classes_)
+        scores.append(100 * row_utility(truth, sets, "u65"))
         n_gaps.append((without_gaps(sets, np.arange(len(stars))) != sets).any(axis=1).sum())
     change = f"{np.mean(scores[1] - scores[0]):+.2f} ± {sem(scores[1] - scores[0]):.2f}"
     print_row(name, len(train), *n_gaps, *(f"{own.mean():.2f}" for own in scores), change)

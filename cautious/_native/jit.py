@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import DTypeLike
 
 from .code_cache import CodeCache
 
@@ -32,6 +34,11 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if (cache := _cache_of(function)) is not None:
         compiled._cache = cache  # numba has no public way to give a function another cache.
     return compiled
+
+
+def plain_array(array: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """C-ordered and writable. numba would compile again for any other form."""
+    return np.require(array, dtype, ["C", "W"])
 
 
 def _cache_of(function: Callable[..., Any]) -> CodeCache | None:

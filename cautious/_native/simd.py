@@ -29,14 +29,14 @@ from .vector_type import (
 )
 
 REGISTER_BYTES = 64
-LANES = 8  # of float64. A tile of float32 has twice as many.
+LANES, FLOAT32_LANES = 8, 16  # The first is for float64.
 # `multiply` keeps this many output rows in registers; their count must be a multiple of it.
 STRIP = 4
 
 _floats = Vector(types.float64, LANES)
 _VECTOR, _INTEGERS = _floats.llvm, Vector(types.int64, LANES).llvm
 
-_KINDS = {types.float64: _floats, types.float32: Vector(types.float32, 2 * LANES)}
+_KINDS = {types.float64: _floats, types.float32: Vector(types.float32, FLOAT32_LANES)}
 
 load, splat = loader(*_KINDS.values()), splatter(_floats)
 for _kind in _KINDS.values():

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._native.jit import jit
+from .._native.jit import jit, plain_array
 from .._native.simd import (
     REGISTER_BYTES,
     STRIP,
@@ -66,7 +66,7 @@ class KdTree(NamedTuple):
         """As `search.nearest`."""
         if groups is None or anchor_groups is None:
             groups, anchor_groups = np.zeros(len(points)), np.ones(len(self.positions))
-        points = np.require(points, self.anchors.dtype, ["C", "W"])
+        points = plain_array(points, self.anchors.dtype)
         homes = _home_leaves(points, self.columns, self.cuts)
         order = np.argsort(homes)  # Points that share a register then need the same leaves.
         squares = np.full((len(points), rank), np.inf, points.dtype)

@@ -2,8 +2,8 @@
 point's result is the same to the bit whichever points come with it."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from .._native.jit import plain_array
 from ..sources.distances import distances, pad_anchors
 from .kd_tree import KdTree
 
@@ -22,15 +22,15 @@ def nearest(
     With groups, a point skips the anchors of its own. Where too few are left, the distance is inf.
     If both are float32, so is the arithmetic, which is twice as fast.
     """
-    if not len(anchors):
+    if not len(anchors) or not len(points):
         return np.full(len(points), np.inf), np.zeros(len(points), np.int64)
-    tree = KdTree.of(_plain(anchors, np.result_type(points, anchors, np.float32)))
+    tree = KdTree.of(plain_array(anchors, np.result_type(points, anchors, np.float32)))
     return tree.nearest(points, groups, anchor_groups, rank)
 
 
 def squared_distances(points: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """(n, anchors)."""
-    return distances(_plain(points), pad_anchors(_plain(anchors)), len(anchors), False)
+    return distances(plain_array(points), pad_anchors(plain_array(anchors)), len(anchors), False)
 
 
 def without_near_copies(points: np.ndarray, radius: float) -> np.ndarray:
@@ -42,7 +42,3 @@ def without_near_copies(points: np.ndarray, radius: float) -> np.ndarray:
         for row in np.flatnonzero(earlier.any(axis=1)).tolist():
             kept[start + row] = not (earlier[row] & kept[:stop]).any()
     return kept
-
-
-def _plain(points: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
-    return np.require(points, dtype, ["C", "W"])

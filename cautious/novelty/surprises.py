@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from .._native.jit import jit
+from .._native.jit import jit, plain_array
 from .._native.named_arrays import NamedArrays, stored
 from ..sources.levels import MIN_LEVELS, keys_of
-from ..sources.standardising import plain_values
 from ..training.training_set import TrainingSet
 
 # A kind of cell that this share of the training rows have is no surprise at all.
@@ -64,9 +63,7 @@ class Surprises(NamedArrays):
         missing = (is_null[rows] * self.importances).sum(axis=1)
         excess = (missing - self.usual_missing) / max(1 - self.usual_missing, 0.1)
         share[rows] = np.maximum((is_null[rows] * self.null_weights).sum(axis=1), excess)
-        _add_new_levels(
-            plain_values(values), self.positions, *self._seen, self.level_weights, share
-        )
+        _add_new_levels(plain_array(values), self.positions, *self._seen, self.level_weights, share)
         share[is_null.all(axis=1) & (self.usual_missing < 0.99)] = 1.0
         return share / self.severe_share
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._native.jit import helper, jit
+from .._native.jit import helper, jit, plain_array
 from ..errors import InputError
 from .arguments import checked_quadruples, checked_weights, class_count
 from .backtracking import backtrack
@@ -99,7 +99,7 @@ def solve(
     A part's result depends on nothing but its own quadruples. So a group of classes that lies above
     all others gets the same set, relation and `top_only` gap when it is passed alone.
     """
-    quadruples = np.require(quadruples, np.float64, ["C", "W"])
+    quadruples = plain_array(quadruples)
     n_rows, n_classes = len(quadruples), class_count(quadruples.shape[1])
     weights = checked_weights(weights, n_classes)
     relation = np.empty((n_rows, n_classes, n_classes), bool)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._native.jit import inlined, jit
+from .._native.jit import inlined, jit, plain_array
 from .._native.named_arrays import NamedArrays, stored
 from ..columns.schema import Schema
 
@@ -83,7 +83,7 @@ class Standardiser(NamedArrays):
         """(n, width)."""
         result: np.ndarray = np.zeros((len(values), self.width), dtype)
         numbers = self.numbers, self.fills, self.limits, self.scales
-        _standardise(plain_values(values), *numbers, self.nullable, self._slots, result)
+        _standardise(plain_array(values), *numbers, self.nullable, self._slots, result)
         return result
 
     @cached_property
@@ -115,11 +115,6 @@ def _standardise(
             slot = mapped_level(slots, own, at)
             if slot >= 0:
                 found[slot] = 2.0
-
-
-def plain_values(values: np.ndarray) -> np.ndarray:
-    """In the one form that code is compiled for."""
-    return np.require(values, np.float64, ["C", "W"])
 
 
 def content_order(values: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._native.jit import plain_array
 from ...decisions.correction import NO_CORRECTION, Correction
 from ...decisions.decisions import Decisions, most_probable_member, reasons
 from ...pairs.design import class_pairs
@@ -47,7 +48,7 @@ class ScoreEvidence:
         self._uncorrected = log_probabilities
         log_probabilities = correction.among_known(log_probabilities)
         self._pairs, self._tolerance, self._by_grid = pairs.likelihoods, float(tolerance), by_grid
-        self._log_probabilities = np.require(log_probabilities, np.float64, ["C", "W"])
+        self._log_probabilities = plain_array(log_probabilities)
         self._widths = np.fmin(widths, MAX_WIDTH, dtype=np.float64)
         shape: tuple[int, ...] = self._log_probabilities.shape
         self.scores, self._order = np.empty(shape), np.empty(shape, np.int64)

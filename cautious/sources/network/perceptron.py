@@ -8,11 +8,10 @@ from llvmlite.binding import get_host_cpu_features
 
 from ..._native.jit import helper, inlined, jit
 from ..._native.named_arrays import NamedArrays, stored
-from ..._native.simd import LANES, aligned_empty, empty_tile, fill_tile, fma, load, splat_at
+from ..._native.simd import FLOAT32_LANES, aligned_empty, empty_tile, fill_tile, fma, load, splat_at
 from ..._native.vector_type import store
 
 STRIP = 8  # A layer's outputs are a multiple of this.
-_LANES = 2 * LANES
 # So many outputs are summed at once. Only AVX-512 has the registers for 8. The bits are the same.
 _AT_ONCE = STRIP if get_host_cpu_features().get("avx512f") else 4
 _Sums = tuple[Any, Any, Any, Any]  # a vector for each of four outputs
@@ -48,7 +47,7 @@ def _forward(
     result = np.empty((len(inputs), len(last_biases)), np.float32)
     tile, first = _tile(inputs.shape[1]), _tile(len(first_biases))
     second, last = _tile(len(second_biases)), _tile(len(last_biases))
-    for start in range(0, len(inputs), _LANES):
+    for start in range(0, len(inputs), FLOAT32_LANES):
         fill_tile(inputs, start, tile)
         _layer(tile, first_weights, first_biases, first)
         _activate(first.ravel())
@@ -61,7 +60,7 @@ def _forward(
 
 @helper
 def _tile(size: int) -> np.ndarray:
-    return aligned_empty(size * _LANES, np.float32).reshape(size, _LANES)
+    return aligned_empty(size * FLOAT32_LANES, np.float32).reshape(size, FLOAT32_LANES)
 
 
 @jit(_nrt=False)
@@ -76,15 +75,15 @@ def _layer(tile: np.ndarray, weights: np.ndarray, biases: np.ndarray, out: np.nd
     for unit in range(0, len(biases), _AT_ONCE):
         first, second = _biases(biases, unit), _biases(biases, unit + _AT_ONCE - 4)
         for k in range(size):
-            x, at = load(tile, k * _LANES), unit * size + k
+            x, at = load(tile, k * FLOAT32_LANES), unit * size + k
             first = _add_products(first, x, weights, at, size)
             if _AT_ONCE > 4:
                 second = _add_products(second, x, weights, at + 4 * size, size)
         for place, sums in enumerate(first):
-            store(out, (unit + place) * _LANES, sums)
+            store(out, (unit + place) * FLOAT32_LANES, sums)
         if _AT_ONCE > 4:
             for place, sums in enumerate(second):
-                store(out, (unit + 4 + place) * _LANES, sums)
+                store(out, (unit + 4 + place) * FLOAT32_LANES, sums)
 
 
 @inlined

@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 
 from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
-from ..._native.simd import LANES, load, splat_at, zeros_like
+from ..._native.simd import FLOAT32_LANES, load, splat_at, zeros_like
 from ..._native.vector_type import store
 
-_LANES = 2 * LANES
 _MAX_LEVEL = np.iinfo(np.int16).max
 
 
@@ -43,7 +42,7 @@ class SparseWeights(NamedArrays):
         rows = matrix.indptr, matrix.indices, matrix.data
         if self._dense is not None:
             padded = np.empty(
-                (matrix.shape[0], self.n_classes + -self.n_classes % _LANES), np.float32
+                (matrix.shape[0], self.n_classes + -self.n_classes % FLOAT32_LANES), np.float32
             )
             _multiply_dense(*rows, self._dense, self.n_classes, padded)
             return padded[:, : self.n_classes]
@@ -60,7 +59,7 @@ class SparseWeights(NamedArrays):
             return None
         values = self.levels * np.float32(self.step)
         whole = csr_array((values, self.classes, self.starts), shape=shape).toarray()
-        return np.pad(whole.ravel(), (0, _LANES))
+        return np.pad(whole.ravel(), (0, FLOAT32_LANES))
 
 
 @jit(_nrt=False)
@@ -74,7 +73,7 @@ def _multiply_dense(
 ) -> None:
     """The columns of `scores` past `n_classes` get nonsense."""
     for row in range(len(scores)):
-        for first in range(0, n_classes, _LANES):
+        for first in range(0, n_classes, FLOAT32_LANES):
             sums = zeros_like(load(weights, 0))
             for at in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
                 sums = sums + splat_at(values, at) * load(weights, features[at] * n_classes + first)

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..._native.executor import Executor
-from ..._native.jit import jit
+from ..._native.jit import jit, plain_array
 from ..._native.named_arrays import NamedArrays, stored
 from ...columns.rows import Rows
 from ...columns.schema import Column, Kind, Schema
 from ...training.training_set import TrainingSet
 from ..source import LARGE, MAX_VALIDATION_ROWS, Scores, Source, floored_log_softmax
-from ..standardising import LevelMaps, common_levels, content_order, mapped_level, plain_values
+from ..standardising import LevelMaps, common_levels, content_order, mapped_level
 from .compiled import MAX_LEAVES, CompiledTrees
 from .nodes import MAX_CODES
 
@@ -64,7 +64,7 @@ class TreeInputs(NamedArrays):
     def apply(self, values: np.ndarray) -> np.ndarray:
         """float32 (n, width)."""
         inputs = np.empty((len(values), self.width), np.float32)
-        _fill_inputs(plain_values(values), self.ordered, self.is_category, self._codes, inputs)
+        _fill_inputs(plain_array(values), self.ordered, self.is_category, self._codes, inputs)
         return inputs
 
     @cached_property

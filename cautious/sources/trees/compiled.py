@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from ..._native.jit import helper, inlined, jit
+from ..._native.jit import helper, inlined, jit, plain_array
 from ..._native.named_arrays import NamedArrays, stored
 from ..._native.simd import aligned_empty
 from ..._native.vector_type import store
-from .nodes import MAX_CODES, Nodes
+from .nodes import MAX_CODES, Nodes, float32_thresholds
 from .row_sets import (
     EVERY_ROW,
     NO_ROW,
@@ -61,11 +61,7 @@ class CompiledTrees(NamedArrays):
 
     @classmethod
     def _of_nodes(cls, nodes: Nodes, n_outputs: int) -> Self:
-        # Rounded down, a float32 threshold sends every float32 value the same way.
-        largest = np.finfo(np.float32).max
-        exact = nodes.thresholds.clip(-largest, largest)
-        rounded = exact.astype(np.float32)
-        rounded = np.where(rounded > exact, np.nextafter(rounded, -largest), rounded)
+        rounded = float32_thresholds(nodes.thresholds)
         cuts = np.where(nodes.is_categorical, nodes.left_codes, rounded.view(np.int32))
         kinds = (
             (nodes.is_categorical.astype(np.int64) << 32) + 2 * nodes.inputs + nodes.null_goes_left
@@ -95,7 +91,7 @@ class CompiledTrees(NamedArrays):
         result = np.empty((len(inputs), self.n_outputs), np.float32)
         tests = self.test_inputs, self.thresholds, self.null_goes_left, self.left_codes
         nodes = self.node_starts, self.node_tests, self.children, self.leaf_values
-        _predict(np.require(inputs, np.float32, ["C", "W"]), tests, nodes, result)
+        _predict(plain_array(inputs, np.float32), tests, nodes, result)
         return result
 
 

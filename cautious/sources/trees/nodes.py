@@ -81,6 +81,14 @@ class Nodes(NamedTuple):
         )
 
 
+def float32_thresholds(thresholds: np.ndarray) -> np.ndarray:
+    """Rounded down, so that each sends every finite float32 value the same way as before."""
+    largest = np.finfo(np.float32).max
+    exact = thresholds.clip(-largest, largest)
+    rounded = exact.astype(np.float32)
+    return np.where(rounded > exact, np.nextafter(rounded, -largest), rounded)
+
+
 def _fields(tree: str) -> dict[str, str]:
     return dict(line.split("=") for line in tree.partition("\n\n")[0].splitlines()[1:])
 

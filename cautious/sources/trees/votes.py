@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._native.jit import jit
 from ..._native.named_arrays import NamedArrays, stored
+from .nodes import float32_thresholds
 
 LEAF = -1
 _BLOCK_ROWS = 512
@@ -37,12 +38,10 @@ class Forest(NamedArrays):
         ends = np.cumsum(np.bincount(leaves))
         children = np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32)
         children[is_leaf] = np.column_stack([np.append(0, ends[:-1]), ends])
-        # Rounded down, a float32 threshold sends every float32 value the same way.
-        rounded = nodes.threshold.astype(np.float32)
         return cls(
             np.zeros(1, np.int32),
             np.where(is_leaf, LEAF, nodes.feature).astype(np.int32),
-            np.where(rounded > nodes.threshold, np.nextafter(rounded, -np.inf), rounded),
+            float32_thresholds(nodes.threshold),
             children,
             tree.classes_[places].astype(np.int16),
             shares[leaves, places].astype(np.float32),
